@@ -1,0 +1,1 @@
+"""From SQL text to a bound statement. Does no I/O and knows no engine."""

@@ -1,0 +1,59 @@
+"""The state of one statement's analysis."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+from analysis.bound.expressions import Column, Expr, Origin
+from analysis.catalog.schema import Database, Table, View
+from analysis.environment import Environment
+from analysis.errors import Condition, Er, SqlError
+from analysis.syntax.nodes import TableName
+from analysis.types import SqlType
+
+
+class Analyzer:
+    def __init__(self, environment: Environment, parameters: Sequence[Expr] = ()) -> None:
+        self.environment = environment
+        self.catalog = environment.catalog
+        self.parameters = parameters  # what each `?` stands for
+        self._ids = itertools.count(1)
+
+    @property
+    def doris_dialect(self) -> bool:
+        return self.environment.variable("sql_dialect") == "doris"
+
+    def next_id(self) -> int:
+        return next(self._ids)
+
+    def new_column(self, name: str, type: SqlType, origin: Origin | None = None) -> Column:
+        return Column(self.next_id(), name, type, origin)
+
+    def warn(self, code: Er, message: str) -> None:
+        self.environment.warn(Condition("Warning", code, message))
+
+    def note(self, code: Er, message: str) -> None:
+        self.environment.warn(Condition("Note", code, message))
+
+    def qualify(self, name: TableName) -> tuple[str, str, str]:
+        """The catalog, database and name that a table name stands for here."""
+        database = name.database or self.environment.current_database
+        if database is None:
+            raise SqlError(Er.NO_DB_ERROR, "No database selected")
+        return name.catalog or self.environment.current_catalog, database, name.name
+
+    def database(self, name: str | None, catalog: str | None = None) -> Database:
+        catalog, name, _ = self.qualify(TableName("", name, catalog))
+        database = self.catalog.database(catalog, name)
+        if database is None:
+            raise SqlError(Er.BAD_DB_ERROR, f"Unknown database '{name}'")
+        return database
+
+    def relation(self, name: TableName) -> Table | View:
+        catalog, database, table = self.qualify(name)
+        relation = self.catalog.relation(catalog, database, table)
+        if relation is None:
+            self.database(database, catalog)
+            raise SqlError(Er.NO_SUCH_TABLE, f"Table '{database}.{table}' doesn't exist")
+        return relation

@@ -1,0 +1,1 @@
+"""From the syntax tree to the bound tree: namespaces, scopes and clauses."""

@@ -1,0 +1,149 @@
+"""Bound expressions. Operands already have the types that their operation needs."""
+
+from __future__ import annotations
+
+import datetime as dt
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import TYPE_CHECKING, TypeAlias
+
+from analysis.catalog.schema import Table, TableColumn
+from analysis.tree import Node
+from analysis.types import SqlType
+
+if TYPE_CHECKING:
+    from analysis.bound.queries import Query
+
+# TIME is an int of microseconds; ENUM, SET and JSON are text; a binary string is bytes.
+Value: TypeAlias = bool | int | float | Decimal | str | bytes | dt.date | dt.datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The stored column that a column is, unchanged."""
+
+    table: Table
+    column: TableColumn
+    alias: str
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """A column that a source or a query puts out. Its id is unique within the statement."""
+
+    id: int
+    name: str = field(compare=False)
+    type: SqlType = field(compare=False)
+    origin: Origin | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Expr(Node):
+    type: SqlType
+
+
+@dataclass(frozen=True, slots=True)
+class Literal(Expr):
+    value: Value
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter(Expr):
+    """A value that is not known yet: a `?` being described, or a slot of a cached plan."""
+
+    index: int
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnRef(Expr):
+    column: Column
+
+
+@dataclass(frozen=True, slots=True)
+class Call(Expr):
+    """An operator or a function, under the name by which each engine lowers it."""
+
+    name: str
+    arguments: tuple[Expr, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Cast(Expr):
+    """MySQL's conversion to `type`."""
+
+    operand: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Case(Expr):
+    branches: tuple[tuple[Expr, Expr], ...]
+    otherwise: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Lambda(Expr):
+    parameters: tuple[Column, ...]
+    body: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class SortKey(Node):
+    expr: Expr
+    descending: bool = False
+    nulls_first: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class FrameBound(Node):
+    side: str  # PRECEDING, CURRENT or FOLLOWING
+    offset: Expr | None = None  # None: unbounded, or the current row
+    unit: str | None = None  # of an INTERVAL offset
+
+
+@dataclass(frozen=True, slots=True)
+class Frame(Node):
+    unit: str  # ROWS or RANGE
+    start: FrameBound
+    end: FrameBound
+
+
+@dataclass(frozen=True, slots=True)
+class Window(Node):
+    partition_by: tuple[Expr, ...] = ()
+    order_by: tuple[SortKey, ...] = ()
+    frame: Frame | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Aggregate(Expr):
+    """A function over a group or, with `over`, over a window."""
+
+    name: str
+    arguments: tuple[Expr, ...] = ()
+    distinct: bool = False
+    order_by: tuple[SortKey, ...] = ()
+    over: Window | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ScalarSubquery(Expr):
+    query: Query
+
+
+@dataclass(frozen=True, slots=True)
+class Exists(Expr):
+    query: Query
+
+
+@dataclass(frozen=True, slots=True)
+class Quantified(Expr):
+    """operand operator ANY or ALL (query), where the query has one column."""
+
+    operator: str
+    operand: Expr
+    quantifier: str
+    query: Query
+
+
+def reference(column: Column) -> ColumnRef:
+    return ColumnRef(column.type, column)

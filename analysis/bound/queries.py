@@ -1,0 +1,110 @@
+"""Bound query blocks and their sources."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from analysis.bound.expressions import Column, Expr, SortKey
+from analysis.catalog.schema import Table, View
+from analysis.tree import Node
+
+
+@dataclass(frozen=True, slots=True)
+class Query(Node):
+    columns: tuple[Column, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Source(Node):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class TableScan(Source):
+    table: Table
+    alias: str
+    columns: tuple[Column, ...]  # one for each of the table's, in order
+    row_id: Column | None = None  # which row it is, for UPDATE and DELETE
+    partitions: tuple[str, ...] = ()  # those named in PARTITION (...)
+    restriction: Expr | None = None  # true of the rows of those partitions
+
+
+@dataclass(frozen=True, slots=True)
+class Derived(Source):
+    """A subquery in FROM, or an expanded view. Its columns are its query's."""
+
+    query: Query
+    alias: str
+    lateral: bool = False
+    view: View | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Cte(Node):
+    id: int
+    name: str
+    query: Query
+    recursive: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class CteScan(Source):
+    cte_id: int
+    alias: str
+    columns: tuple[Column, ...]  # one for each of the CTE's, in order
+
+
+@dataclass(frozen=True, slots=True)
+class Unnest(Source):
+    """One row for each element of an array, which may use the sources to its left."""
+
+    array: Expr
+    alias: str
+    element: Column
+    position: Column  # from 1
+
+
+@dataclass(frozen=True, slots=True)
+class Join(Source):
+    kind: str  # INNER, LEFT, RIGHT, FULL, SEMI or ANTI
+    left: Source
+    right: Source
+    condition: Expr | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Grouping(Node):
+    keys: tuple[Expr, ...]
+    sets: tuple[tuple[int, ...], ...] = ()  # positions in `keys`; none for a plain GROUP BY
+
+
+@dataclass(frozen=True, slots=True)
+class Select(Query):
+    items: tuple[Expr, ...]  # one for each column
+    source: Source | None = None
+    where: Expr | None = None
+    grouping: Grouping | None = None
+    having: Expr | None = None
+    qualify: Expr | None = None
+    distinct: bool = False
+    order_by: tuple[SortKey, ...] = ()
+    limit: int | None = None
+    offset: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Values(Query):
+    rows: tuple[tuple[Expr, ...], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class SetOperation(Query):
+    operator: str  # UNION, INTERSECT or EXCEPT
+    distinct: bool
+    inputs: tuple[Query, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class With(Query):
+    ctes: tuple[Cte, ...]
+    query: Query

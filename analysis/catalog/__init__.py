@@ -1,0 +1,1 @@
+"""What a catalog holds, and the interface through which analysis reads one."""

@@ -1,0 +1,146 @@
+"""Databases, tables and views. Expressions are kept as SQL text in the default sql_mode."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import ClassVar
+
+from analysis.catalog.snapshot import Key, Record
+from analysis.types import DEFAULT_COLLATION, SqlType
+
+INTERNAL = "internal"
+Properties = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Database(Record):
+    KIND: ClassVar[str] = "database"
+
+    id: int
+    name: str
+    collation: str = DEFAULT_COLLATION
+    properties: Properties = ()
+    catalog: str = INTERNAL
+
+    @property
+    def key(self) -> Key:
+        return (self.name,)
+
+
+@dataclass(frozen=True, slots=True)
+class TableColumn:
+    id: int  # within its table; it outlives a rename and is never used again
+    name: str
+    type: SqlType
+    default: str | None = None  # a literal, CURRENT_TIMESTAMP(n) or a parenthesised expression
+    auto_increment: bool = False
+    on_update_now: bool = False
+    generated: str | None = None
+    stored: bool = False  # as declared; a generated column is stored either way
+    invisible: bool = False
+    comment: str = ""
+    merge: str | None = None  # in an AGGREGATE KEY table: SUM, MIN, REPLACE...
+
+
+@dataclass(frozen=True, slots=True)
+class IndexPart:
+    column: str
+    prefix: int | None = None
+    descending: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Index:
+    """A unique index is enforced. Any other is only recorded."""
+
+    name: str  # PRIMARY for the primary key
+    parts: tuple[IndexPart, ...]
+    unique: bool = False
+    method: str = ""
+    comment: str = ""
+    properties: Properties = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ForeignKey:
+    name: str
+    columns: tuple[str, ...]
+    parent_database: str
+    parent_table: str
+    parent_columns: tuple[str, ...]
+    on_delete: str = "NO ACTION"
+    on_update: str = "NO ACTION"
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    name: str
+    condition: str
+    enforced: bool = True
+
+
+class Storage(Enum):
+    BASE = "base"
+    TEMPORARY = "temporary"
+    SYSTEM = "system"  # its rows are handed to the engine with each query
+    EXTERNAL = "external"
+
+
+class Model(Enum):
+    """What a write does with rows of equal `model_keys`."""
+
+    MYSQL = "mysql"
+    DUPLICATE = "duplicate"
+    UNIQUE = "unique"
+    AGGREGATE = "aggregate"
+
+
+@dataclass(frozen=True, slots=True)
+class Table(Record):
+    KIND: ClassVar[str] = "table"
+
+    id: int  # names the physical table; it outlives ALTER, RENAME and RECOVER
+    database: str
+    name: str
+    columns: tuple[TableColumn, ...]
+    indexes: tuple[Index, ...] = ()  # the primary key first, then the unique ones
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    checks: tuple[Check, ...] = ()
+    collation: str = DEFAULT_COLLATION
+    comment: str = ""
+    created: float = 0
+    model: Model = Model.MYSQL
+    model_keys: tuple[str, ...] = ()
+    properties: Properties = ()
+    storage: Storage = Storage.BASE
+    catalog: str = INTERNAL
+
+    @property
+    def key(self) -> Key:
+        return (self.database, self.name)
+
+    def column(self, name: str) -> TableColumn | None:
+        folded = name.lower()
+        return next((column for column in self.columns if column.name.lower() == folded), None)
+
+
+@dataclass(frozen=True, slots=True)
+class View(Record):
+    KIND: ClassVar[str] = "view"
+
+    id: int
+    database: str
+    name: str
+    column_names: tuple[str, ...]
+    definition: str  # stars expanded; tables of other databases qualified
+    definer: tuple[str, str]  # user and host
+    invoker_rights: bool = False
+    algorithm: str = "UNDEFINED"
+    check_option: str = "NONE"
+    collation: str = DEFAULT_COLLATION  # of its literals
+    catalog: str = INTERNAL
+
+    @property
+    def key(self) -> Key:
+        return (self.database, self.name)

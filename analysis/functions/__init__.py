@@ -1,0 +1,1 @@
+"""Type rules of operators and functions."""

@@ -1,0 +1,85 @@
+"""A statement as it was parsed, and as it is after analysis."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import TYPE_CHECKING, ClassVar
+
+from analysis.bound.expressions import Column, Expr
+from analysis.catalog.schema import Table, TableColumn
+from analysis.catalog.snapshot import Edit
+from analysis.privileges import Need
+from analysis.tree import Node
+
+if TYPE_CHECKING:
+    from analysis.analyzer import Analyzer
+
+
+@dataclass(frozen=True, slots=True)
+class OriginStatement:
+    """A statement's own text, and its place in its batch."""
+
+    text: str
+    index: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Statement(Node, ABC):
+    TYPE: ClassVar[str]  # the audit log's stmt_type: SELECT, CREATE_TABLE, SHOW...
+
+    @abstractmethod
+    def analyze(self, analyzer: Analyzer) -> BoundStatement:
+        """Check the statement and resolve its names. Changes nothing."""
+
+    @abstractmethod
+    def to_sql(self) -> str:
+        """Text that parses back to an equal statement in the default sql_mode."""
+
+
+class Effect(Enum):
+    READ = auto()
+    WRITE = auto()  # changes rows, within the transaction
+    DEFINE = auto()  # commits the transaction first, and itself after
+    CONTROL = auto()  # changes the connection's own state
+
+
+@dataclass(frozen=True, slots=True)
+class Flow:
+    """A value that a statement writes into a stored column."""
+
+    table: Table
+    column: TableColumn
+    value: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class BoundStatement(Node, ABC):
+    """Privileges, audit, lineage, EXPLAIN and the engines all read this one tree.
+
+    Every query and expression of the statement must be reachable through its fields.
+    """
+
+    @property
+    @abstractmethod
+    def effect(self) -> Effect: ...
+
+    @abstractmethod
+    def needs(self) -> Iterable[Need]:
+        """What the statement needs besides SELECT on what it reads, which the tree shows."""
+
+    @property
+    def result_columns(self) -> tuple[Column, ...]:
+        return ()
+
+    def flows(self) -> Iterable[Flow]:
+        return ()
+
+    def written_tables(self) -> Iterable[Table]:
+        """The tables whose rows or definition it changes."""
+        return ()
+
+    def catalog_edits(self) -> Iterable[Edit]:
+        return ()

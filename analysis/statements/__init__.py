@@ -1,0 +1,1 @@
+"""One class per statement, beside its grammar and its bound form."""

@@ -1,0 +1,71 @@
+"""Walking and copying trees of frozen dataclasses: the syntax tree and the bound tree alike."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
+
+N = TypeVar("N", bound="Node")
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Node:
+    """Its children are the nodes in its fields, directly or in tuples."""
+
+
+@functools.cache
+def _field_names(kind: type[Node]) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(kind))
+
+
+def _collect(value: object, found: list[Node]) -> None:
+    if isinstance(value, Node):
+        found.append(value)
+    elif isinstance(value, tuple):
+        for item in value:
+            _collect(item, found)
+
+
+def children(node: Node) -> list[Node]:
+    found: list[Node] = []
+    for name in _field_names(node.__class__):
+        _collect(getattr(node, name), found)
+    return found
+
+
+def walk(root: Node, enter: Callable[[Node], bool] | None = None) -> Iterator[Node]:
+    """Yield parents before children, going below only the nodes that `enter` accepts."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        yield node
+        if enter is None or enter(node):
+            pending.extend(reversed(children(node)))
+
+
+def find(root: Node, kind: type[N]) -> Iterator[N]:
+    return (node for node in walk(root) if isinstance(node, kind))
+
+
+def rewrite(root: N, replacement: Callable[[Node], Node | None]) -> N:
+    """Copy the tree top down. A node that gets a replacement is not looked into."""
+
+    def visit(value: Any) -> Any:
+        if isinstance(value, tuple):
+            items = [visit(item) for item in value]
+            same = all(new is old for new, old in zip(items, value, strict=True))
+            return value if same else tuple(items)
+        if not isinstance(value, Node):
+            return value
+        if (replaced := replacement(value)) is not None:
+            return replaced
+        changes = {}
+        for name in _field_names(value.__class__):
+            old = getattr(value, name)
+            if (new := visit(old)) is not old:
+                changes[name] = new
+        return dataclasses.replace(value, **changes) if changes else value
+
+    return cast(N, visit(root))

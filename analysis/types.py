@@ -1,0 +1,137 @@
+"""MySQL's types, for columns and expressions alike."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from enum import Enum, IntEnum
+
+DEFAULT_COLLATION = "utf8mb4_0900_bin"
+BINARY = "binary"
+MAX_DECIMAL_DIGITS = 38
+
+
+class Kind(Enum):
+    """The values are stored in the catalog."""
+
+    NULL = "null"
+    BOOL = "bool"  # a predicate's result, which clients see as an integer; never a column's type
+    TINYINT = "tinyint"
+    SMALLINT = "smallint"
+    MEDIUMINT = "mediumint"
+    INT = "int"
+    BIGINT = "bigint"
+    LARGEINT = "largeint"
+    DECIMAL = "decimal"
+    FLOAT = "float"
+    DOUBLE = "double"
+    BIT = "bit"
+    YEAR = "year"
+    DATE = "date"
+    TIME = "time"
+    DATETIME = "datetime"
+    TIMESTAMP = "timestamp"
+    CHAR = "char"  # with the binary collation, these three are BINARY, VARBINARY and BLOB
+    VARCHAR = "varchar"
+    TEXT = "text"
+    ENUM = "enum"
+    SET = "set"
+    JSON = "json"
+    ARRAY = "array"
+    BITMAP = "bitmap"
+
+
+INTEGER_BITS = {
+    Kind.TINYINT: 8,
+    Kind.SMALLINT: 16,
+    Kind.MEDIUMINT: 24,
+    Kind.INT: 32,
+    Kind.BIGINT: 64,
+    Kind.LARGEINT: 128,
+}
+FLOATS = frozenset({Kind.FLOAT, Kind.DOUBLE})
+NUMBERS = frozenset({*INTEGER_BITS, Kind.DECIMAL, *FLOATS})
+TEMPORALS = frozenset({Kind.DATE, Kind.TIME, Kind.DATETIME, Kind.TIMESTAMP})
+STRINGS = frozenset({Kind.CHAR, Kind.VARCHAR, Kind.TEXT, Kind.ENUM, Kind.SET})
+
+
+class Coercibility(IntEnum):
+    """Where two collations meet, the lower wins."""
+
+    EXPLICIT = 0
+    NONE = 1
+    IMPLICIT = 2
+    SYSTEM = 3
+    LITERAL = 4
+    NUMERIC = 5
+    IGNORABLE = 6
+
+
+@dataclass(frozen=True, slots=True)
+class SqlType:
+    kind: Kind
+    length: int = 0  # digits, characters or bits; bytes for TEXT
+    scale: int = 0  # digits after the point, of a number or of a second
+    unsigned: bool = False
+    nullable: bool = True
+    collation: str | None = None
+    coercibility: Coercibility = Coercibility.IMPLICIT
+    members: tuple[str, ...] = ()  # of an ENUM or SET
+    element: SqlType | None = None  # of an ARRAY
+    display_width: int | None = None  # as declared: TINYINT(1), INT(5) ZEROFILL, FLOAT(7,2)
+    zerofill: bool = False
+
+    @property
+    def is_integer(self) -> bool:
+        return self.kind in INTEGER_BITS
+
+    @property
+    def is_number(self) -> bool:
+        return self.kind in NUMBERS
+
+    @property
+    def is_temporal(self) -> bool:
+        return self.kind in TEMPORALS
+
+    @property
+    def is_string(self) -> bool:
+        return self.kind in STRINGS
+
+    @property
+    def is_binary(self) -> bool:
+        return self.collation == BINARY
+
+    @property
+    def integer_range(self) -> tuple[int, int]:
+        bits = INTEGER_BITS[self.kind]
+        return (0, 2**bits - 1) if self.unsigned else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+
+    def with_nullable(self, nullable: bool) -> SqlType:
+        return self if nullable == self.nullable else replace(self, nullable=nullable)
+
+
+NULL = SqlType(Kind.NULL)
+BOOL = SqlType(Kind.BOOL, 1)
+INT = SqlType(Kind.INT, 10)
+BIGINT = SqlType(Kind.BIGINT, 19)
+UNSIGNED_BIGINT = SqlType(Kind.BIGINT, 20, unsigned=True)
+DOUBLE = SqlType(Kind.DOUBLE, 22)
+DATE = SqlType(Kind.DATE)
+JSON = SqlType(Kind.JSON)
+TEXT = SqlType(Kind.TEXT, 2**16 - 1, collation=DEFAULT_COLLATION)
+LONGTEXT = SqlType(Kind.TEXT, 2**32 - 1, collation=DEFAULT_COLLATION)
+
+
+def decimal(precision: int, scale: int) -> SqlType:
+    return SqlType(Kind.DECIMAL, precision, scale)
+
+
+def varchar(length: int, collation: str = DEFAULT_COLLATION) -> SqlType:
+    return SqlType(Kind.VARCHAR, length, collation=collation)
+
+
+def datetime(scale: int = 0) -> SqlType:
+    return SqlType(Kind.DATETIME, scale=scale)
+
+
+def time(scale: int = 0) -> SqlType:
+    return SqlType(Kind.TIME, scale=scale)

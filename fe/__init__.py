@@ -1,0 +1,1 @@
+"""The program: command line, configuration, start-up and HTTP."""

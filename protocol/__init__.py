@@ -1,0 +1,1 @@
+"""The MySQL wire: framing, login, commands and row encoding. Knows no SQL."""

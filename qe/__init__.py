@@ -1,0 +1,1 @@
+"""Running statements: connections, the catalog, accounts, audit and the engines."""

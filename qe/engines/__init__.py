@@ -1,0 +1,1 @@
+"""The engines that bound trees are lowered to."""

@@ -1,0 +1,48 @@
+"""The server's settings. Each field is a key of fe.conf, where it is described."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+MB = 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    host: str = "127.0.0.1"
+    query_port: int = 9030
+    http_port: int = 8030
+    data_dir: Path = Path("data")
+    sys_log_level: Literal["DEBUG", "INFO", "WARN", "ERROR"] = "INFO"
+    sql_dialect: Literal["mysql", "doris"] = "mysql"
+
+    initial_root_password: str = field(default="", repr=False)
+    enable_ssl: bool = False
+    ssl_certificate: Path | None = None
+    ssl_private_key: Path | None = None
+    require_secure_transport: bool = False
+    http_allowed_hosts: str = ""
+
+    qe_max_connection: int = 1024
+    max_allowed_packet: int = 64 * MB
+    max_nesting_depth: int = 256
+    max_prepared_stmt_count: int = 1024
+    connect_timeout: int = 10
+    wait_timeout: int = 28800
+    net_write_timeout: int = 60
+    query_timeout: int = 0
+    lock_wait_timeout: int = 50
+    shutdown_timeout: int = 10
+    engine_memory_limit_mb: int = 0
+    engine_temp_limit_mb: int = 0
+    engine_threads: int = 0
+
+    qe_slow_log_ms: int = 5000
+    audit_plugin_max_sql_length: int = 65536
+    log_roll_size_mb: int = 1024
+    audit_log_roll_num: int = 90
+    audit_log_delete_age_days: int = 30
+
+    catalog_trash_expire_second: int = 86400
+    label_keep_max_second: int = 259200
+    external_cache_expire_second: int = 300

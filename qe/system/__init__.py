@@ -1,0 +1,1 @@
+"""Read-only tables whose rows come from the server itself."""

@@ -1,0 +1,61 @@
+"""The system tables, each a definition and a function that gives its rows."""
+
+from __future__ import annotations
+
+import functools
+import zlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+import pyarrow as pa
+
+from analysis.catalog.schema import Database, Storage, Table, TableColumn
+from analysis.discovery import import_all
+from analysis.types import SqlType
+
+if TYPE_CHECKING:
+    from qe.context import ConnectContext
+
+# Gives only what the connection's user may see: tuples, an Arrow table, or the engine's SQL.
+# The mapping holds `column = 'text'` conditions of the query. It may be used to skip work.
+Provider: TypeAlias = Callable[
+    ["ConnectContext", Mapping[str, str]], Iterable[Sequence[object]] | pa.Table | str
+]
+
+
+@dataclass(frozen=True, slots=True)
+class SystemTable:
+    definition: Table
+    provider: Provider
+
+
+_TABLES: dict[str, dict[str, SystemTable]] = {}
+
+
+def _stable_id(name: str) -> int:
+    return 2**40 + zlib.crc32(name.encode())  # beyond any stored object's
+
+
+def system_table(
+    database: str, name: str, columns: Mapping[str, SqlType]
+) -> Callable[[Provider], Provider]:
+    def register(provider: Provider) -> Provider:
+        described = tuple(TableColumn(i, *column) for i, column in enumerate(columns.items(), 1))
+        table_id = _stable_id(f"{database}.{name}")
+        definition = Table(table_id, database, name, described, storage=Storage.SYSTEM)
+        _TABLES.setdefault(database, {})[name.lower()] = SystemTable(definition, provider)
+        return provider
+
+    return register
+
+
+@functools.cache
+def system_databases() -> Mapping[str, Database]:
+    import_all("qe.system")
+    return {name: Database(_stable_id(name), name) for name in _TABLES}
+
+
+def system_tables(database: str) -> Mapping[str, SystemTable]:
+    """By lower-case name; none unless it is a system database."""
+    return _TABLES[database] if database in system_databases() else {}
