@@ -10,6 +10,7 @@ from analysis.catalog.snapshot import Key, Record
 from analysis.types import DEFAULT_COLLATION, SqlType
 
 INTERNAL = "internal"
+PRIMARY = "PRIMARY"
 Properties = tuple[tuple[str, str], ...]
 
 
@@ -41,13 +42,15 @@ class TableColumn:
     invisible: bool = False
     comment: str = ""
     merge: str | None = None  # in an AGGREGATE KEY table: SUM, MIN, REPLACE...
+    explicit_collation: bool = False  # named on the column, not taken from the table
 
 
 @dataclass(frozen=True, slots=True)
 class IndexPart:
-    column: str
+    column: str  # empty for an expression, which only a non-unique index can have
     prefix: int | None = None
     descending: bool = False
+    expression: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +63,8 @@ class Index:
     method: str = ""
     comment: str = ""
     properties: Properties = ()
+    invisible: bool = False
+    implicit: bool = False  # made for a foreign key; it gives way to a declared one
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +83,42 @@ class Check:
     name: str
     condition: str
     enforced: bool = True
+
+
+# One value for each partitioning expression, as the text of its type. None is NULL in a list,
+# and a range's bound stops short where it says MAXVALUE.
+Point = tuple[str | None, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Partition:
+    id: int
+    name: str
+    lower: Point | None = None  # included; None: from the start, NULL included
+    upper: Point | None = None  # excluded; None: to the end
+    values: tuple[Point, ...] = ()  # of a LIST partition
+    comment: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Partitioning:
+    """Partitions are logical: a row's values say which one it is in, and one table holds all."""
+
+    method: str  # RANGE, LIST, HASH or KEY
+    expressions: tuple[str, ...]
+    partitions: tuple[Partition, ...] = ()  # ranges in ascending order
+    by_columns: bool = False  # MySQL's COLUMNS form
+    linear: bool = False
+    automatic: bool = False  # rows outside `partitions` form partitions of their own
+    unit: str | None = None  # the span of an automatic range: DAY, MONTH...
+
+
+@dataclass(frozen=True, slots=True)
+class Distribution:
+    """Doris's DISTRIBUTED BY, which is only recorded."""
+
+    columns: tuple[str, ...] = ()  # none for RANDOM
+    buckets: int | None = None  # None for AUTO
 
 
 class Storage(Enum):
@@ -115,6 +156,10 @@ class Table(Record):
     properties: Properties = ()
     storage: Storage = Storage.BASE
     catalog: str = INTERNAL
+    partitioning: Partitioning | None = None
+    distribution: Distribution | None = None
+    engine: str = "InnoDB"  # as declared; every table behaves as InnoDB's do
+    options: Properties = ()  # ROW_FORMAT and its kin, which are only recorded
 
     @property
     def key(self) -> Key:
@@ -144,3 +189,24 @@ class View(Record):
     @property
     def key(self) -> Key:
         return (self.database, self.name)
+
+
+@dataclass(frozen=True, slots=True)
+class Recycled(Record):
+    """A dropped database, table or partition. The rows of its `tables` are still stored."""
+
+    KIND: ClassVar[str] = "recycled"
+
+    id: int  # the dropped object's own
+    type: str  # Database, Table or Partition
+    name: str
+    dropped: float
+    database: Database
+    tables: tuple[Table, ...]  # for a partition, a table that holds its rows alone
+    views: tuple[View, ...] = ()
+    table_id: int | None = None  # the table that it was, or was part of
+    partition: Partition | None = None
+
+    @property
+    def key(self) -> Key:
+        return (str(self.id),)
