@@ -29,6 +29,7 @@ class OriginStatement:
 @dataclass(frozen=True, slots=True)
 class Statement(Node, ABC):
     TYPE: ClassVar[str]  # the audit log's stmt_type: SELECT, CREATE_TABLE, SHOW...
+    DIAGNOSTIC: ClassVar[bool] = False  # it reads the last statement's warnings, and keeps them
 
     @abstractmethod
     def analyze(self, analyzer: Analyzer) -> BoundStatement:

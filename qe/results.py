@@ -21,11 +21,22 @@ class Done:
     info: str = ""
     warnings: tuple[Condition, ...] = ()
 
+    def counted_rows(self, matched: bool) -> int:
+        use_matched = matched and self.matched_rows is not None
+        return (self.matched_rows or 0) if use_matched else self.affected_rows
+
 
 @dataclass(frozen=True, slots=True)
 class Rows:
     columns: Sequence[Column]
     batches: Iterable[pa.RecordBatch]
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    """Rows that have gone to the client."""
+
+    count: int
 
 
 Result: TypeAlias = Done | Rows

@@ -1,0 +1,152 @@
+"""The state of one connection."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from analysis.bound.expressions import Literal
+from analysis.catalog.schema import INTERNAL, Database, Table
+from analysis.collations import collation_named
+from analysis.errors import Condition, Er, SqlError
+from analysis.statement import OriginStatement
+from analysis.syntax.parser import Parsed
+from protocol.handler import Peer, Reply
+from qe.results import Done, Sent
+from qe.security import login
+
+if TYPE_CHECKING:
+    from qe.engines.engine import EngineSession
+    from qe.server import ServerState
+
+
+@dataclass(slots=True)
+class Activity:
+    """The statement that is running. Its text is not masked."""
+
+    origin: OriginStatement
+    query_id: str
+    started: float  # since the epoch
+    deadline: float = math.inf  # on the monotonic clock
+    interruption: SqlError | None = None
+    phases: dict[str, float] = field(default_factory=dict)  # milliseconds
+
+
+@dataclass(frozen=True, slots=True)
+class PreparedStatement:
+    text: str
+    parsed: Parsed
+
+
+class ConnectContext:
+    def __init__(self, server: ServerState, peer: Peer) -> None:
+        self.server = server
+        self.peer = peer
+        self.user = ""
+        self.account = ("", "")
+        self.catalog = INTERNAL
+        self.database: str | None = None
+        self.reply: Reply | None = None  # of the command that is being answered
+        self.activity: Activity | None = None
+        self.idle_since = time.time()
+        self._activity_lock = threading.Lock()
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self.session = self.server.store.session()
+        self.external_sessions: dict[str, EngineSession] = {}
+        self.variables = self.server.variables
+        self.user_variables: dict[str, Literal] = {}  # by lower-case name
+        self.temporary_tables: dict[tuple[str, str], Table] = {}  # by database and name
+        self.prepared: dict[str, PreparedStatement] = {}
+        self.warnings: list[Condition] = []
+        self.earlier_warnings: list[Condition] = []
+        self.next_transaction_read_only: bool | None = None
+        self.last_insert_id = 0
+        self.row_count = -1
+        self.found_rows = 0
+        self.found_rows_counted = False  # by the running statement itself, ignoring its LIMIT
+
+    @property
+    def query_id(self) -> str:
+        return self.activity.query_id if self.activity else ""
+
+    @property
+    def phases(self) -> dict[str, float]:
+        return self.activity.phases if self.activity else {}
+
+    def log_in(self, user: str, *, proven: bool, password: bool) -> None:
+        try:
+            self.account = login.admit(self.server, user, self.peer, proven, password)
+        except SqlError:
+            self.server.metrics.refused_logins.inc()
+            raise
+        self.user = user
+        self.server.metrics.logins.inc()
+        self.server.connections[self.peer.connection_id] = self
+
+    def use(self, database: Database) -> None:
+        self.catalog, self.database = database.catalog, database.name
+        if self.variables["collation_database"] != database.collation:
+            self.variables = self.variables.updated(
+                {
+                    "collation_database": database.collation,
+                    "character_set_database": collation_named(database.collation).charset,
+                }
+            )
+
+    def warn(self, condition: Condition) -> None:
+        wanted = condition.level != "Note" or self.variables["sql_notes"]
+        if wanted and len(self.warnings) < self.variables.integer("max_error_count"):
+            self.warnings.append(condition)
+
+    def remember(self, outcome: Done | Sent | SqlError) -> None:
+        """Keep what ROW_COUNT(), FOUND_ROWS(), LAST_INSERT_ID() and SHOW WARNINGS will tell."""
+        self.row_count = -1
+        if isinstance(outcome, Done):
+            self.row_count = outcome.counted_rows(self.peer.found_rows)
+            self.last_insert_id = outcome.generated_id or self.last_insert_id
+            for condition in outcome.warnings:
+                self.warn(condition)
+        elif isinstance(outcome, Sent) and not self.found_rows_counted:
+            self.found_rows = outcome.count
+
+    def interrupt(self, reason: SqlError | None = None, only: Activity | None = None) -> None:
+        """Stop the running statement, if there is one. Safe from any thread."""
+        with self._activity_lock:
+            activity = self.activity
+            if activity is None or (only is not None and only is not activity):
+                return
+            if activity.interruption is None:
+                stopped = SqlError(Er.QUERY_INTERRUPTED, "Query execution was interrupted")
+                activity.interruption = reason or stopped
+            activity.deadline = 0
+            self.server.watchdog.watched.add(self)
+            for session in (self.session, *self.external_sessions.copy().values()):
+                session.interrupt()
+
+    def check_interrupted(self) -> None:
+        if self.activity is not None and self.activity.interruption is not None:
+            raise self.activity.interruption
+
+    def end_activity(self) -> None:
+        with self._activity_lock:
+            self.activity = None
+            self.server.watchdog.watched.discard(self)
+        self.idle_since = time.time()
+
+    def reset(self) -> None:
+        """Roll back and forget all but who is logged in and the current database."""
+        self._close_sessions()
+        self._start_afresh()
+
+    def close(self) -> None:
+        self.server.connections.pop(self.peer.connection_id, None)
+        self._close_sessions()
+
+    def _close_sessions(self) -> None:
+        for session in (self.session, *self.external_sessions.values()):
+            session.close()

@@ -1,0 +1,76 @@
+"""A bound statement, with what can be worked out once however often it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TypeGuard
+
+import pyarrow as pa
+
+from analysis.access import Access, access_of
+from analysis.bound.expressions import Literal
+from analysis.bound.queries import Query, Select, TableScan
+from analysis.catalog.schema import Storage
+from analysis.statement import BoundStatement
+from analysis.statements.query import BoundQuery
+from analysis.tree import find
+from analysis.types import Kind
+from protocol.handler import Field
+from qe.fields import field_of
+from qe.query_execution import engine_for, inputs_for, rows_of
+
+if TYPE_CHECKING:
+    from qe.context import ConnectContext
+
+
+class CompiledQuery:
+    """A query in its engine's SQL or, if it is one row of constants, that row."""
+
+    def __init__(self, query: Query, context: ConnectContext) -> None:
+        self.fields: tuple[Field, ...] = tuple(map(field_of, query.columns))
+        self.constant = _constant_rows(query)
+        self._query = query
+        self._sql = "" if self.constant else engine_for(query, context).lower(query)
+        self.stored_only = all(s.table.storage is Storage.BASE for s in find(query, TableScan))
+
+    def batches(self, context: ConnectContext) -> Iterable[pa.RecordBatch]:
+        if self.constant:
+            return self.constant
+        if self.stored_only:
+            return context.session.fetch(self._sql, {})
+        return engine_for(self._query, context).fetch(self._sql, inputs_for(self._query, context))
+
+
+@dataclass(slots=True)
+class Plan:
+    statement_type: str
+    bound: BoundStatement
+    access: Access = field(init=False)
+    query: CompiledQuery | None = None
+
+    def __post_init__(self) -> None:
+        self.access = access_of(self.bound)
+
+    @property
+    def reusable(self) -> bool:
+        return self.query is not None and self.query.stored_only
+
+    def compile(self, context: ConnectContext) -> None:
+        if isinstance(self.bound, BoundQuery) and self.bound.plain and self.query is None:
+            self.query = CompiledQuery(self.bound.query, context)
+
+
+def _constant_rows(query: Query) -> list[pa.RecordBatch]:
+    match query:
+        case Select(source=None, where=None, grouping=None, having=None, qualify=None, offset=0):
+            values = [item.value for item in query.items if _is_simple_literal(item)]
+            if len(values) == len(query.items) and query.limit != 0:
+                return list(rows_of(query.columns, [values]).batches)
+    return []
+
+
+def _is_simple_literal(item: object) -> TypeGuard[Literal]:
+    """Of a type whose Python values Arrow takes as they are."""
+    simple = (Kind.NULL, Kind.INT, Kind.BIGINT, Kind.VARCHAR, Kind.TEXT, Kind.DOUBLE)
+    return isinstance(item, Literal) and item.type.kind in simple

@@ -1,0 +1,71 @@
+"""What all connections share."""
+
+from __future__ import annotations
+
+import itertools
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from protocol.handler import Peer
+from protocol.passwords import password_matches
+from qe.audit.log import AuditLog
+from qe.connect_processor import ConnectProcessor
+from qe.context import ConnectContext
+from qe.engines.duckdb.store import Store
+from qe.metrics import Metrics
+from qe.plan_cache import PlanCache
+from qe.recycle_bin import purge_expired
+from qe.security import login
+from qe.settings import Settings
+from qe.variables.definitions import defaults
+from qe.variables.values import Variables
+from qe.watchdog import Periodic, Watchdog
+
+_FIRST_INTERNAL_ID = 2**32  # the wire's ids have 32 bits
+
+
+class ServerState:
+    """Opens the data folder, or raises `StartupError`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.started = time.time()
+        self.metrics = Metrics()
+        self.defaults = defaults(settings)
+        self.variables = Variables(self.defaults)
+        self.plans = PlanCache()
+        self.connections: dict[int, ConnectContext] = {}  # iterate over a copy
+        self.metrics.connections.set_function(self.connections.__len__)
+        self._internal_ids = itertools.count(_FIRST_INTERNAL_ID)
+        with ExitStack() as resources:
+            self.store = Store(settings)
+            resources.callback(self.store.close)
+            self.audit = AuditLog(settings)
+            resources.callback(self.audit.close)
+            login.bootstrap(self)
+            self.watchdog = Watchdog()
+            resources.callback(self.watchdog.stop)
+            purge_seconds = min(60, max(1, settings.catalog_trash_expire_second))
+            resources.callback(Periodic(purge_seconds, lambda: purge_expired(self)).stop)
+            self._resources = resources.pop_all()
+
+    def handler(self, peer: Peer) -> ConnectProcessor:
+        return ConnectProcessor(ConnectContext(self, peer))
+
+    @contextmanager
+    def internal_connection(
+        self, user: str, password: str | None, ip: str = "127.0.0.1"
+    ) -> Iterator[ConnectContext]:
+        """Log in without the wire, or raise `SqlError`. None as the password trusts the caller."""
+        context = ConnectContext(self, Peer(next(self._internal_ids), ip, 0, lambda: None))
+        try:
+            credential = login.credential_for(self, user, ip)
+            proven = password is None or password_matches(credential, password)
+            context.log_in(user, proven=proven, password=bool(password))
+            yield context
+        finally:
+            context.close()
+
+    def close(self) -> None:
+        self._resources.close()

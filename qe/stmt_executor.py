@@ -1,0 +1,244 @@
+"""One statement's way from its text to its audit record."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from typing import TypeAlias
+
+import pyarrow as pa
+import structlog
+
+from analysis.analyzer import Analyzer
+from analysis.bound.expressions import Expr
+from analysis.catalog.snapshot import StaleCatalog
+from analysis.errors import Condition, Er, SqlError
+from analysis.statement import BoundStatement, Effect, OriginStatement, Statement
+from analysis.statements.prepare import BoundExecute
+from analysis.syntax.masking import mask_secrets
+from analysis.syntax.parser import Parsed, parse_statement
+from protocol.handler import Field
+from qe import dispatch
+from qe.audit.event import AuditEvent
+from qe.context import Activity, ConnectContext
+from qe.environment import ConnectionEnvironment
+from qe.fields import field_of
+from qe.plan import Plan
+from qe.results import Done, Sent
+from qe.runners.prepare import statement_to_execute
+from qe.runners.variables import hinted
+from qe.security import block_rules
+from qe.security.authorization import authorize
+
+Sink: TypeAlias = Callable[[Sequence[Field], Iterable[pa.RecordBatch]], None]
+Outcome: TypeAlias = Done | Sent | SqlError
+
+_REANALYSES = 20
+_RUN_ID = os.urandom(8).hex()
+_statement_numbers = itertools.count(1)
+
+
+class StmtExecutor:
+    """Every route into the server ends here, so none escapes rules, privileges or the audit."""
+
+    def __init__(
+        self,
+        context: ConnectContext,
+        origin: OriginStatement,
+        parsed: Parsed | None = None,
+        parameters: Sequence[Expr] = (),
+    ) -> None:
+        self._context = context
+        self._origin = origin
+        self._parsed = parsed
+        self._parameters = parameters
+        self._activity = Activity(origin, f"{_RUN_ID}-{next(_statement_numbers):016x}", time.time())
+        self._began = self._phase_began = time.perf_counter()
+        self._statement_type = "UNKNOWN"
+        self._plan: Plan | None = None
+        self._rows_sent = 0
+
+    def execute(self, sink: Sink) -> Outcome:
+        """Run the statement, hand any rows to the sink, and write the audit record."""
+        context = self._context
+        context.activity = self._activity
+        context.earlier_warnings, context.warnings = context.warnings, []
+        try:
+            context.server.audit.require_writable()
+            outcome = self._process(sink)
+        except Exception as error:
+            return self.fail(self._activity.interruption or as_sql_error(error))
+        return self._conclude(outcome)
+
+    def fail(self, error: SqlError) -> SqlError:
+        """Record that the statement was refused, or failed."""
+        error = SqlError(error.code, mask_secrets(error.message))
+        self._context.warnings.append(Condition("Error", error.code, error.message))
+        self._conclude(error)
+        return error
+
+    def _process(self, sink: Sink) -> Done | Sent:
+        context = self._context
+        block_rules.check_text(context, self._origin.text)
+        key = None if self._parameters else context.server.plans.key(self._origin.text, context)
+        if key is not None and (plan := context.server.plans.get(key)):
+            return self._run(plan, sink)
+
+        parsed = self._parse()
+        if parsed.statement is None:
+            return Done()
+        with hinted(context, parsed.hints):
+            for _ in range(_REANALYSES):
+                environment = ConnectionEnvironment(context)
+                plan = self._analyze(parsed.statement, environment)
+                try:
+                    outcome = self._run(plan, sink)
+                except StaleCatalog:
+                    context.warnings.clear()
+                    continue
+                if key is not None and plan.reusable and environment.repeatable and not parsed.hints:
+                    context.server.plans.put(key, plan)
+                return outcome
+        raise SqlError(Er.TABLE_DEF_CHANGED, "Table definition has changed, please retry")
+
+    def _parse(self) -> Parsed:
+        context = self._context
+        depth = context.server.settings.max_nesting_depth
+        parsed = self._parsed or parse_statement(self._origin.text, context.variables.sql_mode, depth)
+        self._end_phase("parse")
+        if parsed.parameter_count != len(self._parameters):
+            message = "You have an error in your SQL syntax; '?' stands only in a prepared statement"
+            raise SqlError(Er.PARSE_ERROR, message)
+        self._statement_type = parsed.statement.TYPE if parsed.statement else "COMMENT"
+        return parsed
+
+    def _analyze(self, statement: Statement, environment: ConnectionEnvironment) -> Plan:
+        context = self._context
+        bound = statement.analyze(Analyzer(environment, self._parameters))
+        if isinstance(bound, BoundExecute):
+            text, statement = statement_to_execute(bound, context)
+            block_rules.check_text(context, text)
+            bound = statement.analyze(Analyzer(environment, bound.arguments))
+            environment.repeatable = False
+        if statement.DIAGNOSTIC:
+            context.warnings = context.earlier_warnings
+            environment.repeatable = False
+        plan = Plan(self._statement_type, bound)
+        self._end_phase("analyze")
+        return plan
+
+    def _run(self, plan: Plan, sink: Sink) -> Done | Sent:
+        context = self._context
+        self._plan, self._statement_type = plan, plan.statement_type
+        authorize(context, plan.bound)
+        block_rules.check_plan(context, plan.bound)
+        plan.compile(context)
+        self._end_phase("plan")
+
+        self._set_deadline(plan.bound)
+        context.check_interrupted()
+        self._prepare_transaction(plan.bound)
+        context.found_rows_counted = False
+        if plan.query is not None:
+            return self._send(plan.query.fields, plan.query.batches(context), sink)
+        result = dispatch.run(plan.bound, context)
+        if isinstance(result, Done):
+            return result
+        return self._send([field_of(column) for column in result.columns], result.batches, sink)
+
+    def _set_deadline(self, bound: BoundStatement) -> None:
+        variables = self._context.variables
+        seconds: float = variables.integer("query_timeout")
+        if bound.effect is Effect.READ and (limit := variables.integer("max_execution_time")):
+            seconds = min(seconds or limit, limit / 1000)
+        if seconds and self._activity.interruption is None:
+            self._activity.deadline = time.monotonic() + seconds
+            self._context.server.watchdog.watched.add(self._context)
+
+    def _prepare_transaction(self, bound: BoundStatement) -> None:
+        session, variables = self._context.session, self._context.variables
+        session.autocommit = bool(variables["autocommit"])
+        session.lock_wait_seconds = variables.integer("innodb_lock_wait_timeout")
+        if bound.effect is Effect.DEFINE:
+            session.commit()
+
+    def _send(self, fields: Sequence[Field], batches: Iterable[pa.RecordBatch], sink: Sink) -> Sent:
+        def counted() -> Iterator[pa.RecordBatch]:
+            for batch in batches:
+                self._context.check_interrupted()
+                self._rows_sent += batch.num_rows
+                yield batch
+
+        try:
+            sink(fields, counted())
+        finally:
+            if isinstance(batches, Generator):
+                batches.close()
+        return Sent(self._rows_sent)
+
+    def _end_phase(self, name: str) -> None:
+        now = time.perf_counter()
+        self._activity.phases[name] = (now - self._phase_began) * 1000
+        self._phase_began = now
+
+    def _conclude(self, outcome: Outcome) -> Outcome:
+        context = self._context
+        context.end_activity()
+        if self._plan is not None:
+            self._end_phase("execute")
+        context.remember(outcome)
+        seconds = time.perf_counter() - self._began
+        metrics = context.server.metrics
+        metrics.queries.inc()
+        metrics.latency.observe(seconds)
+        if isinstance(outcome, SqlError):
+            metrics.errors.inc()
+        try:
+            context.server.audit.write(self._audit_event(outcome, seconds))
+        except SqlError as error:
+            return error
+        return outcome
+
+    def _audit_event(self, outcome: Outcome, seconds: float) -> AuditEvent:
+        context = self._context
+        event = AuditEvent(
+            time=self._activity.started,
+            query_id=self._activity.query_id,
+            connection_id=context.peer.connection_id,
+            client_ip=context.peer.ip,
+            user=context.user,
+            catalog=context.catalog,
+            db=context.database or "",
+            stmt_index=self._origin.index,
+            stmt_type=self._statement_type,
+            state="EOF",
+            query_time=seconds * 1000,
+            return_rows=self._rows_sent,
+            stmt=self._origin.text,
+            phases=self._activity.phases,
+        )
+        if self._plan is not None:
+            event.access = self._plan.access
+        event.is_query = isinstance(outcome, Sent) or self._statement_type == "SELECT"
+        if isinstance(outcome, Done):
+            event.state, event.affected_rows = "OK", outcome.affected_rows
+        elif isinstance(outcome, SqlError):
+            event.state = "ERR"
+            event.error_code, event.error_message = outcome.code.number, outcome.message
+        return event
+
+
+def as_sql_error(error: Exception) -> SqlError:
+    match error:
+        case SqlError():
+            return error
+        case ConnectionError():
+            return SqlError(Er.NET_ERROR_ON_WRITE, "The client went away before its answer")
+        case RecursionError():
+            return SqlError(Er.STACK_OVERRUN_NEED_MORE, "The statement is nested too deeply")
+        case MemoryError():
+            return SqlError(Er.OUT_OF_RESOURCES, "Out of memory")
+    structlog.get_logger().error("internal error", exc_info=error)
+    return SqlError(Er.INTERNAL_ERROR, f"Internal error: {type(error).__name__}; see the server's log")

@@ -1,0 +1,1 @@
+"""System variables: one typed table, and its values globally and per connection."""
