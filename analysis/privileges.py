@@ -1,29 +1,71 @@
 """The privileges that a statement can need."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from analysis.catalog.schema import Table, View
+from analysis.catalog.schema import Storage, Table, View
 
 
 class Privilege(Enum):
+    """In the order of SHOW GRANTS. The values are stored in the catalog.
+
+    Those for what Portico lacks, such as TRIGGER, are kept so that MySQL's scripts run.
+    """
+
     SELECT = "SELECT"
     INSERT = "INSERT"
     UPDATE = "UPDATE"
     DELETE = "DELETE"
     CREATE = "CREATE"
     DROP = "DROP"
-    ALTER = "ALTER"
-    INDEX = "INDEX"
+    RELOAD = "RELOAD"
+    SHUTDOWN = "SHUTDOWN"
+    PROCESS = "PROCESS"
+    FILE = "FILE"
     REFERENCES = "REFERENCES"
-    CREATE_VIEW = "CREATE VIEW"
-    SHOW_VIEW = "SHOW VIEW"
+    INDEX = "INDEX"
+    ALTER = "ALTER"
+    SHOW_DATABASES = "SHOW DATABASES"
+    ADMIN = "SUPER"
     CREATE_TEMPORARY_TABLES = "CREATE TEMPORARY TABLES"
     LOCK_TABLES = "LOCK TABLES"
+    EXECUTE = "EXECUTE"
+    REPLICATION_SLAVE = "REPLICATION SLAVE"
+    REPLICATION_CLIENT = "REPLICATION CLIENT"
+    CREATE_VIEW = "CREATE VIEW"
+    SHOW_VIEW = "SHOW VIEW"
+    CREATE_ROUTINE = "CREATE ROUTINE"
+    ALTER_ROUTINE = "ALTER ROUTINE"
     CREATE_USER = "CREATE USER"
-    PROCESS = "PROCESS"
+    EVENT = "EVENT"
+    TRIGGER = "TRIGGER"
+    CREATE_TABLESPACE = "CREATE TABLESPACE"
+    CREATE_ROLE = "CREATE ROLE"
+    DROP_ROLE = "DROP ROLE"
     GRANT_OPTION = "GRANT OPTION"
-    ADMIN = "SUPER"
+
+
+def _privileges(names: str) -> frozenset[Privilege]:
+    return frozenset(Privilege[name] for name in names.split())
+
+
+TABLE_PRIVILEGES = _privileges(
+    "SELECT INSERT UPDATE DELETE CREATE DROP REFERENCES INDEX ALTER CREATE_VIEW SHOW_VIEW TRIGGER"
+)
+DATABASE_PRIVILEGES = TABLE_PRIVILEGES | _privileges(
+    "CREATE_TEMPORARY_TABLES LOCK_TABLES EXECUTE CREATE_ROUTINE ALTER_ROUTINE EVENT"
+)
+SERVER_PRIVILEGES = frozenset(Privilege) - {Privilege.GRANT_OPTION}
+
+# The server, a catalog, a database or a table, by as many names as it takes.
+Level = tuple[str, ...]
+
+
+def all_privileges(level: Level) -> frozenset[Privilege]:
+    """What ALL PRIVILEGES means at a level."""
+    by_depth = (SERVER_PRIVILEGES, DATABASE_PRIVILEGES, DATABASE_PRIVILEGES, TABLE_PRIVILEGES)
+    return by_depth[len(level)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +79,23 @@ class Need:
     catalog: str | None = None
     database: str | None = None
     table: str | None = None
+    within: tuple[View, ...] = ()  # the views through which it is reached, outermost first
+
+    @property
+    def level(self) -> Level:
+        return tuple(name for name in (self.catalog, self.database, self.table) if name is not None)
 
 
-def need(privilege: Privilege | None, relation: Table | View) -> Need:
-    return Need(privilege, relation.catalog, relation.database, relation.name)
+NOTHING = Need(None)  # every user meets it
+
+
+def need(privilege: Privilege | None, relation: Table | View, within: Sequence[View] = ()) -> Need:
+    if isinstance(relation, Table) and relation.storage is Storage.TEMPORARY:
+        return NOTHING  # it is the connection's own
+    return Need(privilege, relation.catalog, relation.database, relation.name, tuple(within))
+
+
+def needs_through(privilege: Privilege, views: Sequence[View], table: Table) -> list[Need]:
+    """For a write through views, outermost first: each must allow it, and then the table."""
+    relations: list[Table | View] = [*views, table]
+    return [need(privilege, relation, views[:depth]) for depth, relation in enumerate(relations)]

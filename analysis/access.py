@@ -1,0 +1,80 @@
+"""What a bound statement reads and writes, through views, and the privileges that this takes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from analysis.bound.expressions import Column
+from analysis.bound.queries import Derived, TableScan
+from analysis.catalog.schema import INTERNAL, Table, View
+from analysis.privileges import NOTHING, Need, Privilege, need
+from analysis.statement import BoundStatement
+from analysis.tree import Node, children
+from analysis.usage import used_columns
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """Names are `db.table` and `db.table.column`, after the catalog unless it is the internal."""
+
+    tables_read: tuple[str, ...] = ()  # views, and the tables behind them
+    columns_read: tuple[str, ...] = ()
+    tables_written: tuple[str, ...] = ()
+    columns_written: tuple[str, ...] = ()
+    needs: tuple[Need, ...] = ()  # all of them: the statement's own, and SELECT on what it reads
+
+
+@dataclass(frozen=True, slots=True)
+class _Read:
+    relation: Table | View
+    within: tuple[View, ...]
+    columns: tuple[str, ...] = ()
+
+
+def access_of(statement: BoundStatement) -> Access:
+    reads = list(_reads(statement))
+    needs = [*statement.needs(), *(need(Privilege.SELECT, r.relation, r.within) for r in reads)]
+    return Access(
+        _listed(full_name(read.relation) for read in reads),
+        _listed(f"{full_name(read.relation)}.{name}" for read in reads for name in read.columns),
+        _listed(full_name(table) for table in statement.written_tables()),
+        _listed(f"{full_name(flow.table)}.{flow.column.name}" for flow in statement.flows()),
+        tuple(each for each in dict.fromkeys(needs) if each != NOTHING),
+    )
+
+
+def full_name(relation: Table | View) -> str:
+    name = f"{relation.database}.{relation.name}"
+    return name if relation.catalog == INTERNAL else f"{relation.catalog}.{name}"
+
+
+def sources(root: Node) -> Iterator[tuple[TableScan | Derived, tuple[View, ...]]]:
+    """Each scanned table and expanded view, with the views that it lies in, outermost first."""
+    pending: list[tuple[Node, tuple[View, ...]]] = [(root, ())]
+    while pending:
+        node, within = pending.pop()
+        if isinstance(node, TableScan):
+            yield node, within
+        elif isinstance(node, Derived) and node.view is not None:
+            yield node, within
+            within = (*within, node.view)
+        pending.extend((child, within) for child in reversed(children(node)))
+
+
+def _reads(statement: BoundStatement) -> Iterator[_Read]:
+    """The target of UPDATE or DELETE is read only if one of its columns is, as in MySQL."""
+    found = list(sources(statement))
+    used: set[Column] = used_columns(statement) if found else set()
+    for source, within in found:
+        if isinstance(source, TableScan):
+            pairs = zip(source.table.columns, source.columns, strict=True)
+            names = tuple(stored.name for stored, column in pairs if column in used)
+            if names or source.row_id is None:
+                yield _Read(source.table, within, names)
+        elif source.view is not None:
+            yield _Read(source.view, within)
+
+
+def _listed(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(names)))

@@ -1,0 +1,1 @@
+"""The audit log: writing it, keeping its files, and reviewing it."""

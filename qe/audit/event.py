@@ -1,0 +1,30 @@
+"""What is known of one statement, or one login, when it has ended."""
+
+from dataclasses import dataclass, field
+
+from analysis.access import Access
+
+_NO_ACCESS = Access()
+
+
+@dataclass(slots=True)
+class AuditEvent:
+    time: float  # when it began, in seconds since the epoch
+    query_id: str = ""
+    connection_id: int = 0
+    client_ip: str = ""
+    user: str = ""
+    catalog: str = ""
+    db: str | None = None
+    stmt_index: int = 0
+    stmt_type: str = "UNKNOWN"
+    is_query: bool = False
+    state: str = "OK"  # EOF for a result set, OK or ERR
+    error_code: int = 0
+    error_message: str = ""
+    query_time: float = 0.0  # ms
+    return_rows: int = 0
+    affected_rows: int = 0
+    stmt: str = ""  # as it arrived, secrets and all
+    access: Access = _NO_ACCESS
+    phases: dict[str, float] = field(default_factory=dict)  # ms by name

@@ -1,0 +1,40 @@
+"""A statement's text as the audit log holds it."""
+
+import functools
+import hashlib
+from typing import NamedTuple
+
+from analysis.syntax.digest import digest
+from analysis.syntax.masking import mask_secrets
+
+_REMEMBERED_LENGTH = 2048
+
+
+class LoggedText(NamedTuple):
+    text: str
+    sql_hash: str
+    sql_digest: str
+
+
+def logged_text(statement: str) -> LoggedText:
+    short = len(statement) <= _REMEMBERED_LENGTH
+    return _remembered(statement) if short else _logged_text(statement)
+
+
+def _logged_text(statement: str) -> LoggedText:
+    if not statement:
+        return LoggedText("", "", "")
+    masked = mask_secrets(statement)
+    text = valid_unicode(masked)
+    sql_hash = hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
+    return LoggedText(text, sql_hash, digest(masked))
+
+
+_remembered = functools.lru_cache(maxsize=1024)(_logged_text)
+
+
+def valid_unicode(text: str) -> str:
+    r"""Spell the bytes that were not text, as in a binary literal, as \xNN."""
+    if text.isascii():
+        return text
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -1,0 +1,1 @@
+"""SQL block rules: statements that an administrator has ruled out."""

@@ -1,0 +1,97 @@
+"""Deciding a login. The wire checks the password against the credential that it gets here."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+import uuid
+import weakref
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from analysis.catalog.snapshot import Edit, Snapshot
+from analysis.errors import Er, SqlError
+from analysis.privileges import Privilege
+from protocol.handler import Credential, Peer
+from protocol.passwords import decoy_credential, make_credential
+from qe.audit.event import AuditEvent
+from qe.errors import StartupError
+from qe.security.accounts import ROOT, Account, AccountName, Grant, quoted
+from qe.security.hosts import host_matches, is_loopback, specificity
+from qe.security.throttle import Throttle
+
+if TYPE_CHECKING:
+    from qe.server import Server
+
+_THROTTLES: weakref.WeakKeyDictionary[Server, Throttle] = weakref.WeakKeyDictionary()
+
+
+def bootstrap(server: Server) -> None:
+    """Make root on the first start, and refuse to expose a root that has no password."""
+    settings = server.settings
+    stored = server.store.snapshot.get(Account, *ROOT)
+    root = stored or Account(*ROOT, grants=(Grant((), tuple(Privilege)),))
+    if settings.initial_root_password and not root.verifier:
+        credential = make_credential(settings.initial_root_password, root.plugin)
+        root = replace(root, verifier=credential.verifier)
+    if not root.verifier and not is_loopback(settings.host):
+        raise StartupError(
+            f"root has no password, so Portico will not listen on '{settings.host}': "
+            "set PORTICO_INITIAL_ROOT_PASSWORD, or start on 127.0.0.1 and use SET PASSWORD"
+        )
+    if root != stored:
+        with (
+            contextlib.closing(server.store.session()) as session,
+            session.defining([Edit(stored, root)]),
+        ):
+            pass
+
+
+def matching_account(snapshot: Snapshot, user: str, ip: str) -> Account | None:
+    candidates = (
+        account
+        for account in snapshot.all(Account)
+        if account.user == user and not account.is_role and host_matches(account.host, ip)
+    )
+    return max(candidates, key=lambda account: specificity(account.host), default=None)
+
+
+def credential_for(server: Server, user: str, ip: str) -> Credential:
+    account = matching_account(server.store.snapshot, user, ip)
+    return decoy_credential(user) if account is None else account.credential
+
+
+def admit(server: Server, user: str, peer: Peer, proven: bool, password: bool) -> AccountName:
+    """Audit the attempt, and give the account or raise. `password`: whether one was offered."""
+    event = AuditEvent(
+        time.time(), uuid.uuid4().hex, peer.connection_id, peer.ip, user, stmt_type="LOGIN"
+    )
+    account = matching_account(server.store.snapshot, user, peer.ip)
+    admitted = account if account and proven and _reachable(account, peer) else None
+    throttle = _THROTTLES.setdefault(server, Throttle())
+    time.sleep(throttle.delay(user, peer.ip, failed=admitted is None))
+    try:
+        if admitted is None:
+            offered = "YES" if password else "NO"
+            message = f"Access denied for user {client_name(user, peer.ip)}"
+            raise SqlError(Er.ACCESS_DENIED_ERROR, f"{message} (using password: {offered})")
+        if admitted.locked:
+            message = f"Access denied for user {client_name(user, peer.ip)}. Account is locked."
+            raise SqlError(Er.ACCOUNT_HAS_BEEN_LOCKED, message)
+        server.audit.require_writable()
+        return admitted.name
+    except SqlError as error:
+        event.state, event.error_code, event.error_message = "ERR", error.code.number, error.message
+        raise
+    finally:
+        server.audit.write(event)
+
+
+def client_name(user: str, ip: str) -> str:
+    return quoted((user, "localhost" if is_loopback(ip) else ip))
+
+
+def _reachable(account: Account, peer: Peer) -> bool:
+    if account.requires_tls and not peer.tls_version:
+        return False
+    return account.name != ROOT or bool(account.verifier) or is_loopback(peer.ip)

@@ -1,0 +1,50 @@
+"""All that an account may do, by its own grants and those of its active roles."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from analysis.catalog.snapshot import Snapshot
+from analysis.privileges import DATABASE_PRIVILEGES, Level, Privilege
+from qe.security.accounts import Account, AccountName, roles_reached
+
+_ROLE_PRIVILEGES = {Privilege.CREATE_ROLE, Privilege.DROP_ROLE}
+
+
+class Rights:
+    def __init__(self, holders: Iterable[Account]) -> None:
+        held: dict[Level, set[Privilege]] = defaultdict(set)
+        self.administered_roles: set[AccountName] = set()
+        for holder in holders:
+            self.administered_roles.update(holder.administered_roles)
+            for grant in holder.grants:
+                held[grant.level].update(grant.privileges)
+        if Privilege.CREATE_USER in held[()]:
+            held[()] |= _ROLE_PRIVILEGES
+        self.held = dict(held)
+        self.unlimited = len(held[()]) == len(Privilege)
+        self._on_data = {level for level in held if held[level] & DATABASE_PRIVILEGES}
+        self._above_data = {level[:depth] for level in self._on_data for depth in range(len(level))}
+
+    def has(self, privilege: Privilege | None, level: Level) -> bool:
+        """Without a privilege: whether any is held on the object, above it or in it."""
+        if self.unlimited:
+            return True
+        covering = [level[:depth] for depth in range(len(level) + 1)]
+        if privilege is not None:
+            return any(privilege in self.held.get(each, ()) for each in covering)
+        return not level or level in self._above_data or not self._on_data.isdisjoint(covering)
+
+    def covers(self, other: Rights) -> bool:
+        return all(self.has(p, level) for level, held in other.held.items() for p in held)
+
+
+def rights_of(
+    snapshot: Snapshot, name: AccountName, roles: tuple[AccountName, ...] | None = None
+) -> Rights:
+    """An account that was dropped has none."""
+    account = snapshot.get(Account, *name)
+    if account is None:
+        return Rights(())
+    return Rights([account, *roles_reached(snapshot, account.active_roles(roles))])
