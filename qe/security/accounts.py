@@ -54,7 +54,9 @@ class Account(Record):
         return Credential(self.plugin, self.verifier)
 
     def privileges_at(self, level: Level) -> frozenset[Privilege]:
-        return frozenset(p for grant in self.grants if grant.level == level for p in grant.privileges)
+        return frozenset(
+            p for grant in self.grants if grant.level == level for p in grant.privileges
+        )
 
     def with_privileges_at(self, level: Level, privileges: frozenset[Privilege]) -> Account:
         grants = [grant for grant in self.grants if grant.level != level]

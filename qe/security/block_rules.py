@@ -1,1 +1,109 @@
-"""SQL block rules: statements that an administrator has ruled out."""
+"""SQL block rules: statements that an administrator has ruled out, by text or by what they scan."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import re2
+
+from analysis.bound.queries import TableScan
+from analysis.catalog.schema import Storage
+from analysis.catalog.snapshot import Key, Record
+from analysis.errors import Er, SqlError
+from analysis.statement import BoundStatement
+from analysis.tree import find
+from qe.audit.statement_text import logged_text
+
+if TYPE_CHECKING:
+    from qe.context import ConnectContext
+
+
+@dataclass(frozen=True, slots=True)
+class BlockRule(Record):
+    KIND: ClassVar[str] = "block_rule"
+
+    name: str
+    sql: str = ""
+    sql_hash: str = ""
+    partition_num: int = 0
+    tablet_num: int = 0
+    cardinality: int = 0
+    require_partition_filter: bool = False
+    is_global: bool = False
+    enable: bool = True
+
+    @property
+    def key(self) -> Key:
+        return (self.name,)
+
+    @property
+    def limits_scans(self) -> bool:
+        limits = (self.partition_num, self.tablet_num, self.cardinality)
+        return any(limits) or self.require_partition_filter
+
+
+@dataclass(frozen=True, slots=True)
+class RuleBinding(Record):
+    """The rules of a user name, whatever its host. A name whose rule was dropped is skipped."""
+
+    KIND: ClassVar[str] = "block_rule_binding"
+
+    user: str
+    rules: tuple[str, ...]
+
+    @property
+    def key(self) -> Key:
+        return (self.user,)
+
+
+def check_text(context: ConnectContext, text: str) -> None:
+    for rule in _rules_in_force(context):
+        if rule.sql and searcher(rule.sql)(text.encode(errors="surrogateescape")):
+            kind = "regex"
+        elif rule.sql_hash and rule.sql_hash == logged_text(text).sql_hash:
+            kind = "hash"
+        else:
+            continue
+        raise _hit(context, f"sql match {kind} sql block rule: {rule.name}")
+
+
+def check_plan(context: ConnectContext, statement: BoundStatement) -> None:
+    for rule in _rules_in_force(context):
+        if rule.limits_scans:
+            for breach in _breaches(context, rule, statement):
+                raise _hit(context, f"sql hits sql block rule: {rule.name}, {breach}")
+
+
+@functools.lru_cache(maxsize=1024)
+def searcher(pattern: str) -> Callable[[bytes], object]:
+    """RE2 takes time linear in the text, whatever the pattern. Raises `re2.error`."""
+    options = re2.Options()
+    options.log_errors = False
+    options.never_capture = True
+    search: Callable[[bytes], object] = re2.compile(pattern.encode(), options).search
+    return search
+
+
+def _rules_in_force(context: ConnectContext) -> list[BlockRule]:
+    snapshot = context.server.store.snapshot
+    if not (stored := snapshot.all(BlockRule)):
+        return []
+    binding = snapshot.get(RuleBinding, context.user)
+    bound = [rule for rule in stored if binding and rule.name in binding.rules]
+    return [rule for rule in (*(r for r in stored if r.is_global), *bound) if rule.enable]
+
+
+def _breaches(context: ConnectContext, rule: BlockRule, statement: BoundStatement) -> Iterator[str]:
+    for scan in find(statement, TableScan):
+        if scan.table.storage is Storage.BASE and (
+            0 < rule.cardinality < context.session.row_count(scan.table)
+        ):
+            yield f"reach cardinality : {rule.cardinality}"
+
+
+def _hit(context: ConnectContext, message: str) -> SqlError:
+    context.server.metrics.block_rule_hits.inc()
+    return SqlError(Er.UNKNOWN_ERROR, message)
