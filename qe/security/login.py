@@ -21,12 +21,12 @@ from qe.security.hosts import host_matches, is_loopback, specificity
 from qe.security.throttle import Throttle
 
 if TYPE_CHECKING:
-    from qe.server import Server
+    from qe.server import ServerState
 
-_THROTTLES: weakref.WeakKeyDictionary[Server, Throttle] = weakref.WeakKeyDictionary()
+_THROTTLES: weakref.WeakKeyDictionary[ServerState, Throttle] = weakref.WeakKeyDictionary()
 
 
-def bootstrap(server: Server) -> None:
+def bootstrap(server: ServerState) -> None:
     """Make root on the first start, and refuse to expose a root that has no password."""
     settings = server.settings
     stored = server.store.snapshot.get(Account, *ROOT)
@@ -56,12 +56,12 @@ def matching_account(snapshot: Snapshot, user: str, ip: str) -> Account | None:
     return max(candidates, key=lambda account: specificity(account.host), default=None)
 
 
-def credential_for(server: Server, user: str, ip: str) -> Credential:
+def credential_for(server: ServerState, user: str, ip: str) -> Credential:
     account = matching_account(server.store.snapshot, user, ip)
     return decoy_credential(user) if account is None else account.credential
 
 
-def admit(server: Server, user: str, peer: Peer, proven: bool, password: bool) -> AccountName:
+def admit(server: ServerState, user: str, peer: Peer, proven: bool, password: bool) -> AccountName:
     """Audit the attempt, and give the account or raise. `password`: whether one was offered."""
     event = AuditEvent(
         time.time(), uuid.uuid4().hex, peer.connection_id, peer.ip, user, stmt_type="LOGIN"
