@@ -8,6 +8,7 @@ from enum import Enum, IntEnum
 DEFAULT_COLLATION = "utf8mb4_0900_bin"
 BINARY = "binary"
 MAX_DECIMAL_DIGITS = 38
+MAX_DECIMAL_SCALE = 30
 
 
 class Kind(Enum):
@@ -79,6 +80,7 @@ class SqlType:
     element: SqlType | None = None  # of an ARRAY
     display_width: int | None = None  # as declared: TINYINT(1), INT(5) ZEROFILL, FLOAT(7,2)
     zerofill: bool = False
+    hidden: int = 0  # digits past `scale` that an average carries until it is shown or stored
 
     @property
     def is_integer(self) -> bool:
@@ -87,6 +89,18 @@ class SqlType:
     @property
     def is_number(self) -> bool:
         return self.kind in NUMBERS
+
+    @property
+    def is_float(self) -> bool:
+        return self.kind in FLOATS
+
+    @property
+    def has_date(self) -> bool:
+        return self.kind in TEMPORALS and self.kind is not Kind.TIME
+
+    @property
+    def carried_scale(self) -> int:
+        return self.scale + self.hidden
 
     @property
     def is_temporal(self) -> bool:
@@ -114,15 +128,22 @@ BOOL = SqlType(Kind.BOOL, 1)
 INT = SqlType(Kind.INT, 10)
 BIGINT = SqlType(Kind.BIGINT, 19)
 UNSIGNED_BIGINT = SqlType(Kind.BIGINT, 20, unsigned=True)
+LARGEINT = SqlType(Kind.LARGEINT, 39)
+FLOAT = SqlType(Kind.FLOAT, 12)
 DOUBLE = SqlType(Kind.DOUBLE, 22)
+YEAR = SqlType(Kind.YEAR, 4, unsigned=True)
+BITMAP = SqlType(Kind.BITMAP)
 DATE = SqlType(Kind.DATE)
 JSON = SqlType(Kind.JSON)
 TEXT = SqlType(Kind.TEXT, 2**16 - 1, collation=DEFAULT_COLLATION)
 LONGTEXT = SqlType(Kind.TEXT, 2**32 - 1, collation=DEFAULT_COLLATION)
+LONGBLOB = SqlType(Kind.TEXT, 2**32 - 1, collation=BINARY)
 
 
 def decimal(precision: int, scale: int) -> SqlType:
-    return SqlType(Kind.DECIMAL, precision, scale)
+    """The nearest that Portico has to DECIMAL(precision, scale)."""
+    scale = min(scale, MAX_DECIMAL_SCALE)
+    return SqlType(Kind.DECIMAL, min(max(precision, scale, 1), MAX_DECIMAL_DIGITS), scale)
 
 
 def varchar(length: int, collation: str = DEFAULT_COLLATION) -> SqlType:
@@ -135,3 +156,33 @@ def datetime(scale: int = 0) -> SqlType:
 
 def time(scale: int = 0) -> SqlType:
     return SqlType(Kind.TIME, scale=scale)
+
+
+def array(element: SqlType) -> SqlType:
+    return SqlType(Kind.ARRAY, element=element.with_nullable(True))
+
+
+def string(characters: int, collation: str, coercibility: Coercibility) -> SqlType:
+    """The type of a computed string: VARCHAR, or TEXT if it may be too long for that."""
+    size = characters if collation == BINARY else characters * 4
+    if size < 2**16:
+        return SqlType(Kind.VARCHAR, characters, collation=collation, coercibility=coercibility)
+    size = 2**24 - 1 if size < 2**24 else 2**32 - 1
+    return SqlType(Kind.TEXT, size, collation=collation, coercibility=coercibility)
+
+
+def text_length(type: SqlType) -> int:
+    """The most characters that a value of the type takes as text."""
+    fraction = type.scale + 1 if type.scale else 0
+    match type.kind:
+        case Kind.DECIMAL:
+            return type.length + (type.scale > 0) + (not type.unsigned)
+        case Kind.DATE:
+            return 10
+        case Kind.TIME:
+            return 10 + fraction
+        case Kind.DATETIME | Kind.TIMESTAMP:
+            return 19 + fraction
+        case Kind.JSON | Kind.ARRAY | Kind.BITMAP:
+            return LONGTEXT.length
+    return type.length + (type.is_integer and not type.unsigned)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 # TIME is an int of microseconds; ENUM, SET and JSON are text; a binary string is bytes.
 Value: TypeAlias = bool | int | float | Decimal | str | bytes | dt.date | dt.datetime | None
 
+ZERO_DATE = "0000-00-00"  # as a DATE, DATETIME or TIMESTAMP, which Python cannot hold
+
 
 @dataclass(frozen=True, slots=True)
 class Origin:
@@ -48,6 +50,11 @@ class Literal(Expr):
 
 
 @dataclass(frozen=True, slots=True)
+class HexLiteral(Literal):
+    """0x41 or b'1000001': a binary string, but a number wherever one is wanted."""
+
+
+@dataclass(frozen=True, slots=True)
 class Parameter(Expr):
     """A value that is not known yet: a `?` being described, or a slot of a cached plan."""
 
@@ -69,7 +76,7 @@ class Call(Expr):
 
 @dataclass(frozen=True, slots=True)
 class Cast(Expr):
-    """MySQL's conversion to `type`."""
+    """A conversion that every engine makes alike. `coerce` knows which those are."""
 
     operand: Expr
 
@@ -84,6 +91,21 @@ class Case(Expr):
 class Lambda(Expr):
     parameters: tuple[Column, ...]
     body: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Let(Expr):
+    """`body`, which uses each of `values` several times, though they are computed once."""
+
+    values: tuple[Expr, ...]
+    body: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Shared(Expr):
+    """A value of the nearest `Let` around it."""
+
+    index: int
 
 
 @dataclass(frozen=True, slots=True)

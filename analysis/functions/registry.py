@@ -1,0 +1,152 @@
+"""Type rules by the name that users write, and the primitives that they are made of.
+
+A rule converts its arguments and names a primitive, for which each engine has one line:
+
+    @function("REVERSE")
+    def reverse(analyzer: Analyzer, text: Expr) -> Expr:
+        text = as_text(text)
+        return apply("reverse", text.type, text)
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
+
+from analysis.analyzer import Analyzer
+from analysis.bound.expressions import ZERO_DATE, Call, Expr, Literal, Value
+from analysis.discovery import import_all
+from analysis.errors import Er, SqlError, unsupported
+from analysis.syntax import nodes
+from analysis.tree import Node, find
+from analysis.types import SqlType
+
+if TYPE_CHECKING:
+    from analysis.binder.scope import Scope
+
+Rule: TypeAlias = Callable[..., Expr]
+SyntaxRule: TypeAlias = Callable[[nodes.Call, "Scope"], Expr]
+Folder: TypeAlias = Callable[..., Value]
+F = TypeVar("F")
+
+_RULES: dict[str, Rule] = {}
+_SYNTAX_RULES: dict[str, SyntaxRule] = {}
+_FOLDERS: dict[str, Folder] = {}
+_NOT_BUILT: set[str] = set()
+_VOLATILE: set[str] = set()
+
+
+def registrar(table: dict[str, F], names: Iterable[str]) -> Callable[[F], F]:
+    """A decorator that files a function under each of the names."""
+
+    def register(entry: F) -> F:
+        for name in names:
+            if name in table:
+                raise RuntimeError(f"{name} is defined twice")
+            table[name] = entry
+        return entry
+
+    return register
+
+
+def function(*names: str) -> Callable[[Rule], Rule]:
+    """Register `rule(analyzer, *bound arguments)`. Its signature says how many it takes."""
+    return registrar(_RULES, names)
+
+
+def syntax_function(*names: str) -> Callable[[SyntaxRule], SyntaxRule]:
+    """Register `rule(call, scope)`, which binds its own arguments: words, intervals, lambdas."""
+    return registrar(_SYNTAX_RULES, names)
+
+
+def folds(*primitives: str) -> Callable[[Folder], Folder]:
+    """Register `folder(result type, *values)`, which computes a primitive on literals.
+
+    It never sees NULL, which gives NULL, nor a zero date. If it raises `SqlError`, the call is
+    left to the engine, which fails only if a row gets that far.
+    """
+    return registrar(_FOLDERS, primitives)
+
+
+def not_built(*names: str) -> None:
+    """Functions of MySQL or Doris that get error 1235 instead of 1305."""
+    _NOT_BUILT.update(names)
+
+
+def volatile(*primitives: str) -> None:
+    """Primitives that may give another value each time, and so must never be written twice."""
+    _VOLATILE.update(primitives)
+
+
+def is_volatile(node: Node) -> bool:
+    return any(found.name in _VOLATILE for found in find(node, Call))
+
+
+def apply(primitive: str, type: SqlType, *arguments: Expr, nullable: bool | None = None) -> Expr:
+    """A primitive's call, or its value. Unless told, it is nullable if an argument is."""
+    if nullable is None:
+        nullable = any(argument.type.nullable for argument in arguments)
+    type = type.with_nullable(nullable)
+    folder = _FOLDERS.get(primitive)
+    return (folder and _fold(folder, type, arguments)) or Call(type, primitive, arguments)
+
+
+def _fold(folder: Folder, type: SqlType, arguments: tuple[Expr, ...]) -> Literal | None:
+    values = []
+    for argument in arguments:
+        if not isinstance(argument, Literal):
+            return None
+        if argument.value == ZERO_DATE and argument.type.is_temporal:
+            return None
+        values.append(argument.value)
+    try:
+        value = None if None in values else folder(type, *values)
+    except SqlError:
+        return None
+    return Literal(type if value is not None else type.with_nullable(True), value)
+
+
+def syntax_rule(name: str) -> SyntaxRule | None:
+    import_all(__package__)
+    return _SYNTAX_RULES.get(name)
+
+
+def require_function(analyzer: Analyzer, name: str) -> Rule:
+    import_all(__package__)
+    if rule := _RULES.get(name):
+        return rule
+    if name in _NOT_BUILT:
+        raise unsupported(f"the function {name}")
+    database = analyzer.environment.current_database
+    prefix = f"{database}." if database else ""
+    raise SqlError(Er.SP_DOES_NOT_EXIST, f"FUNCTION {prefix}{name.lower()} does not exist")
+
+
+def call(analyzer: Analyzer, name: str, *arguments: Expr) -> Expr:
+    """Bind a function or an operator, named as the syntax tree names it."""
+    rule = require_function(analyzer, name)
+    check_argument_count(name, rule, len(arguments))
+    return rule(analyzer, *arguments)
+
+
+def wrong_argument_count(name: str) -> SqlError:
+    message = f"Incorrect parameter count in the call to native function '{name}'"
+    return SqlError(Er.WRONG_PARAMCOUNT_TO_NATIVE_FCT, message)
+
+
+def check_argument_count(name: str, rule: Rule, count: int) -> None:
+    fewest, most = _argument_counts(rule)
+    if not fewest <= count <= most:
+        raise wrong_argument_count(name)
+
+
+@functools.cache
+def _argument_counts(rule: Rule) -> tuple[int, float]:
+    """The rule's first parameter is not one of the call's arguments."""
+    parameters = list(inspect.signature(rule).parameters.values())[1:]
+    named = [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    variadic = any(each.kind is each.VAR_POSITIONAL for each in parameters)
+    required = sum(each.default is each.empty for each in named)
+    return required, float("inf") if variadic else len(named)

@@ -1,0 +1,1 @@
+"""DuckDB's SQL for each primitive. A module here is found by its `PRIMITIVES` table."""

@@ -1,0 +1,208 @@
+"""Writing bound expressions in an engine's SQL, from its table of primitives."""
+
+from __future__ import annotations
+
+import functools
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from string import Formatter
+from typing import Protocol, TypeAlias
+
+from analysis.bound.expressions import (
+    Aggregate,
+    Call,
+    Case,
+    Cast,
+    Column,
+    ColumnRef,
+    Exists,
+    Expr,
+    Lambda,
+    Let,
+    Literal,
+    Parameter,
+    Quantified,
+    ScalarSubquery,
+    Shared,
+    SortKey,
+    Window,
+)
+from analysis.errors import unsupported
+from analysis.functions.registry import is_volatile
+from analysis.tree import walk
+from analysis.types import SqlType
+
+# A template is `str.format` text: {0}, {1}... are the arguments, {args} is all of them and {type}
+# is the result's type. It must be safe as an operand, and may repeat an argument at no risk.
+# A function gives the template for one call; it puts users' text there only through `escaped`.
+Lowering: TypeAlias = str | Callable[[Call], str]
+
+# An aggregate's template may also use {distinct}, {order} and {over}, which may be empty.
+AggregateLowering: TypeAlias = str | Callable[[Aggregate], str]
+
+_SUBQUERIES = (ScalarSubquery, Exists, Quantified)
+_ATOMS = (Literal, ColumnRef, Parameter, Shared, Lambda)
+_SHORT = 160  # SQL up to this length is repeated, which the optimiser sees through
+
+
+class Blocks(Protocol):
+    """The writer of the query around an expression."""
+
+    def column(self, column: Column) -> str: ...
+
+    def subquery(self, expr: ScalarSubquery | Exists | Quantified) -> str: ...
+
+    def window(self, window: Window) -> str: ...
+
+    def sort_key(self, key: SortKey) -> str: ...
+
+
+def escaped(sql: str) -> str:
+    """SQL as part of a template."""
+    return sql.replace("{", "{{").replace("}", "}}")
+
+
+def infix(operator: str) -> Callable[[Call], str]:
+    """The lowering of an operator with any number of operands."""
+    return lambda call: f"({f' {operator} '.join(placeholders(call))})"
+
+
+def placeholders(call: Call | Aggregate) -> list[str]:
+    return [f"{{{index}}}" for index in range(len(call.arguments))]
+
+
+@functools.lru_cache(maxsize=2048)
+def _repeated(template: str, count: int) -> frozenset[int]:
+    uses = Counter(name for _, name, _, _ in Formatter().parse(template))
+    return frozenset(index for index in range(count) if uses[str(index)] + uses["args"] > 1)
+
+
+def _has_subquery(expr: Expr) -> bool:
+    return any(isinstance(node, _SUBQUERIES) for node in walk(expr))
+
+
+def _needs_query_block(expr: Expr) -> bool:
+    """Whether an expression cannot stand inside a lambda."""
+    return any(isinstance(node, (*_SUBQUERIES, Aggregate)) for node in walk(expr))
+
+
+class ScalarWriter(ABC):
+    """All that it writes is safe as an operand."""
+
+    engine: str
+    primitives: Mapping[str, Lowering]
+    aggregates: Mapping[str, AggregateLowering]
+
+    def __init__(self, blocks: Blocks) -> None:
+        self.blocks = blocks
+        self._shared: Sequence[str] = ()
+
+    @abstractmethod
+    def type(self, type: SqlType) -> str: ...
+
+    @abstractmethod
+    def literal(self, literal: Literal) -> str: ...
+
+    @abstractmethod
+    def parameter(self, parameter: Parameter) -> str: ...
+
+    @abstractmethod
+    def function(self, parameters: Sequence[str], body: str) -> str:
+        """A lambda."""
+
+    @abstractmethod
+    def let(self, values: Mapping[str, str], body: str) -> str:
+        """`body`, in which each name stands for its value, computed once."""
+
+    def write(self, expr: Expr) -> str:
+        match expr:
+            case ColumnRef():
+                return self.blocks.column(expr.column)
+            case Literal():
+                return self.literal(expr)
+            case Call():
+                return self._call(expr)
+            case Cast():
+                return f"CAST({self.write(expr.operand)} AS {self.type(expr.type)})"
+            case Case():
+                return self._case(expr)
+            case Aggregate():
+                return self._aggregate(expr)
+            case Parameter():
+                return self.parameter(expr)
+            case ScalarSubquery() | Exists() | Quantified():
+                return self.blocks.subquery(expr)
+            case Let():
+                return self._let(expr)
+            case Shared():
+                return self._shared[expr.index]
+            case Lambda():
+                names = [self.blocks.column(column) for column in expr.parameters]
+                return self.function(names, self.write(expr.body))
+        raise TypeError(f"cannot write {expr.__class__.__name__}")
+
+    def _case(self, case: Case) -> str:
+        branches = [
+            f"WHEN {self.write(condition)} THEN {self.write(result)}"
+            for condition, result in case.branches
+        ]
+        return f"CASE {' '.join(branches)} ELSE {self.write(case.otherwise)} END"
+
+    def _call(self, call: Call) -> str:
+        lowering = self.primitives.get(call.name)
+        if lowering is None:
+            raise unsupported(f"{call.name} on {self.engine}")
+        template = lowering if isinstance(lowering, str) else lowering(call)
+        written = [self.write(argument) for argument in call.arguments]
+        named: dict[str, str] = {}
+        for index in self._computed_once(template, call.arguments, written):
+            named[f"a{index}"], written[index] = written[index], f"a{index}"
+        body = self._fill(template, call.type, written)
+        return self.let(named, body) if named else body
+
+    def _computed_once(
+        self, template: str, arguments: Sequence[Expr], written: Sequence[str]
+    ) -> list[int]:
+        costly = {
+            index
+            for index in _repeated(template, len(arguments))
+            if not isinstance(arguments[index], _ATOMS)
+            and (len(written[index]) > _SHORT or is_volatile(arguments[index]))
+        }
+        # Engines refuse a subquery inside TRY as they do inside a lambda.
+        if costly or "TRY(" in template:
+            costly.update(i for i, each in enumerate(arguments) if _needs_query_block(each))
+        return sorted(costly)
+
+    def _fill(self, template: str, type: SqlType, arguments: Sequence[str], **more: str) -> str:
+        if "{args}" in template:
+            more["args"] = ", ".join(arguments)
+        if "{type}" in template:
+            more["type"] = self.type(type)
+        return template.format(*arguments, **more)
+
+    def _let(self, let: Let) -> str:
+        values = [self.write(value) for value in let.values]
+        inline = _has_subquery(let.body)
+        if inline and any(map(is_volatile, let.values)):
+            raise unsupported("comparing one random value with several subqueries")
+        names = [f"s{index}" for index in range(len(values))]
+        outer, self._shared = self._shared, values if inline else names
+        body = self.write(let.body)
+        self._shared = outer
+        return body if inline else self.let(dict(zip(names, values, strict=True)), body)
+
+    def _aggregate(self, aggregate: Aggregate) -> str:
+        lowering = self.aggregates.get(aggregate.name)
+        if lowering is None:
+            raise unsupported(f"{aggregate.name} on {self.engine}")
+        keys = ", ".join(map(self.blocks.sort_key, aggregate.order_by))
+        return self._fill(
+            lowering if isinstance(lowering, str) else lowering(aggregate),
+            aggregate.type,
+            [self.write(argument) for argument in aggregate.arguments],
+            distinct="DISTINCT " if aggregate.distinct else "",
+            order=f" ORDER BY {keys}" if keys else "",
+            over=f" {self.blocks.window(aggregate.over)}" if aggregate.over else "",
+        )
