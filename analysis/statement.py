@@ -84,3 +84,15 @@ class BoundStatement(Node, ABC):
 
     def catalog_edits(self) -> Iterable[Edit]:
         return ()
+
+
+@dataclass(frozen=True, slots=True)
+class ConnectionStatement(BoundStatement):
+    """Concerns only the connection that sends it, and so needs no privilege."""
+
+    @property
+    def effect(self) -> Effect:
+        return Effect.CONTROL
+
+    def needs(self) -> Iterable[Need]:
+        return ()

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import cast
 
+from analysis.functions.literals import literal_of
+from analysis.syntax.splitter import split_statements
 from mysql_mimic.types import ServerStatus
+from protocol.charsets import decode
 
 from analysis.catalog.schema import INTERNAL
 from analysis.errors import Er, SqlError
-from analysis.functions.literals import literal_of
 from analysis.statement import OriginStatement
-from analysis.syntax.splitter import split_statements
-from protocol.charsets import decode
 from protocol.handler import Credential, Field, Parameter, Prepared, Reply, WireError
 from qe import commands
 from qe.context import ConnectContext, PreparedStatement

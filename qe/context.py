@@ -5,15 +5,17 @@ from __future__ import annotations
 import math
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
+
+from analysis.collations import collation_named
+from analysis.syntax.parser import Parsed
 
 from analysis.bound.expressions import Literal
 from analysis.catalog.schema import INTERNAL, Database, Table
-from analysis.collations import collation_named
 from analysis.errors import Condition, Er, SqlError
-from analysis.statement import OriginStatement
-from analysis.syntax.parser import Parsed
+from analysis.statement import OriginStatement, Statement
+from analysis.types import Coercibility
 from protocol.handler import Peer, Reply
 from qe.results import Done, Sent
 from qe.security import login
@@ -38,6 +40,7 @@ class Activity:
 @dataclass(frozen=True, slots=True)
 class PreparedStatement:
     text: str
+    statement: Statement
     parsed: Parsed
 
 
@@ -64,7 +67,6 @@ class ConnectContext:
         self.prepared: dict[str, PreparedStatement] = {}
         self.warnings: list[Condition] = []
         self.earlier_warnings: list[Condition] = []
-        self.next_transaction_read_only: bool | None = None
         self.last_insert_id = 0
         self.row_count = -1
         self.found_rows = 0
@@ -97,6 +99,10 @@ class ConnectContext:
                     "character_set_database": collation_named(database.collation).charset,
                 }
             )
+
+    def set_user_variable(self, name: str, value: Literal) -> None:
+        held = replace(value.type, nullable=True, coercibility=Coercibility.IMPLICIT)
+        self.user_variables[name.lower()] = Literal(held, value.value)
 
     def warn(self, condition: Condition) -> None:
         wanted = condition.level != "Note" or self.variables["sql_notes"]

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeGuard
 
 import pyarrow as pa
-
 from analysis.access import Access, access_of
+from analysis.statements.query import BoundQuery
+
 from analysis.bound.expressions import Literal
 from analysis.bound.queries import Query, Select, TableScan
 from analysis.catalog.schema import Storage
 from analysis.statement import BoundStatement
-from analysis.statements.query import BoundQuery
 from analysis.tree import find
 from analysis.types import Kind
 from protocol.handler import Field

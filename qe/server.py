@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import itertools
+import sys
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
-from protocol.handler import Peer
 from protocol.passwords import password_matches
+
+from analysis.environment import VariableValue
+from protocol.handler import Peer
 from qe.audit.log import AuditLog
 from qe.connect_processor import ConnectProcessor
 from qe.context import ConnectContext
@@ -23,17 +27,22 @@ from qe.variables.values import Variables
 from qe.watchdog import Periodic, Watchdog
 
 _FIRST_INTERNAL_ID = 2**32  # the wire's ids have 32 bits
+_FRAMES_PER_LEVEL = 80  # of nesting, in the parser, the binder or the lowering
 
 
 class ServerState:
     """Opens the data folder, or raises `StartupError`."""
 
     def __init__(self, settings: Settings) -> None:
+        sys.setrecursionlimit(
+            max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * settings.max_nesting_depth)
+        )
         self.settings = settings
         self.started = time.time()
         self.metrics = Metrics()
         self.defaults = defaults(settings)
         self.variables = Variables(self.defaults)
+        self._variables_lock = threading.Lock()
         self.plans = PlanCache()
         self.connections: dict[int, ConnectContext] = {}  # iterate over a copy
         self.metrics.connections.set_function(self.connections.__len__)
@@ -49,6 +58,10 @@ class ServerState:
             purge_seconds = min(60, max(1, settings.catalog_trash_expire_second))
             resources.callback(Periodic(purge_seconds, lambda: purge_expired(self)).stop)
             self._resources = resources.pop_all()
+
+    def set_global(self, changes: Mapping[str, VariableValue]) -> None:
+        with self._variables_lock:
+            self.variables = self.variables.updated(changes)
 
     def handler(self, peer: Peer) -> ConnectProcessor:
         return ConnectProcessor(ConnectContext(self, peer))

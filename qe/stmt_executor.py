@@ -10,6 +10,8 @@ from typing import TypeAlias
 
 import pyarrow as pa
 import structlog
+from analysis.syntax.masking import mask_secrets
+from analysis.syntax.parser import Parsed, parse_statement
 
 from analysis.analyzer import Analyzer
 from analysis.bound.expressions import Expr
@@ -17,8 +19,6 @@ from analysis.catalog.snapshot import StaleCatalog
 from analysis.errors import Condition, Er, SqlError
 from analysis.statement import BoundStatement, Effect, OriginStatement, Statement
 from analysis.statements.prepare import BoundExecute
-from analysis.syntax.masking import mask_secrets
-from analysis.syntax.parser import Parsed, parse_statement
 from protocol.handler import Field
 from qe import dispatch
 from qe.audit.event import AuditEvent
@@ -63,6 +63,7 @@ class StmtExecutor:
     def execute(self, sink: Sink) -> Outcome:
         """Run the statement, hand any rows to the sink, and write the audit record."""
         context = self._context
+        context.session.start_statement()
         context.activity = self._activity
         context.earlier_warnings, context.warnings = context.warnings, []
         try:
@@ -98,7 +99,12 @@ class StmtExecutor:
                 except StaleCatalog:
                     context.warnings.clear()
                     continue
-                if key is not None and plan.reusable and environment.repeatable and not parsed.hints:
+                if (
+                    key is not None
+                    and plan.reusable
+                    and environment.repeatable
+                    and not parsed.hints
+                ):
                     context.server.plans.put(key, plan)
                 return outcome
         raise SqlError(Er.TABLE_DEF_CHANGED, "Table definition has changed, please retry")
@@ -106,10 +112,14 @@ class StmtExecutor:
     def _parse(self) -> Parsed:
         context = self._context
         depth = context.server.settings.max_nesting_depth
-        parsed = self._parsed or parse_statement(self._origin.text, context.variables.sql_mode, depth)
+        parsed = self._parsed or parse_statement(
+            self._origin.text, context.variables.sql_mode, depth
+        )
         self._end_phase("parse")
         if parsed.parameter_count != len(self._parameters):
-            message = "You have an error in your SQL syntax; '?' stands only in a prepared statement"
+            message = (
+                "You have an error in your SQL syntax; '?' stands only in a prepared statement"
+            )
             raise SqlError(Er.PARSE_ERROR, message)
         self._statement_type = parsed.statement.TYPE if parsed.statement else "COMMENT"
         return parsed
@@ -118,8 +128,9 @@ class StmtExecutor:
         context = self._context
         bound = statement.analyze(Analyzer(environment, self._parameters))
         if isinstance(bound, BoundExecute):
-            text, statement = statement_to_execute(bound, context)
-            block_rules.check_text(context, text)
+            prepared = statement_to_execute(bound, context)
+            block_rules.check_text(context, prepared.text)
+            statement = prepared.statement
             bound = statement.analyze(Analyzer(environment, bound.arguments))
             environment.repeatable = False
         if statement.DIAGNOSTIC:
@@ -161,7 +172,9 @@ class StmtExecutor:
         session, variables = self._context.session, self._context.variables
         session.autocommit = bool(variables["autocommit"])
         session.lock_wait_seconds = variables.integer("innodb_lock_wait_timeout")
+        session.default_read_only = bool(variables["transaction_read_only"])
         if bound.effect is Effect.DEFINE:
+            session.check_writable()
             session.commit()
 
     def _send(self, fields: Sequence[Field], batches: Iterable[pa.RecordBatch], sink: Sink) -> Sent:
@@ -241,4 +254,6 @@ def as_sql_error(error: Exception) -> SqlError:
         case MemoryError():
             return SqlError(Er.OUT_OF_RESOURCES, "Out of memory")
     structlog.get_logger().error("internal error", exc_info=error)
-    return SqlError(Er.INTERNAL_ERROR, f"Internal error: {type(error).__name__}; see the server's log")
+    return SqlError(
+        Er.INTERNAL_ERROR, f"Internal error: {type(error).__name__}; see the server's log"
+    )

@@ -48,5 +48,7 @@ class Watchdog:
         for context in self.watched.copy():
             activity = context.activity
             if activity is not None and activity.deadline <= now:
-                message = "Query execution was interrupted, maximum statement execution time exceeded"
+                message = (
+                    "Query execution was interrupted, maximum statement execution time exceeded"
+                )
                 context.interrupt(SqlError(Er.QUERY_TIMEOUT, message), activity)

@@ -84,7 +84,9 @@ _EFFECTIVE = {
 }
 
 _DEFAULT_ONLY = {
-    "completion_type": Variable(only(choice("NO_CHAIN", "CHAIN", "RELEASE"), "NO_CHAIN"), "NO_CHAIN"),
+    "completion_type": Variable(
+        only(choice("NO_CHAIN", "CHAIN", "RELEASE"), "NO_CHAIN"), "NO_CHAIN"
+    ),
     "explicit_defaults_for_timestamp": Variable(only(switch, 1), 1),
     "insert_id": _own(only(integer(), 0), 0),
     "lc_messages": Variable(only(text, "en_US"), "en_US"),
@@ -178,6 +180,14 @@ _DESCRIPTIVE = {
 }
 
 VARIABLES = _EFFECTIVE | _DEFAULT_ONLY | _WITHOUT_EFFECT | _DESCRIPTIVE
+
+HINTABLE = {
+    *_WITHOUT_EFFECT,
+    *("auto_increment_increment", "auto_increment_offset", "cte_max_recursion_depth"),
+    *("div_precision_increment", "foreign_key_checks", "group_concat_max_len"),
+    *("max_error_count", "max_execution_time", "query_timeout", "sql_dialect", "sql_mode"),
+    *("sql_safe_updates", "sql_select_limit", "time_zone", "timestamp"),
+}
 
 # MySQL 5.7's names, which older drivers still ask for.
 _ALIASES = {"tx_isolation": "transaction_isolation", "tx_read_only": "transaction_read_only"}

@@ -10,6 +10,7 @@ from functools import cache
 from typing import TypeAlias
 
 from analysis.collations import charset_named, collation_named
+
 from analysis.environment import VariableValue
 from analysis.errors import Er, SqlError, unsupported
 

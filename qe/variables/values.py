@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from analysis.collations import charset_named, collation_named
+
 from analysis.environment import VariableValue
 from analysis.errors import Er, SqlError
 from analysis.types import DEFAULT_COLLATION

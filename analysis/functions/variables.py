@@ -1,0 +1,28 @@
+"""The few types that a variable can hold."""
+
+from dataclasses import replace
+
+from analysis import types
+from analysis.bound.expressions import Expr
+from analysis.functions.coercion import as_text, coerce, presented
+from analysis.types import FLOATS, Kind
+
+
+def as_variable(value: Expr) -> Expr:
+    """An integer, a decimal, a double or a string: MySQL keeps anything else as text."""
+    kind = value.type.kind
+    if kind is Kind.NULL:
+        return value
+    if kind in FLOATS:
+        return coerce(value, types.DOUBLE)
+    if kind in (Kind.DECIMAL, Kind.LARGEINT):
+        return presented(coerce(value, replace(value.type, zerofill=False)))
+    if value.type.is_integer or kind in (Kind.BOOL, Kind.BIT, Kind.YEAR):
+        unsigned = value.type.unsigned or kind is Kind.BIT
+        return coerce(value, types.UNSIGNED_BIGINT if unsigned else types.BIGINT)
+    text = as_text(value)
+    return (
+        coerce(text, replace(text.type, kind=Kind.VARCHAR, members=()))
+        if value.type.members
+        else text
+    )

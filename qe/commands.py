@@ -1,0 +1,69 @@
+"""The parts of the wire's commands that are not statements."""
+
+from __future__ import annotations
+
+import time
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
+
+from analysis.collations import collation_numbered
+from analysis.syntax.printer import quote_name
+
+from analysis.analyzer import Analyzer
+from analysis.statements.connection import UseStmt
+from protocol.handler import Field
+from qe.catalog_view import CatalogView
+from qe.context import ConnectContext
+from qe.environment import ConnectionEnvironment
+from qe.runners.connection import run_use
+from qe.runners.prepare import describe, prepare
+from qe.security.authorization import authorize
+from qe.variables.values import assignment
+
+if TYPE_CHECKING:
+    from qe.server import ServerState
+
+_LIKE_AS_GLOB = str.maketrans({"%": "*", "_": "?", "*": "[*]", "?": "[?]", "[": "[[]"})
+
+
+def adopt_client(collation_id: int, context: ConnectContext) -> None:
+    """Take the character set of the login, but not its collation: drivers send a
+    case-insensitive one that their users never chose."""
+    collation = collation_numbered(collation_id)
+    changes = {}
+    if collation is not None and collation.charset != context.variables["character_set_client"]:
+        for part in ("client", "connection", "results"):
+            changes |= assignment(f"character_set_{part}", collation.charset, "SESSION")
+    if context.peer.interactive:
+        changes["wait_timeout"] = context.variables["interactive_timeout"]
+    if changes:
+        context.variables = context.variables.updated(changes)
+
+
+def use_statement(name: str, context: ConnectContext) -> UseStmt:
+    """The wire carries one name, which may be `catalog.database`."""
+    catalog, dot, database = name.partition(".")
+    if not dot or CatalogView(context).database(context.catalog, name) is not None:
+        return UseStmt(name)
+    return UseStmt(database, catalog)
+
+
+def enter_database(name: str, context: ConnectContext) -> None:
+    use = use_statement(name, context).analyze(Analyzer(ConnectionEnvironment(context)))
+    authorize(context, use)
+    run_use(use, context)
+
+
+def field_list(table: str, wildcard: str, context: ConnectContext) -> list[Field]:
+    fields = describe(prepare(f"SELECT * FROM {quote_name(table)}", context), context)
+    pattern = (wildcard or "%").lower().translate(_LIKE_AS_GLOB)
+    return [field for field in fields if fnmatchcase(field.name.lower(), pattern)]
+
+
+def statistics(server: ServerState) -> str:
+    uptime = max(1, int(time.time() - server.started))
+    questions = server.metrics.total("query")
+    return (
+        f"Uptime: {uptime}  Threads: {len(server.connections)}  Questions: {questions}  "
+        f"Queries per second avg: {questions / uptime:.3f}"
+    )
