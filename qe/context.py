@@ -19,6 +19,7 @@ from analysis.types import Coercibility
 from protocol.handler import Peer, Reply
 from qe.results import Done, Sent
 from qe.security import login
+from qe.security.rights import Principal
 
 if TYPE_CHECKING:
     from qe.engines.engine import EngineSession
@@ -61,6 +62,7 @@ class ConnectContext:
     def _start_afresh(self) -> None:
         self.session = self.server.store.session()
         self.external_sessions: dict[str, EngineSession] = {}
+        self.principal = Principal()
         self.variables = self.server.variables
         self.user_variables: dict[str, Literal] = {}  # by lower-case name
         self.temporary_tables: dict[tuple[str, str], Table] = {}  # by database and name

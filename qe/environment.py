@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import datetime as dt
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from analysis import types
-from analysis.bound.expressions import Literal
+from analysis.analyzer import Analyzer
+from analysis.bound.expressions import Expr, Literal
 from analysis.environment import Facts, VariableValue
 from analysis.errors import Condition, Er, SqlError
+from analysis.statement import BoundStatement, Statement
 from qe.catalog_view import CatalogView
+from qe.security.concealment import concealed
 from qe.variables.definitions import VARIABLES, canonical_name
 
 if TYPE_CHECKING:
@@ -46,6 +49,12 @@ class ConnectionEnvironment:
         self.current_database = context.database
         self.sql_mode = context.variables.sql_mode
         self.repeatable = True
+
+    def analyze(self, statement: Statement, parameters: Sequence[Expr] = ()) -> BoundStatement:
+        try:
+            return statement.analyze(Analyzer(self, parameters))
+        except SqlError as error:
+            raise concealed(self._context, statement, error) from None
 
     def variable(self, name: str, scope: str | None = None) -> VariableValue:
         name = canonical_name(name)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeGuard
 
 import pyarrow as pa
-from analysis.access import Access, access_of
 from analysis.statements.query import BoundQuery
 
+from analysis.access import Access, access_of
 from analysis.bound.expressions import Literal
 from analysis.bound.queries import Query, Select, TableScan
 from analysis.catalog.schema import Storage

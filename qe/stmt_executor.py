@@ -13,7 +13,6 @@ import structlog
 from analysis.syntax.masking import mask_secrets
 from analysis.syntax.parser import Parsed, parse_statement
 
-from analysis.analyzer import Analyzer
 from analysis.bound.expressions import Expr
 from analysis.catalog.snapshot import StaleCatalog
 from analysis.errors import Condition, Er, SqlError
@@ -126,12 +125,12 @@ class StmtExecutor:
 
     def _analyze(self, statement: Statement, environment: ConnectionEnvironment) -> Plan:
         context = self._context
-        bound = statement.analyze(Analyzer(environment, self._parameters))
+        bound = environment.analyze(statement, self._parameters)
         if isinstance(bound, BoundExecute):
             prepared = statement_to_execute(bound, context)
             block_rules.check_text(context, prepared.text)
             statement = prepared.statement
-            bound = statement.analyze(Analyzer(environment, bound.arguments))
+            bound = environment.analyze(statement, bound.arguments)
             environment.repeatable = False
         if statement.DIAGNOSTIC:
             context.warnings = context.earlier_warnings
@@ -143,7 +142,7 @@ class StmtExecutor:
     def _run(self, plan: Plan, sink: Sink) -> Done | Sent:
         context = self._context
         self._plan, self._statement_type = plan, plan.statement_type
-        authorize(context, plan.bound)
+        authorize(context, plan.bound, plan.access)
         block_rules.check_plan(context, plan.bound)
         plan.compile(context)
         self._end_phase("plan")

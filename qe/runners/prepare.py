@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from analysis.functions.literals import literal_of
 from analysis.syntax.parser import parse_statement
 from analysis.syntax.splitter import split_statements
 
 from analysis import types
-from analysis.analyzer import Analyzer
-from analysis.bound.expressions import Expr, Parameter
+from analysis.bound.expressions import Parameter
 from analysis.errors import Er, SqlError
-from analysis.statement import BoundStatement, Statement
+from analysis.statement import BoundStatement
 from analysis.statements.prepare import (
     BoundDeallocate,
     BoundExecute,
@@ -54,16 +51,12 @@ def describe(prepared: PreparedStatement, context: ConnectContext) -> tuple[Fiel
     count = prepared.parsed.parameter_count
     unknown_text = [Parameter(types.varchar(16383), index) for index in range(count)]
     try:
-        bound = _bind(prepared.statement, unknown_text, context)
+        bound = ConnectionEnvironment(context).analyze(prepared.statement, unknown_text)
     except SqlError as error:
         # Some arguments must be constants: a format, a JSON path, the n of NTILE.
         bound = _bind_with_samples(prepared, error, context)
     authorize(context, bound)
     return tuple(map(field_of, bound.result_columns))
-
-
-def _bind(statement: Statement, values: Sequence[Expr], context: ConnectContext) -> BoundStatement:
-    return statement.analyze(Analyzer(ConnectionEnvironment(context), values))
 
 
 def _bind_with_samples(
@@ -72,7 +65,8 @@ def _bind_with_samples(
     count = prepared.parsed.parameter_count
     for sample in (1, None) if count else ():
         try:
-            return _bind(prepared.statement, [literal_of(sample)] * count, context)
+            values = [literal_of(sample)] * count
+            return ConnectionEnvironment(context).analyze(prepared.statement, values)
         except SqlError:
             continue
     raise failure
@@ -97,9 +91,7 @@ def run_prepare(statement: BoundPrepare, context: ConnectContext) -> Done:
     context.prepared.pop(statement.name.lower(), None)
     limit = context.server.settings.max_prepared_stmt_count
     if len(context.prepared) >= limit:
-        message = (
-            f"Can't create more than max_prepared_stmt_count statements (current value: {limit})"
-        )
+        message = f"Can't create more than max_prepared_stmt_count ({limit}) statements"
         raise SqlError(Er.MAX_PREPARED_STMT_COUNT_REACHED, message)
     prepared = prepare(statement.text, context)
     describe(prepared, context)

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test lint spark bench
+
+run: $(VENV)/.server
+	$(BIN)/portico serve $(ARGS)
+
+test: $(VENV)/.tests
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks.compare $(ARGS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.server: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.tests: $(VENV)/.server
+	$(INSTALL) --editable '.[test,spark]'
+	@touch $@
+
+$(VENV)/.lint: $(VENV)/.tests
+	$(INSTALL) --editable '.[lint]'
+	@touch $@
+
+$(VENV)/.bench: $(VENV)/.server
+	$(INSTALL) --editable '.[bench]'
+	@touch $@
