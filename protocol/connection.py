@@ -195,7 +195,9 @@ class Connection(mysql_mimic.connection.Connection):
         if not 0 < len(packet) < _INSTANT_BYTES or self._channel.congested:
             return False
         command = packet[0]
-        if not (self._handler.answers_at_once(packet[1:]) if command == _QUERY else command in INSTANT):
+        if not (
+            self._handler.answers_at_once(packet[1:]) if command == _QUERY else command in INSTANT
+        ):
             return False
         self._handler.command_arrived()
         self._commands.run(packet)

@@ -109,7 +109,9 @@ class RowEncoder:
         rows = pc.binary_join_element_wise(packed(headers), *pieces, b"", null_handling="replace")
         return memoryview(rows.buffers()[2]).cast("B")[: int(sizes.sum()) + 4 * count]
 
-    def _length_prefixes(self, values: pa.Array, lengths: Integers) -> tuple[pa.Array, Integers | int]:
+    def _length_prefixes(
+        self, values: pa.Array, lengths: Integers
+    ) -> tuple[pa.Array, Integers | int]:
         """Each value's length as the protocol writes it, and how many bytes that takes."""
         if lengths.max() < 251 and not values.null_count:
             return packed(lengths.astype(np.uint8)), 1

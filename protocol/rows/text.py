@@ -83,7 +83,9 @@ def _integer_cell(field: Field) -> Cell:
     if field.type == Type.TIME:
         return Cell(partial(_time, field.decimals), partial(_times, field.decimals), as_int64)
     if field.type == Type.YEAR:
-        return Cell(lambda year: b"%04d" % year, lambda years: _zero_padded(years, 4).view("binary"))
+        return Cell(
+            lambda year: b"%04d" % year, lambda years: _zero_padded(years, 4).view("binary")
+        )
     if field.type == Type.BIT:
         size = (field.length + 7) // 8
         return Cell(lambda bits: int.to_bytes(bits, 8)[-size:], partial(_bit_strings, size))

@@ -1,0 +1,3 @@
+from fe.cli import main
+
+main()

@@ -1,0 +1,20 @@
+"""What a monitor may read without logging in."""
+
+from aiohttp import web
+
+from qe.server import ServerState
+
+_PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"
+
+
+def routes(server: ServerState) -> list[web.RouteDef]:
+    async def health(_: web.Request) -> web.Response:
+        # Doris's reply, in which the embedded engine is the one backend.
+        backends = {"online_backend_num": 1, "total_backend_num": 1}
+        return web.json_response({"msg": "success", "code": 0, "data": backends, "count": 0})
+
+    async def metrics(_: web.Request) -> web.Response:
+        body = server.metrics.exposition()
+        return web.Response(body=body, headers={"Content-Type": _PROMETHEUS_TEXT})
+
+    return [web.get("/api/health", health), web.get("/metrics", metrics)]
