@@ -1,0 +1,218 @@
+"""Text to tokens, a window at a time, so that the rest of a long statement need never be read.
+
+sqlglot's tokenizer reads the runs of ordinary text. What it would read otherwise than MySQL
+(comments, variables, escapes, unusual numbers and names) ends a window and is read here.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import ClassVar
+
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.tokenizer_core import TokenType
+from sqlglot.tokens import Tokenizer
+
+from analysis.syntax import lexical
+from analysis.syntax.lexical import NAME_CHARACTER, QUOTES, Quoting
+
+
+class TokenKind(Enum):
+    WORD = auto()  # a keyword or a name
+    NAME = auto()  # never a keyword: quoted, or joined to another by a dot
+    SYMBOL = auto()
+    STRING = auto()
+    NATIONAL_STRING = auto()
+    INTEGER = auto()
+    DECIMAL = auto()
+    FLOAT = auto()
+    HEX = auto()
+    BITS = auto()
+    USER_VARIABLE = auto()
+    SYSTEM_VARIABLE = auto()  # with its scope, if it has one: "global.name"
+    INVALID = auto()  # no rule accepts it, so the error comes only if the parser gets this far
+    END = auto()
+
+
+@dataclass(slots=True)
+class Token:
+    kind: TokenKind
+    text: str  # without quotes, escapes or prefix
+    start: int
+    end: int
+    key: str = ""  # what `Parser.at` compares: a symbol, or a word in upper case
+
+
+_OPERATORS = ("<=>", "->>", "<=", ">=", "<>", "!=", "<<", ">>", "->", "||", "&&", ":=")
+_OPERATOR = "|".join(map(re.escape, _OPERATORS))
+_HINTED = frozenset({"SELECT", "INSERT", "REPLACE", "UPDATE", "DELETE"})
+
+
+class _Tokenizer(Tokenizer):
+    KEYWORDS: ClassVar = dict.fromkeys(_OPERATORS, TokenType.OPERATOR)
+    COMMANDS: ClassVar = set()
+    COMMENTS: ClassVar = []
+    QUOTES: ClassVar = ["'", '"']
+    IDENTIFIERS: ClassVar = ["`"]
+
+
+class _AnsiTokenizer(_Tokenizer):
+    QUOTES: ClassVar = ["'"]
+    IDENTIFIERS: ClassVar = ["`", '"']
+
+
+_DIALECT = Dialect()
+_WINDOW = re.compile(
+    rf"""(?:[ \t\r\n]{{0,999}}+(?:
+        [A-Za-z_][A-Za-z0-9_]{{0,99}}+(?!{NAME_CHARACTER}|['"])
+      | {_OPERATOR} | [(),=+%^~?;<>!|&:\[\]]
+      | [0-9]{{1,99}}+(?:\.[0-9]{{1,99}}+)?+(?!{NAME_CHARACTER}|\.)
+      | '[^'\\]{{0,999}}+'(?!') | "[^"\\]{{0,999}}+"(?!") | `[^`]{{0,999}}+`(?!`)
+      | \.(?![0-9]) | \*(?!/) | /(?!\*) | -(?!-)
+    )){{1,64}}+""",
+    re.VERBOSE,
+)
+_UNUSUAL = re.compile(
+    rf"""(?P<HEX>0x[0-9A-Fa-f]++(?!{NAME_CHARACTER})|[xX]'(?:[0-9A-Fa-f]{{2}})*+')
+      | (?P<BITS>0b[01]++(?!{NAME_CHARACTER})|[bB]'[01]*+')
+      | (?P<FLOAT>(?:[0-9]++\.?[0-9]*+|\.[0-9]++)[eE][-+]?[0-9]++)
+      | (?P<INVALID>[xXbB]'|\$(?:(?!\$){NAME_CHARACTER})*+\$|(?:[0-9]++\.[0-9]*+|\.[0-9]++)[eE])
+      | (?P<DECIMAL>[0-9]++\.[0-9]*+|\.[0-9]++)
+      | (?P<INTEGER>[0-9]++(?!{NAME_CHARACTER}))
+      | (?P<WORD>{NAME_CHARACTER}++)
+      | (?P<SYMBOL>{_OPERATOR}|[\s\S])""",
+    re.VERBOSE,
+)
+_BLANKS = re.compile(f"[{lexical.BLANKS}]*+")
+_NAME = re.compile(f"{NAME_CHARACTER}++")
+_VARIABLE = re.compile(rf"(?:{NAME_CHARACTER}|\.)*+")
+
+
+class Lexer:
+    def __init__(self, text: str, quoting: Quoting) -> None:
+        self.position = 0
+        self.hints: list[str] = []  # the text of each /*+ */ that stands where a hint may
+        self._text = text
+        self._quoting = quoting
+        self._tokenizer = (_AnsiTokenizer if quoting.ansi_quotes else _Tokenizer)(_DIALECT)
+        self._in_versioned_comment = False
+        self._last = Token(TokenKind.END, "", -1, -1)
+
+    def read(self) -> list[Token]:
+        """The next few tokens: at least one, and END for ever at the end."""
+        if (unclosed := self._skip_comments()) is not None:
+            return [Token(TokenKind.INVALID, "", unclosed, len(self._text))]
+        if self.position == len(self._text):
+            return [Token(TokenKind.END, "", self.position, self.position)]
+        window = None if self._after_qualifier(self.position) else self._window()
+        tokens = self._ordinary(window) if window else [self._unusual()]
+        self._last = tokens[-1]
+        self.position = self._last.end
+        return tokens
+
+    def _window(self) -> str | None:
+        found = _WINDOW.match(self._text, self.position)
+        return found[0] if found else None
+
+    def _skip_comments(self) -> int | None:
+        """Move past blanks and comments. Returns the start of one that is left open."""
+        text = self._text
+        while True:
+            start = self.position = lexical.run_end(_BLANKS, text, self.position)
+            if start == len(text):
+                return start if self._in_versioned_comment else None
+            if text[start] in lexical.BLANKS:
+                continue
+            if self._in_versioned_comment and text.startswith("*/", start):
+                self._in_versioned_comment, self.position = False, start + 2
+            elif not lexical.starts_comment(text, start):
+                return None
+            elif (code := lexical.code_start(text, start)) is not None:
+                self._in_versioned_comment, self.position = True, code
+            elif (end := lexical.comment_end(text, start)) is None:
+                return start
+            else:
+                self.position = end
+                if self._last.key in _HINTED and text.startswith("/*+", start):
+                    self.hints.append(text[start + 3 : end - 2])
+
+    def _ordinary(self, window: str) -> list[Token]:
+        tokens = []
+        offset = self.position
+        for found in self._tokenizer.tokenize(window + " "):
+            kind, text = found.token_type, found.text
+            start, end = offset + found.start, offset + found.end + 1
+            if kind is TokenType.VAR:
+                tokens.append(self._word(text, start, end))
+            elif kind is TokenType.NUMBER:
+                number = TokenKind.DECIMAL if "." in text else TokenKind.INTEGER
+                tokens.append(Token(number, text, start, end))
+            elif kind is TokenType.STRING:
+                tokens.append(Token(TokenKind.STRING, text, start, end))
+            elif kind is TokenType.IDENTIFIER:
+                tokens.append(Token(TokenKind.NAME, text, start, end))
+            else:
+                tokens.append(Token(TokenKind.SYMBOL, text, start, end, text))
+        return tokens
+
+    def _word(self, word: str, start: int, end: int) -> Token:
+        text = self._text
+        qualifies = text[end : end + 1] == "." and _NAME.match(text, end + 1)
+        if qualifies or self._after_qualifier(start) or not word.isascii():
+            return Token(TokenKind.NAME, word, start, end)
+        return Token(TokenKind.WORD, word, start, end, word.upper())
+
+    def _after_qualifier(self, start: int) -> bool:
+        """Whether a dot that is no part of a number stands just before `start`."""
+        last = self._last
+        after_dot = start > 0 and self._text[start - 1] == "."
+        return after_dot and not (last.end == start and last.kind is TokenKind.DECIMAL)
+
+    def _unusual(self) -> Token:
+        text, start = self._text, self.position
+        if text[start] in QUOTES:
+            is_string = self._quoting.is_string(text[start])
+            return self._quoted(TokenKind.STRING if is_string else TokenKind.NAME, start, start)
+        if text[start] == "@":
+            return self._variable(start)
+        if self._after_qualifier(start) and (name := _NAME.match(text, start)):
+            return Token(TokenKind.NAME, name[0], start, name.end())
+        if text.startswith(("n'", "N'"), start):
+            return self._quoted(TokenKind.NATIONAL_STRING, start, start + 1)
+        if text[start] == "." and self._last.kind is TokenKind.NAME and self._last.end == start:
+            return Token(TokenKind.SYMBOL, ".", start, start + 1, ".")
+        return self._matched(start)
+
+    def _matched(self, start: int) -> Token:
+        found = _UNUSUAL.match(self._text, start)
+        assert found and found.lastgroup  # any character is at least a symbol
+        kind, text, end = TokenKind[found.lastgroup], found[0], found.end()
+        if kind is TokenKind.WORD:
+            return self._word(text, start, end)
+        if kind in (TokenKind.HEX, TokenKind.BITS):
+            text = text[2:].rstrip("'")
+        if kind is TokenKind.HEX and len(text) % 2:
+            text = "0" + text
+        return Token(kind, text, start, end, text if kind is TokenKind.SYMBOL else "")
+
+    def _quoted(self, kind: TokenKind, start: int, opening: int) -> Token:
+        end = lexical.quote_end(self._text, opening, self._quoting)
+        if end is None:
+            return Token(TokenKind.INVALID, "", start, len(self._text))
+        return Token(kind, lexical.unquote(self._text[opening:end], self._quoting), start, end)
+
+    def _variable(self, start: int) -> Token:
+        text = self._text
+        is_system = text.startswith("@@", start)
+        kind = TokenKind.SYSTEM_VARIABLE if is_system else TokenKind.USER_VARIABLE
+        begin = start + 1 + is_system
+        end = lexical.run_end(_VARIABLE, text, begin)
+        name = text[begin:end]
+        may_be_quoted = not name or (is_system and name.endswith("."))
+        if may_be_quoted and text.startswith("`" if is_system else tuple(QUOTES), end):
+            token = self._quoted(kind, start, end)
+            token.text = name + token.text
+            return token
+        return Token(kind, name, start, end)

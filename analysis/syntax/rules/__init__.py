@@ -1,0 +1,1 @@
+"""The grammar of expressions, types and queries: functions that read from a Parser."""
