@@ -214,8 +214,10 @@ class Cursor:
     def at_user_variable(self) -> bool:
         return self.token.kind is TokenKind.USER_VARIABLE
 
-    def at_system_variable(self) -> bool:
-        return self.token.kind is TokenKind.SYSTEM_VARIABLE
+    def variable(self) -> UserVariable | SystemVariable | None:
+        if self.token.kind is TokenKind.SYSTEM_VARIABLE:
+            return self.system_variable()
+        return self.user_variable() if self.at_user_variable() else None
 
     def user_variable(self) -> UserVariable:
         return UserVariable(self.take(TokenKind.USER_VARIABLE, "a user variable"))

@@ -46,6 +46,7 @@ _UNSUPPORTED = words("""
     GEOMETRY POINT LINESTRING POLYGON MULTIPOINT MULTILINESTRING MULTIPOLYGON GEOMETRYCOLLECTION
     GEOMCOLLECTION VECTOR MAP STRUCT VARIANT HLL QUANTILE_STATE AGG_STATE IPV4 IPV6
 """)
+_LONGEST_DORIS_VARCHAR = 65533
 _CHARSET_WORDS = {"ASCII": "latin1", "UNICODE": "ucs2", "BYTE": "binary"}
 
 
@@ -103,6 +104,8 @@ def _element(p: Cursor) -> TypeName:
 
 
 def _sized(p: Cursor, name: str) -> TypeName:
+    if name == "VARCHAR" and p.accept("(", "*", ")"):
+        return TypeName(name, _LONGEST_DORIS_VARCHAR)
     p.expect("(")
     length, scale = p.integer(), None
     if name in _DOUBLES or (name in _FRACTIONAL and p.at(",")):
