@@ -1,0 +1,173 @@
+"""Reading dates and times from text and numbers as leniently as MySQL does."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+
+from analysis.bound.expressions import ZERO_DATE
+
+SECOND = 1_000_000
+MAX_TIME = (838 * 3600 + 59 * 60 + 59) * SECOND
+
+_MARK = r"[!-/:-@\[-`{-~]"
+_DELIMITED = re.compile(
+    rf"(\d+){_MARK}+(\d+){_MARK}+(\d+)"
+    rf"(?:(?:T|(?:\s|{_MARK})+)(?:(\d+)(?:{_MARK}+(?:(\d+)(?:{_MARK}+(\d+)?)?)?)?)?)?",
+    re.ASCII,
+)
+_COMPACT = re.compile(r"(\d+)(?:T(\d*))?(?=(?:\.\d*)?\s*$|[^\d!-/:-@\[-`{-~])", re.ASCII)
+_TAIL = re.compile(r"(?:\.(\d*))?(?:([-+])(\d\d):(\d\d))?\s*", re.ASCII)
+_TIME = re.compile(
+    r"(-?)\s*(?:(\d{1,10})\s+(?=\d))?(\d{0,20})(?::(\d+)(?::(\d+))?)?(?:\.(\d*))?\s*", re.ASCII
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    value: dt.datetime | str  # aware if the text has an offset; or ZERO_DATE
+    scale: int = 0
+    has_time: bool = False
+    clean: bool = True  # nothing followed it
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    micros: int
+    scale: int = 0
+    clean: bool = True  # it was in range, and nothing followed it
+
+
+def parse_datetime(text: str) -> Moment | None:
+    """None if the text is no date that Portico can hold."""
+    text = text.lstrip()
+    if match := _COMPACT.match(text):
+        fields = _compact_fields(match[1], match[2] or "")
+    elif match := _DELIMITED.match(text):
+        fields = [field for field in match.groups() if field]
+    else:
+        return None
+    tail = _TAIL.match(text, match.end())
+    if tail is None or not 3 <= len(fields) <= 6 or max(map(len, fields)) > 9:
+        return None
+    fraction = (tail[1] or "") if len(fields) == 6 else ""
+    value = _moment(fields, _micros(fraction))
+    if tail[2] and isinstance(value, dt.datetime):
+        offset = dt.timedelta(hours=int(tail[3]), minutes=int(tail[4]))
+        if offset > dt.timedelta(hours=14):
+            return None
+        value = value.replace(tzinfo=dt.timezone(-offset if tail[2] == "-" else offset))
+    if value is None:
+        return None
+    return Moment(value, min(len(fraction), 6), len(fields) > 3, tail.end() == len(text))
+
+
+def _compact_fields(digits: str, time: str) -> list[str]:
+    year = 4 if len(digits) in (4, 8) or len(digits + time) >= 14 else 2
+    digits += time
+    return [digits[:year], *(digits[at : at + 2] for at in range(year, len(digits), 2))]
+
+
+def _micros(fraction: str) -> int:
+    return (int(fraction[:7].ljust(7, "0")) + 5) // 10
+
+
+def _moment(fields: list[str], micros: int) -> dt.datetime | str | None:
+    year, month, day, hour, minute, second = [*map(int, fields), 0, 0, 0][:6]
+    if not (year or month or day or hour or minute or second or micros):
+        return ZERO_DATE
+    if len(fields[0]) == 2:
+        year += 2000 if year < 70 else 1900
+    try:
+        whole = dt.datetime(year, month, day, hour, minute, second)
+        return whole + dt.timedelta(microseconds=micros)
+    except (ValueError, OverflowError):
+        return None
+
+
+def number_as_datetime(number: Decimal) -> Moment | None:
+    """A number is read as YYMMDD, YYYYMMDD, YYMMDDhhmmss or YYYYMMDDhhmmss."""
+    if not 0 <= number < 10**14:
+        return None
+    whole, _, fraction = format(abs(number), "f").partition(".")
+    whole = whole.zfill(next(size for size in (6, 8, 12, 14) if len(whole) <= size))
+    return parse_datetime(f"{whole}.{fraction}")
+
+
+def parse_time(text: str) -> Span | None:
+    text = text.lstrip()
+    moment = parse_datetime(text) if len(text) >= 12 and _has_date(text) else None
+    if moment is not None and moment.has_time:
+        return Span(time_of_day(moment.value), moment.scale, moment.clean)
+    match = _TIME.match(text)
+    if match is None or not (match[3] or match[6]):
+        return None
+    sign, days, first, minutes, seconds, fraction = match.groups("")
+    if not days and not minutes:
+        first, minutes, seconds = first[:-4], first[-4:-2], first[-2:]
+    hour, minute, second = (int(field[:20] or 0) for field in (first, minutes, seconds))
+    if minute > 59 or second > 59 or hour >= 2**32:
+        return None
+    micros = ((int(days or 0) * 24 + hour) * 3600 + minute * 60 + second) * SECOND
+    micros += _micros(fraction)
+    clean = match.end() == len(text) and micros <= MAX_TIME
+    return Span(min(micros, MAX_TIME) * (-1 if sign else 1), min(len(fraction), 6), clean)
+
+
+def _has_date(text: str) -> bool:
+    """`10:11:12.123456` could be read as a date and an hour, but is a time."""
+    return text[:12].isdigit() or " " in text.rstrip() or "T" in text
+
+
+def number_as_time(number: Decimal) -> Span | None:
+    if number >= 10**10 and (moment := number_as_datetime(number)):
+        return Span(time_of_day(moment.value), moment.scale)
+    if abs(number) >= 8385960:
+        return None
+    return parse_time(format(number, "f"))
+
+
+def time_of_day(value: dt.date | str) -> int:
+    if not isinstance(value, dt.datetime):
+        return 0
+    return (value.hour * 3600 + value.minute * 60 + value.second) * SECOND + value.microsecond
+
+
+def midnight(value: dt.date) -> dt.datetime:
+    """A date as a datetime."""
+    return value if isinstance(value, dt.datetime) else dt.datetime.combine(value, dt.time())
+
+
+def round_time(micros: int, scale: int) -> int:
+    unit: int = 10 ** (6 - scale)
+    return (abs(micros) + unit // 2) // unit * unit * (-1 if micros < 0 else 1)
+
+
+def round_datetime(value: dt.datetime, scale: int) -> dt.datetime | None:
+    """None if it rounds past the year 9999."""
+    change = round_time(value.microsecond, scale) - value.microsecond
+    try:
+        return value + dt.timedelta(microseconds=change) if change else value
+    except OverflowError:
+        return None
+
+
+def _fraction(micros: int, scale: int) -> str:
+    return f".{micros:06}"[: scale + 1] if scale else ""
+
+
+def format_time(micros: int, scale: int) -> str:
+    seconds, fraction = divmod(abs(micros), SECOND)
+    clock = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    return ("-" if micros < 0 else "") + clock + _fraction(fraction, scale)
+
+
+def format_datetime(value: dt.datetime, scale: int) -> str:
+    return value.isoformat(" ", "seconds") + _fraction(value.microsecond, scale)
+
+
+def digits_of(text: str) -> Decimal:
+    """A printed date or time as the number that MySQL takes it for."""
+    return Decimal(text[0] + re.sub("[- :]", "", text[1:]))

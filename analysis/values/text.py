@@ -1,0 +1,89 @@
+"""Text in each character set, and the weights of the collations that go letter by letter."""
+
+from __future__ import annotations
+
+import functools
+import unicodedata
+from collections.abc import Callable
+
+from analysis.collations import CHARSETS, COLLATIONS, Order
+
+# MySQL's latin1 is cp1252, with that code page's five gaps read as control characters.
+_LATIN1 = {
+    byte: ord(bytes([byte]).decode("cp1252", "ignore") or chr(byte)) for byte in range(128, 160)
+}
+_LATIN1_BYTES = {byte: ord("?") for byte in _LATIN1} | {c: byte for byte, c in _LATIN1.items()}
+
+_SWEDISH = dict(zip("ÅÄÆÖÜÐØÞ", "[\\\\]YDØÞ", strict=True)) | {"ß": "ß", "Ÿ": "ÿ"}
+_SWEDISH |= {letter: letter for letter in "ŠŽŒšžœŸÿµƒ"}
+
+
+def encode(text: str, charset: str) -> bytes:
+    """A character that the set lacks becomes a question mark."""
+    if charset == "latin1":
+        return text.translate(_LATIN1_BYTES).encode("latin-1", "replace")
+    if charset in ("utf8mb3", "ucs2") and not text.isascii():
+        text = "".join("?" if letter > "\uffff" else letter for letter in text)
+    return text.encode(CHARSETS[charset].codec, "replace")
+
+
+def decode(data: bytes, charset: str) -> str | None:
+    """None if the bytes are not text in that character set."""
+    if charset == "latin1":
+        return data.decode("latin-1").translate(_LATIN1)
+    try:
+        return data.decode(CHARSETS[charset].codec)
+    except UnicodeDecodeError:
+        return None
+
+
+def restricted(text: str, charset: str) -> str:
+    """The text with a question mark for each character that the set lacks."""
+    if text.isascii() or CHARSETS[charset].holds_everything:
+        return text
+    return decode(encode(text, charset), charset) or ""
+
+
+def weights(text: str, collation: str) -> str:
+    """One character for each of the text's, the same for those that the collation equates."""
+    if text.isascii():
+        return text.upper()
+    return "".join(map(_weigher(collation), text))
+
+
+@functools.cache
+def _weigher(name: str) -> Callable[[str], str]:
+    collation = COLLATIONS[name]
+    if collation.charset.startswith("gb"):
+        return functools.cache(functools.partial(_chinese_weight, collation.charset))
+    if name == "latin1_swedish_ci":
+        return functools.cache(_swedish_weight)
+    if collation.order is Order.ACCENTS or name == "utf8mb3_tolower_ci":
+        return functools.cache(_upper)
+    return functools.cache(_general_weight if collation.order is Order.WEIGHTS else _base_letter)
+
+
+def _upper(letter: str) -> str:
+    return upper if len(upper := letter.upper()) == 1 else letter
+
+
+def _base_letter(letter: str) -> str:
+    """Only Latin, Greek and Cyrillic letters lose their accents, and short I is no I."""
+    if (letter < "\u0530" or "\u1e00" <= letter < "\u2000") and letter not in "Йй":
+        letter = unicodedata.normalize("NFD", letter)[0]
+    return _upper(letter)
+
+
+def _general_weight(letter: str) -> str:
+    return "S" if letter == "ß" else "\ufffd" if letter > "\uffff" else _base_letter(letter)
+
+
+def _swedish_weight(letter: str) -> str:
+    return _SWEDISH.get(letter) or _SWEDISH.get(_upper(letter)) or _base_letter(letter)
+
+
+def _chinese_weight(charset: str, letter: str) -> str:
+    """Its place in the character set, which for the common characters is pinyin order."""
+    if letter.isascii():
+        return letter.upper()
+    return chr(0x10000 + int.from_bytes(letter.encode(charset, "replace")))
