@@ -8,12 +8,13 @@ from typing import ClassVar
 
 from analysis.catalog.snapshot import Key, Record, Snapshot
 from analysis.privileges import Level, Privilege
+from analysis.syntax.printer import quote_name
 from protocol.handler import Credential
+from protocol.passwords import CACHING_SHA2
 
 AccountName = tuple[str, str]  # user and host
 
 ROOT: AccountName = ("root", "%")
-DEFAULT_PLUGIN = "caching_sha2_password"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +31,7 @@ class Account(Record):
 
     user: str
     host: str
-    plugin: str = DEFAULT_PLUGIN
+    plugin: str = CACHING_SHA2
     verifier: str = ""
     is_role: bool = False
     locked: bool = False
@@ -85,3 +86,8 @@ def roles_reached(snapshot: Snapshot, roles: Iterable[AccountName]) -> Iterator[
 def quoted(name: AccountName) -> str:
     """As error messages spell an account."""
     return f"'{name[0]}'@'{name[1]}'"
+
+
+def backquoted(name: AccountName) -> str:
+    """As SQL spells it."""
+    return "@".join(map(quote_name, name))

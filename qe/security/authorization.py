@@ -58,6 +58,8 @@ def denial(context: ConnectContext, need: Need) -> SqlError:
         return _view_denial(context, need)
     user = quoted(context.account)
     name = need.privilege.value if need.privilege else "SELECT"
+    if need == Need(Privilege.GRANT_OPTION):
+        return SqlError(Er.ACCESS_DENIED_ERROR, f"Access denied for user {user}: no GRANT OPTION")
     if need.database is None:
         on = f" on catalog '{need.catalog}'" if need.catalog else ""
         message = f"you need (at least one of) the {name} privilege(s){on} for this operation"

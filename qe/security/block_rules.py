@@ -14,6 +14,8 @@ from analysis.catalog.schema import Storage
 from analysis.catalog.snapshot import Key, Record
 from analysis.errors import Er, SqlError
 from analysis.statement import BoundStatement
+from analysis.statements.security.block_rules import RuleStatement
+from analysis.syntax.parser import parse_statement
 from analysis.tree import find
 from qe.audit.statement_text import logged_text
 
@@ -67,6 +69,8 @@ def check_text(context: ConnectContext, text: str) -> None:
             kind = "hash"
         else:
             continue
+        if _manages_rules(context, text):
+            return
         raise _hit(context, f"sql match {kind} sql block rule: {rule.name}")
 
 
@@ -85,6 +89,14 @@ def searcher(pattern: str) -> Callable[[bytes], object]:
     options.never_capture = True
     search: Callable[[bytes], object] = re2.compile(pattern.encode(), options).search
     return search
+
+
+def _manages_rules(context: ConnectContext, text: str) -> bool:
+    try:
+        statement = parse_statement(text, context.variables.sql_mode).statement
+    except SqlError:
+        return False
+    return isinstance(statement, RuleStatement)
 
 
 def _rules_in_force(context: ConnectContext) -> list[BlockRule]:

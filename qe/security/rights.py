@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable
 
 from analysis.catalog.snapshot import Snapshot
@@ -12,17 +11,21 @@ from qe.security.accounts import Account, AccountName, roles_reached
 _ROLE_PRIVILEGES = {Privilege.CREATE_ROLE, Privilege.DROP_ROLE}
 
 
+def privileges_by_level(holders: Iterable[Account]) -> dict[Level, set[Privilege]]:
+    held: dict[Level, set[Privilege]] = {(): set()}
+    for holder in holders:
+        for grant in holder.grants:
+            held.setdefault(grant.level, set()).update(grant.privileges)
+    return held
+
+
 class Rights:
-    def __init__(self, holders: Iterable[Account]) -> None:
-        held: dict[Level, set[Privilege]] = defaultdict(set)
-        self.administered_roles: set[AccountName] = set()
-        for holder in holders:
-            self.administered_roles.update(holder.administered_roles)
-            for grant in holder.grants:
-                held[grant.level].update(grant.privileges)
+    def __init__(self, accounts: Iterable[Account]) -> None:
+        holders = list(accounts)
+        self.administered_roles = {role for each in holders for role in each.administered_roles}
+        self.held = held = privileges_by_level(holders)
         if Privilege.CREATE_USER in held[()]:
             held[()] |= _ROLE_PRIVILEGES
-        self.held = dict(held)
         self.unlimited = len(held[()]) == len(Privilege)
         self._on_data = {level for level in held if held[level] & DATABASE_PRIVILEGES}
         self._above_data = {level[:depth] for level in self._on_data for depth in range(len(level))}

@@ -1,0 +1,1 @@
+"""Statements about accounts, roles, grants and block rules."""

@@ -1,0 +1,53 @@
+"""The names that GRANT and REVOKE take, MySQL's and Doris's, and what they mean at each level."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from analysis.errors import Er, SqlError
+from analysis.privileges import Level, Privilege, all_privileges
+
+P = Privilege
+_LOAD = {P.INSERT, P.UPDATE, P.DELETE}
+_ALTER = {P.ALTER, P.INDEX}
+_CREATE = {P.CREATE, P.CREATE_VIEW, P.CREATE_TEMPORARY_TABLES, P.REFERENCES}
+
+# Each stands for as much of its set as the level can hold.
+_BUNDLES: dict[str, set[Privilege]] = {
+    "ALL PRIVILEGES": set(P) - {P.GRANT_OPTION},
+    "ALL": set(P) - {P.GRANT_OPTION},
+    "USAGE": set(),
+    "ADMIN_PRIV": set(P),
+    "GRANT_PRIV": {P.GRANT_OPTION, P.CREATE_USER},
+    "SELECT_PRIV": {P.SELECT},
+    "LOAD_PRIV": _LOAD,
+    "ALTER_PRIV": _ALTER,
+    "CREATE_PRIV": _CREATE,
+    "DROP_PRIV": {P.DROP},
+    "SHOW_VIEW_PRIV": {P.SHOW_VIEW},
+    "USAGE_PRIV": set(),
+    "READ_ONLY": {P.SELECT},
+    "READ_WRITE": {P.SELECT, P.DROP, *_LOAD, *_ALTER, *_CREATE},
+}
+
+# Longest first, so that CREATE VIEW is not read as CREATE.
+NAMES = sorted((*_BUNDLES, *(privilege.value for privilege in P)), key=len, reverse=True)
+
+
+def privileges_named(names: Iterable[str], level: Level) -> frozenset[Privilege]:
+    possible = all_privileges(level) | {P.GRANT_OPTION}
+    privileges: set[Privilege] = set()
+    for name in names:
+        if name == "ADMIN_PRIV" and level:
+            raise _wrong_level(level)
+        privileges |= _BUNDLES[name] & possible if name in _BUNDLES else {P(name)}
+    if not privileges <= possible:
+        raise _wrong_level(level)
+    return frozenset(privileges)
+
+
+def _wrong_level(level: Level) -> SqlError:
+    if len(level) < 3:
+        return SqlError(Er.WRONG_USAGE, "Incorrect usage of DB GRANT and GLOBAL PRIVILEGES")
+    message = "Illegal GRANT/REVOKE command; not all of these privileges can be held on a table"
+    return SqlError(Er.ILLEGAL_GRANT_FOR_TABLE, message)

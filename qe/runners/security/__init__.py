@@ -1,0 +1,1 @@
+"""Runs the statements about accounts, roles, grants and block rules."""
