@@ -95,6 +95,11 @@ def need(privilege: Privilege | None, relation: Table | View, within: Sequence[V
     return Need(privilege, relation.catalog, relation.database, relation.name, tuple(within))
 
 
+def need_at(privilege: Privilege | None, level: Level) -> Need:
+    catalog, database, table = (*level, None, None, None)[:3]
+    return Need(privilege, catalog, database, table)
+
+
 def needs_through(privilege: Privilege, views: Sequence[View], table: Table) -> list[Need]:
     """For a write through views, outermost first: each must allow it, and then the table."""
     relations: list[Table | View] = [*views, table]

@@ -24,6 +24,7 @@ _RESERVE = 1 * MB
 _SPACE_CHECK_SECONDS = 0.1
 _MAX_HELD_REFUSALS = 1000
 _MAX_MESSAGE_LENGTH = 4096
+_MAX_STATEMENT_LENGTH = 2 * MB  # escaped, it still fits the longest line that a review reads
 
 
 class AuditLog:
@@ -87,8 +88,8 @@ class AuditLog:
             self._next_space_check = now + _SPACE_CHECK_SECONDS
 
     def _record(self, event: AuditEvent) -> dict[str, object]:
-        text, sql_hash, sql_digest = logged_text(event.stmt)
-        limit = self._settings.audit_plugin_max_sql_length
+        text, sql_hash, sql_digest = logged_text(event.stmt, event.sql_mode)
+        limit = min(self._settings.audit_plugin_max_sql_length, _MAX_STATEMENT_LENGTH)
         second, micros = divmod(int(event.time * 1e6), 1_000_000)
         access = event.access
         return {

@@ -16,18 +16,18 @@ class LoggedText(NamedTuple):
     sql_digest: str
 
 
-def logged_text(statement: str) -> LoggedText:
+def logged_text(statement: str, sql_mode: frozenset[str]) -> LoggedText:
     short = len(statement) <= _REMEMBERED_LENGTH
-    return _remembered(statement) if short else _logged_text(statement)
+    return (_remembered if short else _logged_text)(statement, sql_mode)
 
 
-def _logged_text(statement: str) -> LoggedText:
+def _logged_text(statement: str, sql_mode: frozenset[str]) -> LoggedText:
     if not statement:
         return LoggedText("", "", "")
-    masked = mask_secrets(statement)
+    masked = mask_secrets(statement, sql_mode)
     text = valid_unicode(masked)
     sql_hash = hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
-    return LoggedText(text, sql_hash, digest(masked))
+    return LoggedText(text, sql_hash, digest(masked, sql_mode))
 
 
 _remembered = functools.lru_cache(maxsize=1024)(_logged_text)

@@ -65,7 +65,10 @@ def check_text(context: ConnectContext, text: str) -> None:
     for rule in _rules_in_force(context):
         if rule.sql and searcher(rule.sql)(text.encode(errors="surrogateescape")):
             kind = "regex"
-        elif rule.sql_hash and rule.sql_hash == logged_text(text).sql_hash:
+        elif (
+            rule.sql_hash
+            and rule.sql_hash == logged_text(text, context.variables.sql_mode).sql_hash
+        ):
             kind = "hash"
         else:
             continue

@@ -71,6 +71,9 @@ def admit(server: ServerState, user: str, peer: Peer, proven: bool, password: bo
     throttle = _THROTTLES.setdefault(server, Throttle())
     time.sleep(throttle.delay(user, peer.ip, failed=admitted is None))
     try:
+        if server.settings.require_secure_transport and _is_unencrypted(peer):
+            message = "Connections using insecure transport are prohibited by the setting"
+            raise SqlError(Er.SECURE_TRANSPORT_REQUIRED, f"{message} require_secure_transport")
         if admitted is None:
             offered = "YES" if password else "NO"
             message = f"Access denied for user {client_name(user, peer.ip)}"
@@ -91,7 +94,12 @@ def client_name(user: str, ip: str) -> str:
     return quoted((user, "localhost" if is_loopback(ip) else ip))
 
 
+def _is_unencrypted(peer: Peer) -> bool:
+    """The server's own connections have no port. HTTP has no TLS, so only loopback is spared."""
+    return not peer.tls_version and (peer.port != 0 or not is_loopback(peer.ip))
+
+
 def _reachable(account: Account, peer: Peer) -> bool:
-    if account.requires_tls and not peer.tls_version:
+    if account.requires_tls and _is_unencrypted(peer):
         return False
     return account.name != ROOT or bool(account.verifier) or is_loopback(peer.ip)

@@ -49,7 +49,7 @@ def resolve(analyzer: Analyzer, account: NamedAccount) -> AccountName:
         if len(part) > longest:
             message = f"is too long for {what} (should be no longer than {longest})"
             raise SqlError(Er.WRONG_STRING_LENGTH, f"String '{part[:70]}' {message}")
-    return account[0], account[1].lower() or "%"
+    return account[0], account[1] or "%"
 
 
 def resolve_all(analyzer: Analyzer, accounts: Iterable[NamedAccount]) -> tuple[AccountName, ...]:
@@ -57,7 +57,7 @@ def resolve_all(analyzer: Analyzer, accounts: Iterable[NamedAccount]) -> tuple[A
 
 
 def accounts(parser: Parser) -> tuple[NamedAccount, ...]:
-    return tuple(parser.comma_list(parser.account))
+    return parser.comma_list(parser.account)
 
 
 def accounts_sql(*names: NamedAccount) -> str:

@@ -135,7 +135,7 @@ def _alter_rule(parser: Parser) -> Statement:
 def _drop_rules(parser: Parser) -> Statement:
     parser.expect("DROP", "SQL_BLOCK_RULE")
     if_exists = parser.accept("IF", "EXISTS")
-    return DropSqlBlockRuleStmt(tuple(parser.comma_list(parser.name_or_string)), if_exists)
+    return DropSqlBlockRuleStmt(parser.comma_list(parser.name_or_string), if_exists)
 
 
 @grammar("SET", "PROPERTY")
@@ -147,9 +147,9 @@ def _set_property(parser: Parser) -> Statement:
 
     parser.expect("SET", "PROPERTY")
     user = parser.name_or_string() if parser.accept("FOR") else None
-    return SetPropertyStmt(user, tuple(parser.comma_list(pair)))
+    return SetPropertyStmt(user, parser.comma_list(pair))
 
 
 def _properties(parser: Parser) -> Properties:
     parser.expect("PROPERTIES")
-    return tuple(parser.properties())
+    return parser.properties()

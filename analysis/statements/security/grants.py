@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from analysis.analyzer import Analyzer
 from analysis.errors import unsupported
-from analysis.privileges import Level, Need, Privilege
+from analysis.privileges import Level, Need, Privilege, need_at
 from analysis.statement import Statement
 from analysis.statements.security.base import (
     AccountName,
@@ -20,6 +20,7 @@ from analysis.statements.security.base import (
     resolve_all,
 )
 from analysis.statements.security.privilege_names import NAMES, privileges_named
+from analysis.syntax.lexer import TokenKind
 from analysis.syntax.parser import Parser, grammar
 from analysis.syntax.printer import quote_name
 
@@ -137,7 +138,7 @@ def target_sql(target: Target) -> str:
 
 def _to_pass_on(privileges: frozenset[Privilege], level: Level) -> tuple[Need, ...]:
     ordered = (Privilege.GRANT_OPTION, *(p for p in Privilege if p in privileges))
-    return tuple(Need(privilege, *level[:3], within=()) for privilege in ordered)
+    return tuple(need_at(privilege, level) for privilege in ordered)
 
 
 def _level(analyzer: Analyzer, target: Target) -> Level:
@@ -192,11 +193,16 @@ def _revoke(parser: Parser) -> Statement:
 
 def _at_privileges(parser: Parser) -> bool:
     """A role may be named like a privilege. Only privileges are followed by ON."""
-    return parser.ahead("ON")
+    ahead = 0
+    while (token := parser.peek(ahead)).key not in ("ON", "TO", "FROM"):
+        if token.kind in (TokenKind.END, TokenKind.INVALID):
+            break
+        ahead += 1
+    return token.key == "ON"
 
 
 def _privileges_on_target(parser: Parser) -> tuple[tuple[str, ...], Target]:
-    privileges = tuple(parser.comma_list(lambda: _privilege(parser)))
+    privileges = parser.comma_list(lambda: _privilege(parser))
     parser.expect("ON")
     if kind := parser.accept_one("PROCEDURE", "FUNCTION"):
         raise unsupported(f"privileges on a {kind}")

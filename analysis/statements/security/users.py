@@ -57,7 +57,9 @@ class UserOptions:
 
     def to_sql(self) -> str:
         return (
-            clause(f"REQUIRE {'SSL' if self.requires_tls else 'NONE'}", self.requires_tls is not None)
+            clause(
+                f"REQUIRE {'SSL' if self.requires_tls else 'NONE'}", self.requires_tls is not None
+            )
             + clause(f"ACCOUNT {'LOCK' if self.locked else 'UNLOCK'}", self.locked is not None)
             + clause(f"COMMENT {quote_string(self.comment or '')}", self.comment is not None)
         )
@@ -236,7 +238,7 @@ def _rename_user(parser: Parser) -> Statement:
         return old, parser.account()
 
     parser.expect("RENAME", "USER")
-    return RenameUserStmt(tuple(parser.comma_list(rename)))
+    return RenameUserStmt(parser.comma_list(rename))
 
 
 @grammar("DROP", "USER")
@@ -251,7 +253,7 @@ def _users(parser: Parser) -> Users:
         name = None if parser.accept("USER", "(", ")") else parser.account()
         return name, _identification(parser) if parser.accept("IDENTIFIED") else Identification()
 
-    return tuple(parser.comma_list(user))
+    return parser.comma_list(user)
 
 
 def _identification(parser: Parser) -> Identification:

@@ -76,7 +76,11 @@ def show_create_user(statement: BoundShowCreateUser, context: ConnectContext) ->
 def show_roles(statement: BoundShowRoles, context: ConnectContext) -> Rows:
     accounts = sorted(context.server.store.snapshot.all(Account), key=lambda each: each.name)
     rows = [
-        (role.user, role.comment, ", ".join(quoted(a.name) for a in accounts if role.name in a.roles))
+        (
+            role.user,
+            role.comment,
+            ", ".join(quoted(a.name) for a in accounts if role.name in a.roles),
+        )
         for role in accounts
         if role.is_role
     ]
@@ -102,4 +106,6 @@ def show_rules(statement: BoundShowRules, context: ConnectContext) -> Rows:
 @runs(BoundShowProperty)
 def show_property(statement: BoundShowProperty, context: ConnectContext) -> Rows:
     binding = context.server.store.snapshot.get(RuleBinding, statement.user)
-    return rows_of(statement.columns, [(BINDING_PROPERTY, ",".join(binding.rules if binding else ()))])
+    return rows_of(
+        statement.columns, [(BINDING_PROPERTY, ",".join(binding.rules if binding else ()))]
+    )
