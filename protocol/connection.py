@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import functools
 import logging
@@ -84,9 +83,10 @@ class Connection(mysql_mimic.connection.Connection):
 
     def enforce_timeouts(self) -> None:
         self._channel.enforce_timeouts(self._handler.write_seconds)
+        self._interrupt_if_abandoned()  # again: its statement may only since have started
 
     async def _start(self) -> None:
-        self._channel.lost.add_done_callback(self._interrupt)
+        self._channel.lost.add_done_callback(lambda _: self._interrupt_if_abandoned())
         try:
             await self.connection_phase()
             await self.command_phase()
@@ -209,8 +209,8 @@ class Connection(mysql_mimic.connection.Connection):
         self._channel.framer.sequence = 0
         self._channel.read_deadline = time.monotonic() + self._handler.idle_seconds
 
-    def _interrupt(self, _: asyncio.Future[None]) -> None:
-        if self._busy:
+    def _interrupt_if_abandoned(self) -> None:
+        if self._busy and self._channel.lost.done():
             self._handler.interrupt()
 
     async def _send_error(self, error: WireError) -> None:

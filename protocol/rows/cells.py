@@ -60,6 +60,18 @@ def numbers(array: pa.Array) -> npt.NDArray[Any]:
     return values
 
 
+def nulls_of(array: pa.Array) -> npt.NDArray[np.bool_]:
+    nulls: npt.NDArray[np.bool_] = array.is_null().to_numpy(zero_copy_only=False)
+    return nulls
+
+
+def joined(pieces: list[pa.Array]) -> pa.Array:
+    """Each row's pieces end to end, without those that are NULL."""
+    return pc.binary_join_element_wise(
+        *pieces, pa.scalar(b"", pa.binary()), null_handling="replace"
+    )
+
+
 def packed(
     table: npt.NDArray[Any], widths: Integers | None = None, like: pa.Array | None = None
 ) -> pa.Array:

@@ -14,11 +14,12 @@ from protocol import packets
 from protocol.framing import FULL_FRAME, Framer
 from protocol.handler import Field
 from protocol.rows.binary import binary_cell
-from protocol.rows.cells import Cell, Integers, numbers, packed
+from protocol.rows.cells import Cell, Integers, joined, nulls_of, numbers, packed
+from protocol.rows.repeats import repeats_of
 from protocol.rows.text import text_cell
 
 FEW_ROWS = 48  # up to here, a loop over the values is quicker than Arrow's calls
-_SLICE_BYTES = 2 * 1024 * 1024  # of a batch at a time, to bound what waits for the client
+_SLICE_BYTES = 4 * 1024 * 1024  # of a batch at a time, to bound what waits for the client
 _NULL_BITMAP_START = 8 + 2  # a binary row starts with a zero byte, and two bits are reserved
 
 
@@ -94,20 +95,30 @@ class RowEncoder:
         pieces = [packed(self._null_bitmaps(batch))] if self._binary else []
         sizes = np.full(count, self._bitmap_bytes if self._binary else 0, np.int64)
         for index, array in enumerate(batch.columns):
-            cell = self._cell(index, array)
-            values = cell.many(cell.read(array))
-            lengths = numbers(pc.binary_length(values))
-            sizes += lengths
-            if cell.counted:
-                prefixes, prefix_lengths = self._length_prefixes(values, lengths)
-                pieces.append(prefixes)
-                sizes += prefix_lengths
-            pieces.append(values)
+            column_pieces, column_sizes = self._column(self._cell(index, array), array)
+            pieces += column_pieces
+            sizes += column_sizes
         if sizes.max() >= FULL_FRAME:
             return None
         headers = (sizes | np.arange(sequence, sequence + count) << 24).astype("<u4")
-        rows = pc.binary_join_element_wise(packed(headers), *pieces, b"", null_handling="replace")
+        rows = joined([packed(headers), *pieces])
         return memoryview(rows.buffers()[2]).cast("B")[: int(sizes.sum()) + 4 * count]
+
+    def _column(self, cell: Cell, array: pa.Array) -> tuple[list[pa.Array], Integers]:
+        """What the column adds to each row, in one piece or two, and its size."""
+        if cell.counted and (repeats := repeats_of(array)):
+            distinct, positions = repeats
+            pieces, sizes = self._encoded(cell, distinct)
+            return [pc.take(joined(pieces), positions, boundscheck=False)], sizes[positions]
+        return self._encoded(cell, array)
+
+    def _encoded(self, cell: Cell, array: pa.Array) -> tuple[list[pa.Array], Integers]:
+        values = cell.many(cell.read(array))
+        lengths = numbers(pc.binary_length(values))
+        if not cell.counted:
+            return [values], lengths
+        prefixes, prefix_lengths = self._length_prefixes(values, lengths)
+        return [prefixes, values], lengths + prefix_lengths
 
     def _length_prefixes(
         self, values: pa.Array, lengths: Integers
@@ -119,7 +130,7 @@ class RowEncoder:
         long, longer = wide >= 251, wide > 0xFFFF
         codes = np.where(long, wide << 8 | 0xFC | longer, wide).astype("<u4")
         widths = 1 + 2 * long + longer
-        nulls = values.is_null().to_numpy(zero_copy_only=False)
+        nulls = nulls_of(values)
         if self._binary:
             widths[nulls] = 0
         else:
@@ -130,8 +141,7 @@ class RowEncoder:
         bitmaps = np.zeros((batch.num_rows, self._bitmap_bytes), np.uint8)
         for bit, array in enumerate(batch.columns, _NULL_BITMAP_START):
             if array.null_count:
-                nulls = array.is_null().to_numpy(zero_copy_only=False)
-                bitmaps[:, bit // 8] |= nulls.view(np.uint8) << bit % 8
+                bitmaps[:, bit // 8] |= nulls_of(array).view(np.uint8) << bit % 8
         return bitmaps
 
 

@@ -21,6 +21,7 @@ from protocol.rows.cells import (
     as_micros,
     by_value,
     corrected,
+    nulls_of,
     numbers,
     packed,
 )
@@ -135,17 +136,13 @@ def _calendar_cell(field: Field) -> Cell:
 
     def many(array: pa.Array) -> pa.Array:
         if field.type == Type.DATE:
-            days = pa.array(numbers(array) // MICROS_PER_DAY, mask=_nulls(array))
+            days = pa.array(numbers(array) // MICROS_PER_DAY, mask=nulls_of(array))
             printed = days.cast(pa.int32()).view(pa.date32()).cast(pa.string())
         else:
             printed = _cut(array.view(pa.timestamp("us")).cast(pa.string()), stop)
-        return corrected(printed, pc.less(array, YEAR_ZERO), one, array)
+        return corrected(printed, pc.less(array, pa.scalar(YEAR_ZERO, pa.int64())), one, array)
 
     return Cell(one, many, as_micros)
-
-
-def _nulls(array: pa.Array) -> pa.Array | None:
-    return array.is_null().to_numpy(zero_copy_only=False) if array.null_count else None
 
 
 # Decimals and floats
