@@ -6,11 +6,10 @@ import time
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
-from analysis.collations import collation_numbered
-from analysis.syntax.printer import quote_name
-
 from analysis.analyzer import Analyzer
+from analysis.collations import COLLATIONS
 from analysis.statements.connection import UseStmt
+from analysis.syntax.printer import quote_name
 from protocol.handler import Field
 from qe.catalog_view import CatalogView
 from qe.context import ConnectContext
@@ -23,17 +22,18 @@ from qe.variables.values import assignment
 if TYPE_CHECKING:
     from qe.server import ServerState
 
+_CHARSET_BY_COLLATION_ID = {each.id: each.charset for each in COLLATIONS.values()}
 _LIKE_AS_GLOB = str.maketrans({"%": "*", "_": "?", "*": "[*]", "?": "[?]", "[": "[[]"})
 
 
 def adopt_client(collation_id: int, context: ConnectContext) -> None:
     """Take the character set of the login, but not its collation: drivers send a
     case-insensitive one that their users never chose."""
-    collation = collation_numbered(collation_id)
+    charset = _CHARSET_BY_COLLATION_ID.get(collation_id)
     changes = {}
-    if collation is not None and collation.charset != context.variables["character_set_client"]:
+    if charset is not None and charset != context.variables["character_set_client"]:
         for part in ("client", "connection", "results"):
-            changes |= assignment(f"character_set_{part}", collation.charset, "SESSION")
+            changes |= assignment(f"character_set_{part}", charset, "SESSION")
     if context.peer.interactive:
         changes["wait_timeout"] = context.variables["interactive_timeout"]
     if changes:

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from typing import cast
 
 from analysis.functions.literals import literal_of
-from analysis.syntax.splitter import split_statements
 from mysql_mimic.types import ServerStatus
-from protocol.charsets import decode
 
 from analysis.catalog.schema import INTERNAL
 from analysis.errors import Er, SqlError
 from analysis.statement import OriginStatement
+from analysis.syntax.splitter import split_statements
+from protocol.charsets import decode
 from protocol.handler import Credential, Field, Parameter, Prepared, Reply, WireError
 from qe import commands
 from qe.context import ConnectContext, PreparedStatement
@@ -43,7 +43,6 @@ class ConnectProcessor:
         context = self._context
         text = self._decode(query)
         statements = split_statements(text, lambda: context.variables.sql_mode)
-        index = -1
         for index, (sql, is_last) in enumerate(statements):
             if not is_last and not context.peer.multi_statements:
                 self._refuse(text, SqlError(Er.PARSE_ERROR, _NO_BATCHES), reply)
@@ -51,8 +50,6 @@ class ConnectProcessor:
             executor = StmtExecutor(context, OriginStatement(sql, index))
             if not self._answer(executor, reply, more=not is_last):
                 return
-        if index < 0:
-            self._refuse("", SqlError(Er.EMPTY_QUERY, "Query was empty"), reply)
 
     def handle_prepare(self, query: bytes) -> Prepared:
         text = self._decode(query)

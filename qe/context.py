@@ -8,13 +8,12 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from analysis.collations import collation_named
-from analysis.syntax.parser import Parsed
-
+from analysis import collations
 from analysis.bound.expressions import Literal
 from analysis.catalog.schema import INTERNAL, Database, Table
 from analysis.errors import Condition, Er, SqlError
 from analysis.statement import OriginStatement, Statement
+from analysis.syntax.parser import Parsed
 from analysis.types import Coercibility
 from protocol.handler import Peer, Reply
 from qe.results import Done, Sent
@@ -69,6 +68,7 @@ class ConnectContext:
         self.prepared: dict[str, PreparedStatement] = {}
         self.warnings: list[Condition] = []
         self.earlier_warnings: list[Condition] = []
+        self.next_transaction_read_only: bool | None = None
         self.last_insert_id = 0
         self.row_count = -1
         self.found_rows = 0
@@ -98,7 +98,7 @@ class ConnectContext:
             self.variables = self.variables.updated(
                 {
                     "collation_database": database.collation,
-                    "character_set_database": collation_named(database.collation).charset,
+                    "character_set_database": collations.collation(database.collation).charset,
                 }
             )
 

@@ -10,14 +10,14 @@ from typing import TypeAlias
 
 import pyarrow as pa
 import structlog
-from analysis.syntax.masking import mask_secrets
-from analysis.syntax.parser import Parsed, parse_statement
 
 from analysis.bound.expressions import Expr
 from analysis.catalog.snapshot import StaleCatalog
 from analysis.errors import Condition, Er, SqlError
 from analysis.statement import BoundStatement, Effect, OriginStatement, Statement
 from analysis.statements.prepare import BoundExecute
+from analysis.syntax.masking import mask_secrets
+from analysis.syntax.parser import Parsed, parse_statement
 from protocol.handler import Field
 from qe import dispatch
 from qe.audit.event import AuditEvent
@@ -27,6 +27,7 @@ from qe.fields import field_of
 from qe.plan import Plan
 from qe.results import Done, Sent
 from qe.runners.prepare import statement_to_execute
+from qe.runners.transactions import require_writable
 from qe.runners.variables import hinted
 from qe.security import block_rules
 from qe.security.authorization import authorize
@@ -62,7 +63,6 @@ class StmtExecutor:
     def execute(self, sink: Sink) -> Outcome:
         """Run the statement, hand any rows to the sink, and write the audit record."""
         context = self._context
-        context.session.start_statement()
         context.activity = self._activity
         context.earlier_warnings, context.warnings = context.warnings, []
         try:
@@ -171,9 +171,8 @@ class StmtExecutor:
         session, variables = self._context.session, self._context.variables
         session.autocommit = bool(variables["autocommit"])
         session.lock_wait_seconds = variables.integer("innodb_lock_wait_timeout")
-        session.default_read_only = bool(variables["transaction_read_only"])
         if bound.effect is Effect.DEFINE:
-            session.check_writable()
+            require_writable(self._context)
             session.commit()
 
     def _send(self, fields: Sequence[Field], batches: Iterable[pa.RecordBatch], sink: Sink) -> Sent:

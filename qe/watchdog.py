@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from qe.context import ConnectContext
 
 _TICK_SECONDS = 0.05
+_TIMED_OUT = "Query execution was interrupted, maximum statement execution time exceeded"
 
 
 class Periodic:
@@ -48,7 +49,4 @@ class Watchdog:
         for context in self.watched.copy():
             activity = context.activity
             if activity is not None and activity.deadline <= now:
-                message = (
-                    "Query execution was interrupted, maximum statement execution time exceeded"
-                )
-                context.interrupt(SqlError(Er.QUERY_TIMEOUT, message), activity)
+                context.interrupt(SqlError(Er.QUERY_TIMEOUT, _TIMED_OUT), activity)

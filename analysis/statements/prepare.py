@@ -81,26 +81,19 @@ class DeallocateStmt(Statement):
         return f"DEALLOCATE PREPARE {quote_name(self.name)}"
 
 
-def _user_variable(parser: Parser) -> nodes.UserVariable:
-    variable = parser.variable()
-    if not isinstance(variable, nodes.UserVariable):
-        raise parser.error("a user variable is expected")
-    return variable
-
-
 @grammar("PREPARE")
 def _prepare(parser: Parser) -> PrepareStmt:
     parser.expect("PREPARE")
     name = parser.identifier()
     parser.expect("FROM")
-    return PrepareStmt(name, parser.string() if parser.at_string() else _user_variable(parser))
+    return PrepareStmt(name, parser.string() if parser.at_string() else parser.user_variable())
 
 
 @grammar("EXECUTE")
 def _execute(parser: Parser) -> ExecuteStmt:
     parser.expect("EXECUTE")
     name = parser.identifier()
-    using = parser.comma_list(lambda: _user_variable(parser)) if parser.accept("USING") else ()
+    using = parser.comma_list(parser.user_variable) if parser.accept("USING") else ()
     return ExecuteStmt(name, tuple(using))
 
 

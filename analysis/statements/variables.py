@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
+from analysis import collations
 from analysis.analyzer import Analyzer
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import empty_scope
 from analysis.bound.expressions import Expr
-from analysis.collations import charset_named, collation_named
 from analysis.errors import Er, SqlError, unsupported
 from analysis.functions.literals import literal_of
 from analysis.functions.variables import as_variable
@@ -73,14 +73,14 @@ class SetCharset(Node):
     collation: str | None = None
 
     def bind(self, analyzer: Analyzer) -> list[BoundAssignment]:
-        charset = charset_named(self.charset or "utf8mb4").name
+        charset = collations.charset(self.charset or "utf8mb4").name
         settings = {"character_set_client": charset, "character_set_results": charset}
         if not self.names:
             collation = analyzer.environment.variable("collation_database")
             settings["collation_connection"] = str(collation)
         elif self.collation is None:
             settings["character_set_connection"] = charset
-        elif collation_named(self.collation).charset == charset:
+        elif collations.collation(self.collation).charset == charset:
             settings["collation_connection"] = self.collation
         else:
             message = f"COLLATION '{self.collation}' is not valid for CHARACTER SET '{charset}'"
@@ -170,13 +170,9 @@ def _charset(parser: Parser) -> SetCharset | None:
         return None
     if parser.accept("DEFAULT"):
         return SetCharset(names, None)
-    charset = _charset_name(parser)
+    charset = parser.charset_name()
     collated = names and parser.accept("COLLATE") and not parser.accept("DEFAULT")
-    return SetCharset(names, charset, _charset_name(parser) if collated else None)
-
-
-def _charset_name(parser: Parser) -> str:
-    return "binary" if parser.accept("BINARY") else parser.name_or_string()
+    return SetCharset(names, charset, parser.charset_name() if collated else None)
 
 
 def _assignment(parser: Parser, scope: str) -> Assignment:

@@ -31,7 +31,7 @@ _MAX_PARAMETERS = 65535
 
 def prepare(text: str, context: ConnectContext) -> PreparedStatement:
     mode = context.variables.sql_mode
-    sql, is_last = next(split_statements(text, lambda: mode), ("", True))
+    sql, is_last = next(split_statements(text, lambda: mode))
     if not is_last:
         message = "You have an error in your SQL syntax; only one statement can be prepared"
         raise SqlError(Er.PARSE_ERROR, message)

@@ -72,7 +72,7 @@ def _set_next_transaction(changes: Changes, context: ConnectContext) -> None:
         message = "Transaction characteristics can't be changed while a transaction is in progress"
         raise SqlError(Er.CANT_CHANGE_TX_CHARACTERISTICS, message)
     if "transaction_read_only" in changes:
-        context.session.next_read_only = bool(changes["transaction_read_only"])
+        context.next_transaction_read_only = bool(changes["transaction_read_only"])
 
 
 def _set_session(changes: Changes, context: ConnectContext) -> None:

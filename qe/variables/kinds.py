@@ -9,8 +9,7 @@ from decimal import Decimal
 from functools import cache
 from typing import TypeAlias
 
-from analysis.collations import charset_named, collation_named
-
+from analysis import collations
 from analysis.environment import VariableValue
 from analysis.errors import Er, SqlError, unsupported
 
@@ -100,7 +99,7 @@ def only(kind: Kind, allowed: VariableValue) -> Kind:
 
 
 def charset(name: str, value: object) -> str:
-    return charset_named(text(name, value)).name
+    return collations.charset(text(name, value)).name
 
 
 def client_charset(name: str, value: object) -> str:
@@ -115,7 +114,7 @@ def results_charset(name: str, value: object) -> str | None:
 
 
 def collation(name: str, value: object) -> str:
-    return collation_named(text(name, value)).name
+    return collations.collation(text(name, value)).name
 
 
 def sql_mode(name: str, value: object) -> str:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from analysis.collations import charset_named, collation_named
-
+from analysis import collations
 from analysis.environment import VariableValue
 from analysis.errors import Er, SqlError
 from analysis.types import DEFAULT_COLLATION
@@ -54,7 +53,9 @@ class Variables:
 
 
 def default_collation(charset: str) -> str:
-    return DEFAULT_COLLATION if charset == "utf8mb4" else charset_named(charset).default_collation
+    return (
+        DEFAULT_COLLATION if charset == "utf8mb4" else collations.charset(charset).default_collation
+    )
 
 
 def assignment(name: str, value: object, scope: str) -> dict[str, VariableValue]:
@@ -70,5 +71,5 @@ def assignment(name: str, value: object, scope: str) -> dict[str, VariableValue]
     if name in _COLLATION_OF:
         return {name: checked, _COLLATION_OF[name]: default_collation(str(checked))}
     if name in _CHARSET_OF:
-        return {name: checked, _CHARSET_OF[name]: collation_named(str(checked)).charset}
+        return {name: checked, _CHARSET_OF[name]: collations.collation(str(checked)).charset}
     return {name: checked}
