@@ -84,7 +84,7 @@ def _listen(host: str, port: int) -> socket.socket:
     except UnicodeError as error:
         raise CommandError(f"cannot listen on {host}: it is not a host name") from error
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise CommandError(f"cannot listen on {host}:{port}: {cause}") from error
 
 

@@ -91,8 +91,8 @@ class Channel(asyncio.Protocol):
             await self._drained.wait()
         if self.lost.done():
             raise _gone()
-        reader = self._reader = self.loop.create_future()
-        self._shortcut = shortcut
+        reader: asyncio.Future[bytes] = self.loop.create_future()
+        self._reader, self._shortcut = reader, shortcut
         if not self._reading:
             self._reading = True
             self._transport.resume_reading()

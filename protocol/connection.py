@@ -9,7 +9,8 @@ import time
 from typing import cast
 
 import mysql_mimic.connection
-from mysql_mimic import IdentityProvider, utils
+from mysql_mimic import utils
+from mysql_mimic.auth import IdentityProvider
 from mysql_mimic.charset import CharacterSet
 from mysql_mimic.control import Control
 from mysql_mimic.packets import make_handshake_v10

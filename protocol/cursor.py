@@ -20,7 +20,7 @@ _IN_MEMORY = 256 * 1024
 
 class Cursor:
     def __init__(self, directory: Path) -> None:
-        self._spool = SpooledTemporaryFile(_IN_MEMORY, dir=directory)  # noqa: SIM115
+        self._spool = SpooledTemporaryFile(_IN_MEMORY, dir=str(directory))  # noqa: SIM115
         self._rows_left = 0
 
     def fill(self, encoder: RowEncoder, batches: Iterable[pa.RecordBatch]) -> None:

@@ -33,9 +33,7 @@ def binary_cell(field: Field, arrow_type: pa.DataType, charset: str | None) -> C
     if code := _NUMBER_CODES.get(field.type):
         unsigned = field.flags & ColumnDefinition.UNSIGNED_FLAG and code not in "fd"
         return _number_cell(code.upper() if unsigned else code)
-    if field.type == Type.DATE:
-        return Cell(_datetime, _datetimes, lambda array: as_micros(array.cast(pa.date32())))
-    if field.type in (Type.DATETIME, Type.TIMESTAMP):
+    if field.type in (Type.DATE, Type.DATETIME, Type.TIMESTAMP):
         return Cell(_datetime, _datetimes, as_micros)
     if field.type == Type.TIME:
         return Cell(_time, _times, as_int64)

@@ -15,6 +15,7 @@ Integers = npt.NDArray[np.integer[Any]]
 
 MICROS_PER_DAY = 86_400_000_000
 YEAR_ZERO = -719_528 * MICROS_PER_DAY  # anything earlier is the zero date
+_BEFORE_YEAR_ZERO = pa.scalar(YEAR_ZERO // MICROS_PER_DAY - 1, pa.date32())
 
 
 def _unchanged(array: pa.Array) -> pa.Array:
@@ -47,6 +48,8 @@ def corrected(
 
 def as_micros(array: pa.Array) -> pa.Array:
     """Dates or timestamps as microseconds since 1970."""
+    if pa.types.is_date32(array.type):  # the zero date may be too early to count in microseconds
+        array = pc.max_element_wise(array, _BEFORE_YEAR_ZERO, skip_nulls=False)
     return array.cast(pa.timestamp("us"), safe=False).view(pa.int64())
 
 

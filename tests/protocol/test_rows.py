@@ -56,7 +56,8 @@ COLUMNS = [
     (field(Type.BIT, 12), pa.uint64(), st.integers(0, 2**12 - 1)),
     (field(Type.BIT, 64), pa.uint64(), st.integers(0, 2**64 - 1)),
     (field(Type.SHORT), pa.int16(), st.integers(-3, 3)),
-    (field(Type.DATE), pa.date32(), st.integers(-3, 3)),
+    (field(Type.DATE), pa.date32(), st.integers(-3, 3) | st.just(1 - 2**31)),
+    (field(Type.DATETIME), pa.timestamp("us"), st.sampled_from([0, 1 - 2**63])),
     (field(Type.NULL), pa.null(), st.none()),
     (DOUBLE, pa.float64(), finite(64)),
     (FLOAT, pa.float32(), finite(32)),
@@ -124,9 +125,9 @@ def test_columns_and_rows_give_the_same_bytes(result, binary, charset, sequence)
         (field(Type.YEAR), pa.int16(), 0, b"0000"),
         (field(Type.BIT, 9), pa.uint64(), 257, b"\x01\x01"),
         (field(Type.DATE), pa.date32(), dt.date(987, 6, 5), b"0987-06-05"),
-        (field(Type.DATE), pa.date32(), ZERO_DATE // MICROS_PER_DAY, b"0000-00-00"),
+        (field(Type.DATE), pa.date32(), 1 - 2**31, b"0000-00-00"),
         (field(Type.DATETIME), pa.timestamp("us"), YEAR_ZERO, b"0000-01-01 00:00:00"),
-        (field(Type.DATETIME, decimals=1), pa.timestamp("us"), ZERO_DATE, b"0000-00-00 00:00:00.0"),
+        (field(Type.DATETIME, decimals=1), pa.timestamp("us"), 1 - 2**63, b"0000-00-00 00:00:00.0"),
     ],
 )
 def test_text_is_mysqls(column, arrow_type, value, printed):
