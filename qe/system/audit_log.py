@@ -1,0 +1,54 @@
+"""`__internal_schema.audit_log`: the current and the rotated audit logs as one table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from analysis import types
+from analysis.types import Kind, SqlType
+from qe.audit.files import log_files, log_folder
+from qe.audit.records import FIELDS, records_sql
+from qe.audit.selection import Selection
+from qe.security.authorization import is_administrator
+from qe.system.registry import system_table
+
+if TYPE_CHECKING:
+    from qe.context import ConnectContext
+
+# By a field's type in the engine: its column's type, and how its value becomes one of that.
+# JSON is held as text in MySQL's layout, where the keys of an object go by length.
+_KEYS = "list_sort([(length(key), key) FOR key IN map_keys({0})])"
+_COLUMN_TYPES = {
+    "TIMESTAMP": (SqlType(Kind.TIMESTAMP, scale=6), "{0}"),
+    "VARCHAR": (types.varchar(256), "{0}"),
+    "BIGINT": (types.BIGINT, "{0}"),
+    "DOUBLE": (types.DOUBLE, "{0}"),
+    "BOOLEAN": (SqlType(Kind.TINYINT, 3), "{0}::TINYINT"),
+    "VARCHAR[]": (
+        types.JSON,
+        "'[' || array_to_string([to_json(name)::VARCHAR FOR name IN {0}], ', ') || ']'",
+    ),
+    "MAP(VARCHAR, DOUBLE)": (
+        types.JSON,
+        "'{{' || array_to_string([to_json(k[2])::VARCHAR || ': ' || {0}[k[2]]"
+        f" FOR k IN {_KEYS}], ', ') || '}}}}'",
+    ),
+}
+_COLUMNS = {name: _COLUMN_TYPES[type][0] for name, type in FIELDS.items()}
+_COLUMNS |= {"error_message": types.TEXT, "stmt": types.LONGTEXT}
+
+
+@system_table("__internal_schema", "audit_log", _COLUMNS)
+def audit_log(context: ConnectContext, required: Mapping[str, str]) -> str:
+    values = ", ".join(
+        _COLUMN_TYPES[type][1].format(f'"{name}"') + f' AS "{name}"'
+        for name, type in FIELDS.items()
+    )
+    records = records_sql(log_files(log_folder(context.server.settings.data_dir)))
+    return f"SELECT {values} FROM {records} WHERE {visible_records(context).to_sql()}"
+
+
+def visible_records(context: ConnectContext) -> Selection:
+    """Administrators see every record, and others their own."""
+    return Selection(owner=None if is_administrator(context) else context.user)
