@@ -85,8 +85,8 @@ class Check:
     enforced: bool = True
 
 
-# One value for each partitioning expression, as the text of its type. None is NULL in a list,
-# and a range's bound stops short where it says MAXVALUE.
+# One value for each partitioning expression, as text. None is NULL, the lowest of all values.
+# The bound of a range stops short where it says MAXVALUE.
 Point = tuple[str | None, ...]
 
 
@@ -95,7 +95,7 @@ class Partition:
     id: int
     name: str
     lower: Point | None = None  # included; None: from the start, NULL included
-    upper: Point | None = None  # excluded; None: to the end
+    upper: Point = ()  # excluded
     values: tuple[Point, ...] = ()  # of a LIST partition
     comment: str = ""
 
@@ -160,6 +160,7 @@ class Table(Record):
     distribution: Distribution | None = None
     engine: str = "InnoDB"  # as declared; every table behaves as InnoDB's do
     options: Properties = ()  # ROW_FORMAT and its kin, which are only recorded
+    last_column_id: int = 0  # the highest ever given, where that column has been dropped
 
     @property
     def key(self) -> Key:

@@ -1,0 +1,164 @@
+"""Doris's clauses of CREATE TABLE: key models, merge rules, distribution and properties."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from analysis.catalog.schema import Distribution, Model, Properties, Table, TableColumn
+from analysis.definitions.grammar import names
+from analysis.definitions.indexes import key_column
+from analysis.definitions.names import check_distinct_columns
+from analysis.definitions.nodes import ColumnDef
+from analysis.errors import Er, SqlError, unsupported
+from analysis.syntax.nodes import TypeName
+from analysis.syntax.parser import Parser
+from analysis.syntax.printer import name_list, spaced
+from analysis.tree import Node
+from analysis.types import Kind
+
+_NEVER_KEYS = (Kind.FLOAT, Kind.DOUBLE, Kind.TEXT, Kind.JSON, Kind.ARRAY, Kind.BITMAP)
+_MODELS = {"DUPLICATE": Model.DUPLICATE, "UNIQUE": Model.UNIQUE, "AGGREGATE": Model.AGGREGATE}
+
+# These would change which rows a table holds, so recording them is not enough.
+_UNSUPPORTED_PROPERTIES = ("function_column.", "sequence_mapping.", "partition.retention_count")
+_COUNT_PROPERTIES = ("replication_num", "min_load_replica_num")
+_COLUMN_PROPERTIES = ("bloom_filter_columns", "row_store_columns")
+
+
+@dataclass(frozen=True, slots=True)
+class KeysDef(Node):
+    model: Model
+    columns: tuple[str, ...]
+
+    def to_sql(self) -> str:
+        return f"{self.model.name} KEY{name_list(self.columns)}"
+
+
+def keys_clause(parser: Parser) -> KeysDef | None:
+    for word, model in _MODELS.items():
+        if parser.accept(word, "KEY"):
+            keys = KeysDef(model, names(parser))
+            if parser.at("CLUSTER", "BY"):
+                raise unsupported("CLUSTER BY")
+            return keys
+    return None
+
+
+def distribution_clause(parser: Parser) -> Distribution | None:
+    if not parser.accept("DISTRIBUTED", "BY"):
+        return None
+    columns = names(parser) if parser.expect_one("HASH", "RANDOM") == "HASH" else ()
+    counted = parser.accept("BUCKETS") and not parser.accept("AUTO")
+    return Distribution(columns, parser.integer() if counted else None)
+
+
+def distribution_sql(distribution: Distribution) -> str:
+    return spaced(
+        "DISTRIBUTED BY",
+        f"HASH{name_list(distribution.columns)}" if distribution.columns else "RANDOM",
+        f"BUCKETS {'AUTO' if distribution.buckets is None else distribution.buckets}",
+    )
+
+
+def implied_keys(columns: Sequence[ColumnDef]) -> KeysDef:
+    """Without a key clause, merge rules make an AGGREGATE table of the columns that have none."""
+    if any(column.merge for column in columns):
+        return KeysDef(Model.AGGREGATE, tuple(c.name for c in columns if not c.merge))
+    return KeysDef(Model.DUPLICATE, ())
+
+
+def doris_spelling(written: TypeName) -> TypeName:
+    """Two types are of another size in Doris than in MySQL."""
+    if written.name == "TEXT":
+        return replace(written, name="STRING")
+    if written.name == "DECIMAL" and written.length is None:
+        return replace(written, length=9)
+    return written
+
+
+def invalid(message: str) -> SqlError:
+    """Doris has one number for nearly every fault."""
+    return SqlError(Er.UNKNOWN_ERROR, message)
+
+
+def check_model(table: Table) -> None:
+    for column in table.columns:
+        _check_merge_rule(table, column)
+    if table.model is Model.MYSQL:
+        return
+    if any(index.unique for index in table.indexes):
+        raise invalid("A Doris table has no PRIMARY KEY or UNIQUE index; use the UNIQUE KEY model")
+    _check_keys(table)
+    if table.distribution is not None:
+        _check_distribution(table, table.distribution)
+    _check_properties(table, table.properties)
+
+
+def is_model_key(table: Table, name: str) -> bool:
+    return name.lower() in (key.lower() for key in table.model_keys)
+
+
+def merges_rows(table: Table) -> bool:
+    return table.model in (Model.UNIQUE, Model.AGGREGATE)
+
+
+def _check_keys(table: Table) -> None:
+    check_distinct_columns(table.model_keys)
+    keys = tuple(key_column(table, name) for name in table.model_keys)
+    if merges_rows(table) and not keys:
+        raise invalid(f"A table of the {table.model.name} KEY model needs a key column")
+    if keys != table.columns[: len(keys)]:
+        raise invalid("Key columns must be the first columns of the table, in the same order")
+    for key in keys:
+        if key.type.kind in _NEVER_KEYS:
+            raise invalid(f"Column '{key.name}' is of a type that cannot be a key column")
+
+
+def _check_merge_rule(table: Table, column: TableColumn) -> None:
+    rule, kind = column.merge, column.type.kind
+    needs_rule = table.model is Model.AGGREGATE and not is_model_key(table, column.name)
+    if needs_rule and rule is None:
+        raise invalid(f"Column '{column.name}' of an AGGREGATE KEY table needs a merge rule")
+    if rule is None:
+        return
+    if not needs_rule:
+        message = (
+            f"only the value columns of an AGGREGATE KEY table have a merge rule such as {rule}"
+        )
+        raise invalid(f"Column '{column.name}': {message}")
+    ordered = kind not in (Kind.JSON, Kind.ARRAY, Kind.BITMAP)
+    suits = {
+        "SUM": column.type.is_number,
+        "MIN": ordered,
+        "MAX": ordered,
+        "BITMAP_UNION": kind is Kind.BITMAP,
+    }
+    if not suits.get(rule, True):
+        raise invalid(f"The merge rule {rule} does not suit the type of column '{column.name}'")
+
+
+def _check_distribution(table: Table, distribution: Distribution) -> None:
+    if distribution.buckets == 0:
+        raise invalid("The number of buckets must be greater than 0")
+    if table.model is Model.UNIQUE and not distribution.columns:
+        raise invalid("A UNIQUE KEY table cannot be distributed at random")
+    check_distinct_columns(distribution.columns)
+    for name in distribution.columns:
+        key_column(table, name)
+        if merges_rows(table) and not is_model_key(table, name):
+            raise invalid(f"Distribution column '{name}' is not a key column")
+
+
+def _check_properties(table: Table, properties: Properties) -> None:
+    for name, value in properties:
+        if name.startswith(_UNSUPPORTED_PROPERTIES):
+            raise unsupported(f"the table property {name}")
+        if name in _COUNT_PROPERTIES and not value.removeprefix("-").isdecimal():
+            raise invalid(f"The property {name} must be a number, not '{value}'")
+        if name in _COLUMN_PROPERTIES:
+            for column in filter(None, value.split(",")):
+                key_column(table, column.strip())
+    dynamic = {name: value for name, value in properties if name.startswith("dynamic_partition.")}
+    if dynamic and dynamic.get("dynamic_partition.enable", "true").lower() != "false":
+        raise unsupported("dynamic partitions; AUTO PARTITION makes partitions on demand")

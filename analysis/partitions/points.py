@@ -1,0 +1,85 @@
+"""The values that bound a partition: their types, their order, and folding them to constants."""
+
+from __future__ import annotations
+
+import datetime as dt
+import operator
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+from analysis.catalog.schema import Partitioning, Point, Table
+from analysis.definitions.constants import (
+    canonical,
+    given_value,
+)
+from analysis.definitions.indexes import key_column
+from analysis.errors import Er, SqlError
+from analysis.syntax.nodes import Binary, Call, ColumnName, Expr, Literal, Unary
+from analysis.syntax.parser import parse_expression
+from analysis.syntax.printer import to_sql
+from analysis.types import DEFAULT_COLLATION, Kind, SqlType, datetime
+from analysis.values.storing import Given
+from analysis.values.text import weights
+
+Rank: TypeAlias = tuple[int, Any]  # sorts as the value does
+LOWEST: Rank = (0, 0)  # NULL
+HIGHEST: Rank = (2, 0)  # MAXVALUE
+
+_DAYS_BEFORE_YEAR_ONE = 365
+_SECONDS_BEFORE_1970 = 719528 * 86400
+
+
+def _unix_time(moment: dt.datetime) -> int:
+    return int(moment.replace(tzinfo=dt.UTC).timestamp())
+
+
+# A later moment never gives a smaller number, so a range of moments maps to a range.
+RISING_FUNCTIONS: dict[str, Callable[[dt.datetime], int]] = {
+    "YEAR": lambda moment: moment.year,
+    "TO_DAYS": lambda moment: moment.toordinal() + _DAYS_BEFORE_YEAR_ONE,
+    "TO_SECONDS": lambda moment: _unix_time(moment) + _SECONDS_BEFORE_1970,
+    "UNIX_TIMESTAMP": _unix_time,
+}
+_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+
+
+def key_types(table: Table, partitioning: Partitioning) -> list[SqlType]:
+    """Anything but a column is one of MySQL's integer functions."""
+    return [
+        key_column(table, key.name).type if isinstance(key, ColumnName) else SqlType(Kind.LARGEINT)
+        for key in map(parse_expression, partitioning.expressions)
+    ]
+
+
+def rank(text: str | None, type: SqlType) -> Rank:
+    if text is None:
+        return LOWEST
+    numeric = type.is_number or type.kind in (Kind.YEAR, Kind.BIT)
+    return 1, Decimal(text) if numeric else weights(text, type.collation or DEFAULT_COLLATION)
+
+
+def ranks(point: Point | None, types: Sequence[SqlType]) -> tuple[Rank, ...]:
+    """None is the lower bound of a range that has none."""
+    if point is None:
+        return (LOWEST,) * len(types)
+    return (*map(rank, point, types), *(HIGHEST,) * (len(types) - len(point)))
+
+
+def moment_of(value: Given) -> dt.datetime:
+    return dt.datetime.fromisoformat(canonical(value, datetime(6)))
+
+
+def fold(node: Expr) -> Given | None:
+    match node:
+        case Literal() | Unary("-", Literal()):
+            return given_value(node)
+        case Call(name, (argument,)) if name in RISING_FUNCTIONS and (value := fold(argument)):
+            return Decimal(RISING_FUNCTIONS[name](moment_of(value)))
+        case Binary(symbol, left, right) if symbol in _ARITHMETIC:
+            first, second = fold(left), fold(right)
+            if isinstance(first, Decimal) and isinstance(second, Decimal):
+                return Decimal(_ARITHMETIC[symbol](first, second))
+    allowed = f"literals, + - * and {', '.join(RISING_FUNCTIONS)}"
+    message = f"A partition's value is made of {allowed}, unlike {to_sql(node)}"
+    raise SqlError(Er.WRONG_EXPR_IN_PARTITION_FUNC_ERROR, message)

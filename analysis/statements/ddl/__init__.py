@@ -1,0 +1,1 @@
+"""Data definition: databases, tables, indexes, views, partitions and the recycle bin."""

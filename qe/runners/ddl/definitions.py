@@ -1,0 +1,77 @@
+"""Committing a definition: its catalog edits and its work on rows, together."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from analysis.statements.writes.bound import BoundInsert
+
+from analysis.catalog.schema import INTERNAL, Database, Table
+from analysis.catalog.snapshot import Edit
+from analysis.errors import Er, SqlError, unsupported
+from analysis.statements.ddl.bound import BoundDefinition, Move, is_temporary
+from qe.dispatch import runs
+from qe.query_execution import inputs_for
+from qe.results import Done
+
+if TYPE_CHECKING:
+    from qe.context import ConnectContext
+    from qe.engines.duckdb.definition import Definition
+
+# MySQL has other numbers for a stored row that does not fit a changed column.
+_REBUILD_ERRORS = {
+    Er.BAD_NULL_ERROR: Er.INVALID_USE_OF_NULL,
+    Er.DATA_TOO_LONG: Er.WARN_DATA_TRUNCATED,
+}
+
+
+@runs(BoundDefinition)
+def define(statement: BoundDefinition, context: ConnectContext) -> Done:
+    if statement.refusal is not None:
+        raise statement.refusal
+    done = Done(statement.affected_rows)
+    if not statement.edits:
+        return done
+    if statement.catalog != INTERNAL:
+        raise unsupported("this statement in an external catalog")
+    stored = [edit for edit in statement.edits if not is_temporary(edit.old or edit.new)]
+    inputs = inputs_for(statement.load, context) if statement.load else {}
+    with context.session.defining(stored, wait=not statement.force) as work:
+        for table in statement.created_tables():
+            work.create_table(table)
+        for move in statement.moves:
+            done = _move(work, move) or done
+        for table, value in statement.next_values:
+            work.set_auto_increment(table, value)
+        if statement.load is not None:
+            done = work.write(statement.load, inputs)
+        for table in statement.destroyed_tables():
+            work.drop_table(table)
+    for edit in statement.edits:
+        _follow(context, edit)
+    return replace(done, insert_id=0, generated_id=0)
+
+
+def _move(work: Definition, move: Move) -> Done | None:
+    if move.replaces is None or not isinstance(move.write, BoundInsert):
+        work.write(move.write, {})
+        return None
+    try:
+        return work.rebuild_table(move.replaces, move.write.table, move.write)
+    except SqlError as error:
+        raise SqlError(_REBUILD_ERRORS.get(error.code, error.code), error.message) from None
+
+
+def _follow(context: ConnectContext, edit: Edit) -> None:
+    """Bring the connection's own state up to date."""
+    old, new = edit.old, edit.new
+    if isinstance(old, Table) and is_temporary(old):
+        del context.temporary_tables[old.database, old.name]
+    if isinstance(new, Table) and is_temporary(new):
+        context.temporary_tables[new.database, new.name] = new
+    if isinstance(old, Database) and (old.catalog, old.name) == (context.catalog, context.database):
+        if isinstance(new, Database):
+            context.use(new)
+        else:
+            context.database = None
