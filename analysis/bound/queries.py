@@ -52,6 +52,7 @@ class CteScan(Source):
     cte_id: int
     alias: str
     columns: tuple[Column, ...]  # one for each of the CTE's, in order
+    accumulated: bool = False  # within a recursion: all rows so far, not only the last step's
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,8 +74,21 @@ class Join(Source):
 
 
 @dataclass(frozen=True, slots=True)
+class Computed(Node):
+    column: Column
+    expr: Expr
+
+
+FIRST_ROW = "first_row"  # the aggregate that takes its value from any one row of the group
+GROUPING = "grouping"  # GROUPING(), whose arguments refer to the columns of the keys
+
+
+@dataclass(frozen=True, slots=True)
 class Grouping(Node):
-    keys: tuple[Expr, ...]
+    """The clauses that follow it see its columns, and no longer the source's."""
+
+    keys: tuple[Computed, ...]
+    aggregates: tuple[Computed, ...] = ()
     sets: tuple[tuple[int, ...], ...] = ()  # positions in `keys`; none for a plain GROUP BY
 
 
@@ -86,7 +100,7 @@ class Select(Query):
     grouping: Grouping | None = None
     having: Expr | None = None
     qualify: Expr | None = None
-    distinct: bool = False
+    distinct: bool = False  # then every sort key is one of the items
     order_by: tuple[SortKey, ...] = ()
     limit: int | None = None
     offset: int = 0
@@ -108,3 +122,21 @@ class SetOperation(Query):
 class With(Query):
     ctes: tuple[Cte, ...]
     query: Query
+
+
+def source_columns(source: Source) -> tuple[Column, ...]:
+    """The columns that a source puts out."""
+    match source:
+        case TableScan(row_id=Column() as row_id):
+            return (*source.columns, row_id)
+        case TableScan() | CteScan():
+            return source.columns
+        case Derived():
+            return source.query.columns
+        case Unnest():
+            return (source.element, source.position)
+        case Join(kind="SEMI" | "ANTI"):
+            return source_columns(source.left)
+        case Join():
+            return source_columns(source.left) + source_columns(source.right)
+    raise TypeError(source)

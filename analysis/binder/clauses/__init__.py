@@ -1,0 +1,1 @@
+"""The clauses of one SELECT, a module for each."""

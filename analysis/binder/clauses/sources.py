@@ -1,0 +1,104 @@
+"""FROM: each source becomes a bound source and a namespace."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from analysis.binder.clauses.joins import Bound, join
+from analysis.binder.clauses.lateral_views import bind_lateral_view
+from analysis.binder.namespace import Field, Namespace, Qualifier
+from analysis.binder.projection import scan_table
+from analysis.binder.relations import as_relation, is_mergeable
+from analysis.binder.scope import NOTHING, Scope
+from analysis.binder.views import expand_within
+from analysis.bound.queries import Derived, Query
+from analysis.catalog.schema import Storage, Table, View
+from analysis.errors import Er, SqlError
+from analysis.functions.coercion import read_column
+from analysis.syntax import nodes
+
+CLAUSE = "from clause"
+
+
+def bind_from(node: nodes.Source, outer: Scope, left: Namespace = NOTHING) -> Bound:
+    """`left` is what stands to the source's left, which only a lateral source may see."""
+    match node:
+        case nodes.TableRef():
+            return _bind_name(node, outer)
+        case nodes.DerivedTable():
+            return _bind_derived(node, outer.inner(left, CLAUSE) if node.lateral else outer)
+        case nodes.Join():
+            first = bind_from(node.left, outer, left)
+            sees_first = not node.kind.startswith(("RIGHT", "FULL"))
+            second = bind_from(node.right, outer, left.beside(first[1]) if sees_first else left)
+            return join(node, first, second, outer)
+        case nodes.LateralView():
+            return bind_lateral_view(node, bind_from(node.source, outer, left), outer)
+        case nodes.JsonTable():
+            return _bind_json_table(node, outer.inner(left, "a table function argument"))
+    raise TypeError(node)
+
+
+def _bind_name(node: nodes.TableRef, outer: Scope) -> Bound:
+    context = outer.context
+    alias = node.alias or node.name.name
+    if node.name.database is None and (cte := context.ctes.get(node.name.name)):
+        scan, visible = cte.scan(alias)
+        return scan, Namespace.of_columns(Qualifier(alias), visible)
+    relation = outer.analyzer.relation(node.name)
+    context.findings.meanings[id(node)] = relation
+    _check_hints(node, relation)
+    if isinstance(relation, Table):
+        return _bind_table(node, relation, outer)
+    if node.partitions:
+        raise SqlError(
+            Er.PARTITION_CLAUSE_ON_NONPARTITIONED, "PARTITION () clause on non partitioned table"
+        )
+    query = expand_within(relation, context)
+    qualifier = Qualifier(alias, relation.database, relation.catalog)
+    return _derived(Derived(query, alias, view=relation), qualifier)
+
+
+def _check_hints(node: nodes.TableRef, relation: Table | View) -> None:
+    indexes = relation.indexes if isinstance(relation, Table) else ()
+    for hinted in node.hinted_indexes:
+        if not any(index.name.lower() == hinted.lower() for index in indexes):
+            raise SqlError(
+                Er.KEY_DOES_NOT_EXITS,
+                f"Key '{hinted}' doesn't exist in table '{node.alias or relation.name}'",
+            )
+
+
+def _bind_table(node: nodes.TableRef, table: Table, outer: Scope) -> Bound:
+    analyzer = outer.analyzer
+    scan = scan_table(analyzer, table, node.alias)
+    if node.partitions:
+        condition = restriction(analyzer, table, node.partitions, scan.columns)
+        scan = replace(scan, partitions=node.partitions, restriction=condition)
+    is_system = table.storage is Storage.SYSTEM  # in MySQL these are views, with names of any case
+    qualifier = Qualifier(scan.alias, table.database, table.catalog, ignores_case=is_system)
+    fields = (
+        Field(c.name, read_column(analyzer, c), qualifier, c.origin, stored.invisible, is_system)
+        for c, stored in zip(scan.columns, table.columns, strict=True)
+    )
+    return scan, Namespace.of(qualifier, fields, scan.columns)
+
+
+def _bind_derived(node: nodes.DerivedTable, scope: Scope) -> Bound:
+    if node.alias is None:
+        raise SqlError(Er.DERIVED_MUST_HAVE_ALIAS, "Every derived table must have its own alias")
+    query = as_relation(scope.analyzer, scope.query(node.query), node.column_names)
+    return _derived(Derived(query, node.alias, node.lateral), Qualifier(node.alias))
+
+
+def _bind_json_table(node: nodes.JsonTable, scope: Scope) -> Bound:
+    if node.alias is None:
+        raise SqlError(Er.TF_MUST_HAVE_ALIAS, "Every table function must have an alias")
+    query: Query = as_relation(scope.analyzer, bind_json_table(node, scope), ())
+    source = Derived(query, node.alias, lateral=True)
+    return source, Namespace.of_columns(Qualifier(node.alias), query.columns)
+
+
+def _derived(source: Derived, qualifier: Qualifier) -> Bound:
+    query = source.query
+    return source, Namespace.of_columns(qualifier, query.columns, is_mergeable(query))
