@@ -5,10 +5,12 @@ import hashlib
 import re
 
 from analysis.syntax import lexical
-from analysis.syntax.lexical import NAME_CHARACTER, Quoting
+from analysis.syntax.lexical import NAME_CHARACTER, STEP, Quoting
 
 _MAX_TOKENS = 4096  # as in MySQL, a very long statement is known by its beginning
 _OPERAND_ENDS = re.compile(rf"{NAME_CHARACTER}|[?)]")
+_ROW = ["(", "?", ")"]
+_DIGITS = re.compile("[0-9A-Fa-f]*+")
 _BEFORE_OPERAND = frozenset(
     {"SELECT", "WHERE", "AND", "OR", "NOT", "BETWEEN", "WHEN", "THEN", "ELSE", "INTERVAL", "ON"}
 )
@@ -20,8 +22,9 @@ def _patterns(quoting: Quoting) -> tuple[re.Pattern[str], re.Pattern[str]]:
     string = quoting.quoted("'" if quoting.ansi_quotes else "'\"")
     number = r"0x[0-9A-Fa-f]++|0b[01]++|(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
     literal = rf"(?:{string}|(?:{number})(?!{NAME_CHARACTER})|\?)"
-    token = rf"\s*+(?:({literal})|({NAME_CHARACTER}++)|`([^`]*+)`|(\S))"
-    item = rf"\s*+(?:[-+]?{literal}|(?i:NULL))\s*+"
+    name = r"[`\"]([^`\"]++)[`\"]" if quoting.ansi_quotes else "`([^`]++)`"
+    token = rf"\s*+(?:({literal})|({NAME_CHARACTER}++)|{name}|\*/(?!\*)|(\S))|\s++"
+    item = rf"\s*+(?:[-+]?{literal}|(?i:NULL|_binary\s*+{literal}))\s*+"
     more = rf"(?:\s*+,(?:{item}(?=[,)])|\s*+\({item}(?:,{item})*+\)))*+"
     return re.compile(token), re.compile(more)
 
@@ -35,35 +38,25 @@ def _shape(text: str, quoting: Quoting) -> list[str]:
     token, more = _patterns(quoting)
     shape: list[str] = []
     position = 0
-    while position < len(text) and len(shape) < _MAX_TOKENS:
-        found = token.match(text, position, position + lexical.STEP)
-        if found is None:
-            position += lexical.STEP
-            continue
+    while len(shape) < _MAX_TOKENS and (found := token.match(text, position, position + STEP)):
         literal, word, name, symbol = found.groups()
         position = found.end()
-        if symbol and symbol in "'\"/#-":
+        if literal and literal[0] == "0":  # hexadecimal digits may go on for many steps
+            position = lexical.long_run_end(_DIGITS, text, position)
+        elif symbol and symbol in "'\"/#-":
             start = position - 1
             position = lexical.piece_end(text, start, quoting) or len(text)
-            if lexical.starts_comment(text, start):
-                continue
-            literal = symbol if symbol in "'\"" else None
+            literal = symbol in "'\""
+            symbol = None if lexical.starts_comment(text, start) else symbol
         if literal or (word and _is_constant(word, shape)):
             _add_literal(shape)
-        else:
-            shape.append(symbol or (word or name).upper())
-        if symbol == ")" and shape[-7:] == ["(", "?", ")", ",", "(", "?", ")"]:
+        elif other := symbol or word or name:
+            shape.append(other.upper())
+        if symbol == ")" and shape[-7:] == [*_ROW, ",", *_ROW]:
             del shape[-4:]
-        is_row = shape[-3:] == ["(", "?", ")"]
-        if (is_row or shape[-2:] == ["(", "?"]) and text.startswith(",", position):
-            position = _list_end(more, text, position)
+        if text.startswith(",", position) and (shape[-2:] == _ROW[:2] or shape[-3:] == _ROW):
+            position = lexical.long_run_end(more, text, position)
     return shape
-
-
-def _list_end(more: re.Pattern[str], text: str, position: int) -> int:
-    while (reached := lexical.run_end(more, text, position)) > position:
-        position = reached
-    return position
 
 
 def _is_constant(word: str, shape: list[str]) -> bool:

@@ -65,13 +65,16 @@ def run_end(pattern: re.Pattern[str], text: str, start: int, end: int | None = N
     return found.end() if found else start
 
 
+def long_run_end(pattern: re.Pattern[str], text: str, position: int) -> int:
+    while (reached := run_end(pattern, text, position)) > position:
+        position = reached
+    return position
+
+
 def quote_end(text: str, start: int, quoting: Quoting) -> int | None:
     """The offset after the quoted text that opens at `start`, or None if it never closes."""
     quote = text[start]
-    body = _body(quoting, quote)
-    position = start + 1
-    while (reached := run_end(body, text, position)) > position:
-        position = reached
+    position = long_run_end(_body(quoting, quote), text, start + 1)
     return position + 1 if text.startswith(quote, position) else None
 
 

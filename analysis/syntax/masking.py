@@ -1,13 +1,14 @@
 """Hiding passwords and other secrets in a statement, whether or not it parses.
 
-Only the secret is hidden. A string or comment that merely looks like an account statement must
-not take the rest of its statement out of the audit log.
+In a statement about accounts or catalogs, whatever might be a secret is hidden. In any other,
+only literals are: a lookalike must not take the rest of a query out of the audit log.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from analysis.syntax import lexical
@@ -16,22 +17,29 @@ from analysis.syntax.lexical import NAME_CHARACTER, QUOTES, STEP, Quoting
 
 MASK = "'***'"
 
-_SECRET_NAMES = ("passw", "pwd", "secret", "token", "credential", "_key", ".key", "keytab")
-_CLUES = (*_SECRET_NAMES, "identified", "://")
-_CLUE = re.compile("|".join(map(re.escape, _CLUES)))
+_ASSIGNED = r"""[\w.-]{0,64}+[\\'"`\s]*+[=:/#-]"""
+_CREDENTIALS = r"[^/:@\s]{0,256}+:([^/\s]{1,256})@"
+
+# Text without these is passed over quickly: each is a word, and what must follow it.
+_CLUES = {
+    word: re.compile(word + after)
+    for word, after in {
+        **dict.fromkeys(("passw", "identif"), ""),
+        **dict.fromkeys(("pwd", "secret", "token", "credential", "key"), _ASSIGNED),
+        "://": _CREDENTIALS,
+    }.items()
+}
 _SECRET_PROPERTY = re.compile(
     r"passw|pwd|secret|token|credential|keytab|(?:access|private|api|account|shared)[._-]?key", re.I
 )
 _PASSWORD_NAME = re.compile(r"passw(?:or)?d$", re.I)
-_IN_ADDRESS = re.compile(
-    r"(?:[?&;](?:password|pwd|token|secret)=([^&;\s]++)|://[^/:@\s]*+:([^/\s]+)@)", re.I
-)
-_ACCOUNT_STATEMENT = re.compile(r"(?:(?:create|alter)\s++user|grant)\b", re.I)
+_IN_ADDRESS = re.compile(rf"[?&;](?:password|pwd|token|secret)=([^&;\s]++)|://{_CREDENTIALS}", re.I)
+_QUOTED_KEYWORD = re.compile(r"\sIDENTIFIED\s")
 _BLANKS = re.compile(r"\s*+")
 _WORD = re.compile(rf"{NAME_CHARACTER}++|:=")
 _WORD_BEHIND = re.compile(rf"{NAME_CHARACTER}*+")
 
-# Words that may stand among the passwords of an account, and those that come after them.
+# What may stand among an account's passwords, and what comes after them.
 _AMONG_PASSWORDS = words("""
     IDENTIFIED BY WITH VIA AS USING PASSWORD RANDOM REPLACE RETAIN CURRENT AND TO = := ( )
     EXPIRE NEVER HISTORY REUSE INTERVAL DAY
@@ -40,6 +48,7 @@ _AFTER_PASSWORDS = words("""
     , ; REQUIRE DEFAULT ACCOUNT COMMENT ATTRIBUTE GRANT FAILED_LOGIN_ATTEMPTS PASSWORD_LOCK_TIME
 """)
 _PLUGINS = words("MYSQL_NATIVE_PASSWORD CACHING_SHA2_PASSWORD SHA256_PASSWORD")
+_CONNECTORS = words("CATALOG EXTERNAL RESOURCE REPOSITORY SERVER")
 _MAX_NESTING = 4
 
 
@@ -55,20 +64,30 @@ def mask_secrets(text: str, sql_mode: frozenset[str] = frozenset(), start: int =
 
 
 def _masked(text: str, quoting: Quoting, start: int, nesting: int) -> str:
+    clues = _clues(text)
+    if not clues and "user" not in text[:1024].lower():
+        return text[start:]
     parts = []
-    for span in _Finder(text, quoting, nesting).secrets():
+    for span in _Finder(text, quoting, nesting).secrets(clues):
         if span.end > start:
             parts += [text[start : span.start], span.replacement]
             start = span.end
-    return "".join([*parts, text[start:]]) if parts else text[start:]
+    return "".join([*parts, text[start:]])
 
 
-def _clues(text: str) -> Iterator[int]:
-    """The offsets of the words that may announce a secret."""
+def _clues(text: str) -> list[int]:
+    offsets: list[int] = []
     for start in range(0, len(text), STEP):
-        window = text[start : start + STEP + 16].encode("ascii", "replace").lower().decode()
-        if any(clue in window for clue in _CLUES):
-            yield from (start + found.start() for found in _CLUE.finditer(window))
+        window = text[start : start + STEP + 1024].encode("ascii", "replace").lower().decode()
+        for word, pattern in _CLUES.items():
+            if word in window:
+                offsets += [start + found.start() for found in pattern.finditer(window)]
+    return sorted(offsets)
+
+
+def _masked_address(found: re.Match[str]) -> str:
+    start, end = found.span(found.lastindex or 0)
+    return found.string[found.start() : start] + "***" + found.string[end : found.end()]
 
 
 class _Finder:
@@ -76,37 +95,24 @@ class _Finder:
         self._text = text
         self._quoting = quoting
         self._nesting = nesting  # how many strings or comments this text stands in
+        verb, noun = self._following(0)
+        self._about_account = verb in ("CREATE", "ALTER") and noun == "USER"
+        self._about_connector = verb in ("CREATE", "ALTER") and noun in _CONNECTORS
+        self._sets_password = (verb, noun) == ("SET", "PASSWORD")
 
-    def secrets(self) -> Iterator[_Span]:
-        text, position = self._text, 0
-        if self._is_account_statement():
+    def secrets(self, clues: list[int]) -> Iterator[_Span]:
+        if self._about_account:
             yield from self._account_secrets()
             return
-        for clue in _clues(text):
+        position = 0
+        for clue in clues:
             if clue >= position:
                 start, position = self._piece_around(position, clue)
                 for span in self._secrets_at(start, position):
                     yield span
                     position = max(position, span.end)
 
-    def _is_account_statement(self) -> bool:
-        first = next(self._tokens(0), None)
-        return first is not None and _ACCOUNT_STATEMENT.match(self._text, first[0]) is not None
-
-    def _account_secrets(self) -> Iterator[_Span]:
-        """Here even a misspelt IDENTIFIED, or one inside a name's unclosed quote, is heeded."""
-        position = 0
-        for start, end in self._tokens(0, comments=True):
-            token = self._text[start:end].upper()
-            if start < position:
-                continue
-            if token[0] in QUOTES and (found := re.search(r"\sIDENTIFIED\s", token)):
-                yield _Span(start + found.end(), len(self._text))
-                return
-            opens = token in ("BY", "IDENTIFIED", "PASSWORD")
-            for span in self._passwords(start) if opens else self._secrets_at(start, end):
-                yield span
-                position = span.end
+    # Reading
 
     def _piece_around(self, position: int, clue: int) -> tuple[int, int]:
         """The word, quoted text or comment that holds the clue. `position` is outside any."""
@@ -121,7 +127,8 @@ class _Finder:
         end = max(lexical.run_end(_WORD, text, clue), clue + 1)
         return clue - lexical.run_end(_WORD_BEHIND, behind, 0), end
 
-    def _tokens(self, position: int, *, comments: bool = False) -> Iterator[tuple[int, int]]:
+    def _tokens(self, position: int, *, comments: bool = False) -> Iterator[tuple[int, int, str]]:
+        """The start, the end, and the beginning of the text in upper case."""
         text = self._text
         while (start := lexical.run_end(_BLANKS, text, position)) < len(text):
             position = lexical.run_end(_WORD, text, start)
@@ -130,46 +137,47 @@ class _Finder:
             if text.startswith("*/", start):
                 position = start + 2
             elif comments or not lexical.starts_comment(text, start):
-                yield start, position
+                yield start, position, text[start : min(position, start + 256)].upper()
+
+    def _following(self, position: int) -> tuple[str, str]:
+        tokens = (token for _, _, token in self._tokens(position))
+        return next(tokens, ""), next(tokens, "")
+
+    # Rules
+
+    def _account_secrets(self) -> Iterator[_Span]:
+        """Here even a misspelt IDENTIFIED, or one inside a name's unclosed quote, is heeded."""
+        position = 0
+        for start, end, token in self._tokens(0, comments=True):
+            if start < position:
+                continue
+            if token[0] in QUOTES and (found := _QUOTED_KEYWORD.search(token)):
+                yield _Span(start + found.end(), len(self._text))
+                return
+            opens = token in ("BY", "IDENTIFIED", "PASSWORD")
+            for span in self._passwords(start) if opens else self._secrets_at(start, end):
+                yield span
+                position = span.end
 
     def _secrets_at(self, start: int, end: int) -> Iterator[_Span]:
         text = self._text
+        is_quoted = text[start] in QUOTES
         if lexical.starts_comment(text, start):
             opening = start + (1 if text[start] == "#" else 2)
-            closing = end - 2 if text.startswith("*/", end - 2) else end
-            yield from self._within(opening, closing, "")
-        elif text[start] in QUOTES:
+            yield from self._within(opening, end - 2 * text.startswith("*/", end - 2), "")
+            return
+        if is_quoted:
             yield from self._within(start, end, text[start])
-            if end - start < 256 and _SECRET_PROPERTY.search(text, start, end):
-                yield from self._assigned(end)
-        elif text[start:end].upper() == "IDENTIFIED":
-            if self._next(end).upper() in ("BY", "WITH", "VIA") and not self._is_rollup(end):
-                yield from self._passwords(start)
-        elif self._is_set_password(start, end):
-            yield from self._set_password(end)
-        elif _PASSWORD_NAME.search(text, start, end) or self._is_property(start, end):
+        name = text[start:end].upper() if end - start < 256 else ""
+        after = self._following(end)[0] if name in ("IDENTIFIED", "PASSWORD") else ""
+        if name == "IDENTIFIED" and after in ("BY", "WITH"):
+            yield from self._passwords(start, certain=after == "BY")
+        elif name == "PASSWORD" and (self._sets_password or after == "FOR"):
+            yield from self._passwords(self._after_account(end), certain=self._sets_password)
+        elif self._about_connector and _SECRET_PROPERTY.search(name):
+            yield from self._property_value(end)
+        elif (_SECRET_PROPERTY if is_quoted else _PASSWORD_NAME).search(name):
             yield from self._assigned(end)
-
-    def _next(self, position: int) -> str:
-        start, end = next(self._tokens(position), (0, 0))
-        return self._text[start:end]
-
-    def _is_rollup(self, position: int) -> bool:
-        """Whether this is a column's name, as in `GROUP BY identified WITH ROLLUP`."""
-        _, end = next(self._tokens(position))
-        return self._next(end).upper() == "ROLLUP"
-
-    def _is_set_password(self, start: int, end: int) -> bool:
-        if self._text[start:end].upper() != "PASSWORD":
-            return False
-        tokens = self._tokens(0)
-        (first, first_end), (second, _) = next(tokens), next(tokens, (-1, -1))
-        return second == start and self._text[first:first_end].upper() == "SET"
-
-    def _is_property(self, start: int, end: int) -> bool:
-        """Whether this is an unquoted secret key of a PROPERTIES clause."""
-        is_secret = _SECRET_PROPERTY.search(self._text, start, end) is not None
-        return is_secret and "PROPERTIES" in self._text[max(0, start - 1024) : start].upper()
 
     def _within(self, start: int, end: int, quote: str) -> Iterator[_Span]:
         """Secrets in a statement that is quoted, as for PREPARE, or commented out."""
@@ -192,39 +200,51 @@ class _Finder:
     def _assigned(self, position: int) -> Iterator[_Span]:
         """The literal in `name = 'x'`, `name('x')` or `name = PASSWORD('x')`."""
         linked = False
-        for start, end in self._tokens(position):
-            token = self._text[start:end]
+        for start, end, token in self._tokens(position):
             if token[0] in "'\"" and linked:
                 yield _Span(start, end)
-            elif token.upper() not in ("=", ":=", "(", "PASSWORD", "N") and token[0] != "_":
+            elif token not in ("=", ":=", "(", "PASSWORD", "N") and token[0] != "_":
                 return
             linked = True
 
-    def _set_password(self, position: int) -> Iterator[_Span]:
+    def _property_value(self, position: int) -> Iterator[_Span]:
         tokens = self._tokens(position)
-        if self._next(position).upper() == "FOR":
-            _, (_, position) = next(tokens), next(tokens, (0, len(self._text)))
-            if self._next(position) == "@":
-                _, (_, position) = next(tokens), next(tokens, (0, len(self._text)))
-        return self._passwords(position)
+        if next(tokens, (0, 0, ""))[2] not in ("=", ":"):
+            return
+        for start, end, _ in tokens:
+            is_whole = self._following(end)[0] in (",", ")")
+            yield _Span(start, end if is_whole else len(self._text))
+            return
 
-    def _passwords(self, position: int) -> Iterator[_Span]:
-        """Everything but keywords, so that a password with a stray quote or none is hidden too."""
+    def _after_account(self, position: int) -> int:
+        """Where `FOR user@host` ends, if it stands here."""
+        wanted = "FOR"
+        tokens = self._tokens(position)
+        while next(tokens, (0, 0, ""))[2] == wanted:
+            position, wanted = next(tokens, (0, len(self._text), ""))[1], "@"
+        return position
+
+    def _passwords(self, position: int, *, certain: bool = True) -> Iterator[_Span]:
+        """If certain, all but keywords: a password with a stray quote or none is hidden too."""
         text = self._text
         previous, previous_end = "", position
-        for start, end in self._tokens(position):
-            token = text[start:end].upper()
+        for start, end, token in self._tokens(position):
             if token in _AFTER_PASSWORDS and previous != "BY":
+                if certain and token == "," and not self._quotes_close(end):
+                    yield _Span(start, len(text), "")
                 return
-            if previous[-1:] in ("'", '"') and start == previous_end and token != ")":
+            if certain and previous[-1:] in ("'", '"') and start == previous_end and token != ")":
                 yield _Span(start, len(text), "")  # the quotes are out of step
                 return
             is_count = token.isdigit() and previous in ("INTERVAL", "HISTORY")
-            if not (token in _AMONG_PASSWORDS or token.strip(QUOTES) in _PLUGINS or is_count):
+            is_known = token in _AMONG_PASSWORDS or token.strip(QUOTES) in _PLUGINS or is_count
+            if not is_known and (certain or token[0] in "'\""):
                 yield _Span(start, end)
             previous, previous_end = token, end
 
-
-def _masked_address(found: re.Match[str]) -> str:
-    start, end = found.span(found.lastindex or 0)
-    return found.string[found.start() : start] + "***" + found.string[end : found.end()]
+    def _quotes_close(self, position: int) -> bool:
+        """Whether the next name or two are followed by no quote that is left open."""
+        return all(
+            token[0] not in QUOTES or lexical.quote_end(self._text, start, self._quoting)
+            for start, _, token in islice(self._tokens(position), 4)
+        )

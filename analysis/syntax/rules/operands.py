@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -36,6 +37,9 @@ _ODBC_TEMPORALS = {"d": LiteralKind.DATE, "t": LiteralKind.TIME, "ts": LiteralKi
 
 def operand(p: Parser) -> Expr:
     token = p.token
+    if token.kind is TokenKind.FLOAT and math.isinf(float(token.text)):
+        message = f"Illegal double '{token.text[:80]}' value found during parsing"
+        raise SqlError(Er.ILLEGAL_VALUE_FOR_TYPE, message)
     if token.kind in _NUMBERS:
         return Literal(_NUMBERS[token.kind], p.advance().text)
     if rule := _BY_KEY.get(token.key) or _BY_KIND.get(token.kind):

@@ -106,6 +106,8 @@ def _parenthesis(p: Parser) -> Source:
     inside = p.query() if queries.starts_query(p) else table_references(p)
     if isinstance(inside, DerivedTable) and inside.alias is None and not inside.lateral:
         inside = queries.continued(p, inside.query)
+    if isinstance(inside, DerivedTable | nodes.JsonTable):
+        raise p.error("expected a join")
     p.expect(")")
     return _derived(p, inside) if isinstance(inside, nodes.Query) else inside
 
