@@ -229,6 +229,7 @@ class StmtExecutor:
             return_rows=self._rows_sent,
             stmt=self._origin.text,
             phases=self._activity.phases,
+            sql_mode=context.variables.sql_mode,
         )
         if self._plan is not None:
             event.access = self._plan.access
