@@ -42,7 +42,7 @@ def order_by_sql(items: tuple[nodes.OrderItem, ...]) -> str:
     return f"ORDER BY {comma_separated(items)}" if items else ""
 
 
-def spaced(*parts: str | bool | None) -> str:
+def spaced(*parts: object) -> str:
     """Join the parts that are text, so that `flag and "WORD"` can be one of them."""
     return " ".join([part for part in parts if part and isinstance(part, str)])
 

@@ -35,6 +35,7 @@ _INTEGERS = words("""
 _NUMERIC = _FRACTIONAL | _DOUBLES | _INTEGERS | {"YEAR"}
 _TEXTUAL = words("CHAR CHARACTER VARCHAR TINYTEXT TEXT MEDIUMTEXT LONGTEXT STRING ENUM SET")
 _NATIONAL = words("NCHAR NVARCHAR")
+TEXTUAL_TYPES = _TEXTUAL | _NATIONAL
 _NEED_LENGTH = words("VARCHAR NVARCHAR VARBINARY")
 _SIZED = (_NUMERIC | _NEED_LENGTH) | words("""
     CHAR CHARACTER NCHAR BINARY TEXT BLOB BIT TIME DATETIME TIMESTAMP DATETIMEV2
@@ -52,7 +53,7 @@ _CHARSET_WORDS = {"ASCII": "latin1", "UNICODE": "ucs2", "BYTE": "binary"}
 
 def column_type(p: Cursor) -> TypeName:
     type_name = _type(p, needs_length=True)
-    if type_name.name in _TEXTUAL | _NATIONAL and p.accept("COLLATE"):
+    if type_name.name in TEXTUAL_TYPES and p.accept("COLLATE"):
         return replace(type_name, collation=p.charset_name())
     return type_name
 
