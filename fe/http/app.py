@@ -4,6 +4,7 @@ import socket
 
 from aiohttp import web
 
+from fe.console import app as console
 from fe.http import monitoring
 from qe.server import ServerState
 
@@ -11,6 +12,7 @@ from qe.server import ServerState
 def build_app(server: ServerState) -> web.Application:
     app = web.Application()
     app.add_routes(monitoring.routes(server))
+    console.install(app, server)
     return app
 
 

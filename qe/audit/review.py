@@ -115,10 +115,8 @@ class Review:
 
     def _rows(self, sql: str, parameters: Row | None = None) -> Iterator[Row]:
         with self._connection.cursor() as cursor:
-            result = cursor.sql(sql, params=parameters)
-            names = result.columns
-            while rows := result.fetchmany(2048):
-                yield from (dict(zip(names, row, strict=True)) for row in rows)
+            for batch in cursor.sql(sql, params=parameters).to_arrow_reader(2048):
+                yield from batch.to_pylist(maps_as_pydicts="lossy")
 
 
 def damaged_lines(connection: duckdb.DuckDBPyConnection, file: Path) -> int:

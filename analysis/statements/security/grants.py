@@ -126,10 +126,9 @@ class RevokeStmt(Statement):
         what = accounts_sql(*self.roles) or "ALL PRIVILEGES, GRANT OPTION"
         if self.privileges:
             what = f"{', '.join(self.privileges)} ON {target_sql(self.target)}"
-        return (
-            f"REVOKE{clause('IF EXISTS', self.if_exists)} {what} FROM {accounts_sql(*self.grantees)}"
-            + clause("IGNORE UNKNOWN USER", self.ignore_unknown)
-        )
+        head = f"REVOKE{clause('IF EXISTS', self.if_exists)}"
+        tail = clause("IGNORE UNKNOWN USER", self.ignore_unknown)
+        return f"{head} {what} FROM {accounts_sql(*self.grantees)}{tail}"
 
 
 def target_sql(target: Target) -> str:

@@ -1,0 +1,1 @@
+"""Read-only pages for reviewing the audit log and lineage, rendered on the server."""

@@ -1,0 +1,61 @@
+"""`/`: statements, errors and latency over time, and what is running now."""
+
+from __future__ import annotations
+
+import datetime as dt
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from analysis.privileges import Need, Privilege
+from analysis.syntax.masking import mask_secrets
+from fe.console.charts import SPANS, chart
+from fe.console.rendering import BadRequest, Visit, duration, render
+from qe.audit.review import Row
+from qe.audit.selection import utc_now
+from qe.context import ConnectContext
+from qe.security.authorization import allows
+from qe.system.audit_log import visible_records
+
+
+def page(visit: Visit) -> str:
+    review, own, now = visit.index.review(), visible_records(visit.context), utc_now()
+    name = visit.get("span") or _span_reaching(review.earliest(own) or now, now)
+    if name not in SPANS:
+        raise BadRequest(f"The span is one of {', '.join(SPANS)}.")
+    span = SPANS[name]
+    selection = replace(own, since=span.starts(now)[0])
+    timeline = list(review.timeline(selection, span.step))
+    return render(
+        "overview.html",
+        visit,
+        spans=SPANS,
+        span=name,
+        totals=review.totals(selection),
+        statements=chart(span, now, timeline, ["count"], _count),
+        errors=chart(span, now, timeline, ["errors"], _count),
+        latency=chart(span, now, timeline, ["p95_ms", "median_ms"], duration),
+        running=sorted(_running(visit.context), key=lambda row: -row["elapsed"]),
+        shapes=list(review.summary(selection, 8)),
+    )
+
+
+def _span_reaching(earliest: dt.datetime, now: dt.datetime) -> str:
+    return next((name for name in ("5m", "1h") if SPANS[name].starts(now)[0] <= earliest), "24h")
+
+
+def _count(value: float) -> str:
+    return f"{value:,.0f}"
+
+
+def _running(viewer: ConnectContext) -> Iterator[Row]:
+    sees_all = allows(viewer, Need(Privilege.PROCESS))
+    for context in viewer.server.connections.copy().values():
+        if (activity := context.activity) and (sees_all or context.user == viewer.user):
+            yield {
+                "connection_id": context.peer.connection_id,
+                "user": context.user,
+                "db": context.database or "",
+                "elapsed": (time.time() - activity.started) * 1000,
+                "stmt": mask_secrets(activity.origin.text, context.variables.sql_mode),
+            }

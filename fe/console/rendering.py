@@ -1,0 +1,84 @@
+"""What every page is given, and how it becomes HTML."""
+
+from __future__ import annotations
+
+import datetime as dt
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+import jinja2
+from aiohttp import web
+
+from qe.audit.export import visible
+from qe.audit.index import AuditIndex
+from qe.audit.statement_text import valid_unicode
+from qe.context import ConnectContext
+from qe.security.authorization import is_administrator
+from qe.version import VERSION
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    context: ConnectContext
+    index: AuditIndex
+    path: str
+    parameters: Mapping[str, str]
+
+    def get(self, name: str) -> str:
+        return self.parameters.get(name, "").strip()
+
+    def link(self, path: str = "", **changes: object) -> str:
+        """This page with some parameters changed, and back at its start unless told otherwise."""
+        parameters = {**self.parameters, "page": "", **changes}
+        return url(path or self.path, **parameters)
+
+
+class BadRequest(Exception):
+    def __init__(self, message: str, status: type[web.HTTPError] = web.HTTPBadRequest) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def url(path: str, /, **parameters: object) -> str:
+    query = urlencode(
+        {name: value for name, value in parameters.items() if value}, errors="replace"
+    )
+    return f"{path}?{query}" if query else path
+
+
+def render(template: str, visit: Visit, **values: object) -> str:
+    sees_all = is_administrator(visit.context)
+    return _environment().get_template(template).render(visit=visit, sees_all=sees_all, **values)
+
+
+def duration(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return "–"
+    value, unit = (milliseconds, "ms") if milliseconds < 999.5 else (milliseconds / 1000, "s")
+    return f"{value:.3g} {unit}" if value < 100 else f"{value:,.0f} {unit}"
+
+
+def _clock(moment: dt.datetime) -> str:
+    return moment.isoformat(" ", "seconds")
+
+
+def _inert(value: object) -> object:
+    """Applied to all that a template prints, before it is escaped."""
+    return visible(valid_unicode(value)) if type(value) is str else value
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fe.console"),
+        autoescape=True,
+        finalize=_inert,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"duration": duration, "clock": _clock, "number": "{:,}".format}
+    environment.globals |= {"url": url, "version": VERSION}
+    return environment
