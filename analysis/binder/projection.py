@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from analysis import types
 from analysis.analyzer import Analyzer
 from analysis.bound.expressions import Aggregate, Column, ColumnRef, Expr, Origin, reference
 from analysis.bound.queries import (
@@ -19,7 +20,7 @@ from analysis.bound.queries import (
     With,
 )
 from analysis.catalog.schema import Table
-from analysis.functions.coercion import group_key
+from analysis.functions.coercion import group_key, settled
 
 
 def scan_table(analyzer: Analyzer, table: Table, alias: str | None = None) -> TableScan:
@@ -97,6 +98,33 @@ def _open_select(analyzer: Analyzer, query: Query) -> Select:
     )
     outer = select_from(analyzer, replace(query, order_by=(), limit=None, offset=0), outputs)
     return replace(outer, order_by=order_by, limit=query.limit, offset=query.offset)
+
+
+def with_settled_values(analyzer: Analyzer, query: Query) -> Query:
+    """Digits that a value carries beyond its scale are lost once a table holds it."""
+    if not any(column.type.hidden for column in query.columns):
+        return query
+    return project(analyzer, query, lambda items: map(settled, items))
+
+
+def limited(analyzer: Analyzer, query: Query, limit: int) -> Query:
+    if isinstance(query, With):
+        body = limited(analyzer, query.query, limit)
+        return With(body.columns, query.ctes, body)
+    select = _open_select(analyzer, query)
+    return replace(select, limit=limit if select.limit is None else min(limit, select.limit))
+
+
+def row_count(analyzer: Analyzer, query: Query) -> Query:
+    """The number of rows that the query would give without its LIMIT."""
+    if isinstance(query, With):
+        body = row_count(analyzer, query.query)
+        return With(body.columns, query.ctes, body)
+    if isinstance(query, Select):
+        query = replace(query, order_by=(), limit=None, offset=0)
+    count = computed(analyzer, Aggregate(types.BIGINT, "count"))
+    select = select_from(analyzer, query, [reference(count.column)])
+    return replace(select, grouping=Grouping((), (count,)))
 
 
 def compares_plainly(exprs: Iterable[Expr]) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from analysis.analyzer import Analyzer
 from analysis.binder.clauses.block import has_window
+from analysis.binder.projection import with_settled_values
 from analysis.bound.expressions import Column
 from analysis.bound.queries import CteScan, Query, Select
 from analysis.errors import Er, SqlError
@@ -14,6 +15,7 @@ from analysis.errors import Er, SqlError
 
 def as_relation(analyzer: Analyzer, query: Query, names: Sequence[str]) -> Query:
     """The query with its columns named as listed, if they are; no two may be named alike."""
+    query = with_settled_values(analyzer, query)
     if names:
         if len(names) != len(query.columns):
             raise SqlError(

@@ -26,7 +26,7 @@ def bind_select(node: nodes.Select, outer: Scope, *, tests_existence: bool = Fal
     """EXISTS does not look at the select list, so it is spared the checks on grouping."""
     _refuse_statement_clauses(node)
     source, namespace = bind_from(node.source, outer) if node.source else (None, NOTHING)
-    if node.locking and source:
+    if node.locking.startswith("UPDATE") and source:
         outer.context.findings.locked.extend(scan.table for scan in find(source, TableScan))
     rolls_up = node.group_by is not None and bool(node.group_by.form)
     block = Block(node, namespace.nullable() if rolls_up else namespace, outer)

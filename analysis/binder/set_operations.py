@@ -15,6 +15,7 @@ from analysis.binder.projection import (
     references,
     select_from,
     select_items,
+    with_settled_values,
 )
 from analysis.binder.scope import NOTHING, Scope
 from analysis.bound.expressions import Expr, Window
@@ -28,7 +29,7 @@ from analysis.types import SqlType
 
 def bind_set_operation(node: nodes.SetOperation, outer: Scope) -> Query:
     analyzer = outer.analyzer
-    inputs = [outer.query(each) for each in node.inputs]
+    inputs = [with_settled_values(analyzer, outer.query(each)) for each in node.inputs]
     check_widths(inputs)
     common = [_column_type(values) for values in zip(*map(_outputs, inputs), strict=True)]
     inputs = [project(analyzer, each, lambda items: _coerced(items, common)) for each in inputs]
@@ -100,8 +101,12 @@ def same_rows(left: Sequence[Expr], right: Sequence[Expr]) -> Expr:
 def _numbered(analyzer: Analyzer, query: Query) -> Query:
     outputs = references(query)
     window = Window(tuple(map(group_key, outputs)))
+    return select_from(analyzer, query, [*outputs, row_number(analyzer, window)])
+
+
+def row_number(analyzer: Analyzer, window: Window) -> Expr:
     call = nodes.Call("ROW_NUMBER", over=nodes.WindowSpec())
-    return select_from(analyzer, query, [*outputs, bind_aggregate(analyzer, call, (), (), window)])
+    return bind_aggregate(analyzer, call, (), (), window)
 
 
 def bind_values(node: nodes.Values, outer: Scope) -> Query:

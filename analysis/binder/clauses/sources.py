@@ -15,6 +15,7 @@ from analysis.bound.queries import Derived, Query
 from analysis.catalog.schema import Storage, Table, View
 from analysis.errors import Er, SqlError
 from analysis.functions.coercion import read_column
+from analysis.partitions import restriction
 from analysis.syntax import nodes
 
 CLAUSE = "from clause"

@@ -1,0 +1,127 @@
+"""SELECT, and the other statements that are a query."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from analysis.analyzer import Analyzer
+from analysis.binder.assignments import bind_assigning
+from analysis.binder.clauses.ordering import UNLIMITED
+from analysis.binder.ctes import CommonTables
+from analysis.binder.projection import limited, project, row_count
+from analysis.binder.scope import Scope, empty_scope
+from analysis.bound.expressions import Column
+from analysis.bound.queries import Query
+from analysis.catalog.schema import Table
+from analysis.errors import Er, SqlError
+from analysis.functions.coercion import presented
+from analysis.functions.variables import as_variable
+from analysis.privileges import Need
+from analysis.statement import BoundStatement, Effect, Statement
+from analysis.syntax import nodes
+from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.printer import to_sql
+from analysis.tree import find
+
+
+@dataclass(frozen=True, slots=True)
+class BoundQuery(BoundStatement):
+    query: Query  # as the client gets it, but for a last column for each of `assigned`
+    into: tuple[str, ...] = ()
+    assigned: tuple[str, ...] = ()  # the user variables that keep the last row's values
+    found_rows: Query | None = None  # counts the rows that there would be without LIMIT
+    locked: tuple[Table, ...] = ()
+
+    @property
+    def effect(self) -> Effect:
+        return Effect.READ
+
+    def needs(self) -> Iterable[Need]:
+        return ()
+
+    @property
+    def plain(self) -> bool:
+        """Whether sending the query's rows is all there is to do."""
+        return not (self.into or self.assigned or self.found_rows or self.locked)
+
+    @property
+    def outputs(self) -> tuple[Column, ...]:
+        return self.query.columns[: len(self.query.columns) - len(self.assigned)]
+
+    @property
+    def result_columns(self) -> tuple[Column, ...]:
+        return () if self.into else self.outputs
+
+
+@dataclass(frozen=True, slots=True)
+class QueryStmt(Statement):
+    TYPE: ClassVar[str] = "SELECT"
+
+    query: nodes.Query
+
+    def to_sql(self) -> str:
+        return to_sql(self.query)
+
+    def analyze(self, analyzer: Analyzer) -> BoundQuery:
+        scope = empty_scope(analyzer)
+        node, first = _without_statement_clauses(self.query)
+        query, assigned = _bind(node, scope)
+        width = len(query.columns) - len(assigned)
+        if first.into and len(first.into) != width:
+            raise SqlError(
+                Er.WRONG_NUMBER_OF_COLUMNS_IN_SELECT,
+                "The used SELECT statements have a different number of columns",
+            )
+        found_rows = row_count(analyzer, query) if first.calc_found_rows else None
+        shown = 0 if first.into else width
+        query = project(
+            analyzer,
+            query,
+            lambda items: [*map(presented, items[:shown]), *map(as_variable, items[shown:])],
+        )
+        limit = int(analyzer.environment.variable("sql_select_limit") or 0)
+        if limit < UNLIMITED and not _has_limit(node):
+            query = limited(analyzer, query, limit)
+        locked = tuple(scope.context.findings.locked)
+        return BoundQuery(query, first.into, assigned, found_rows, locked)
+
+
+def _without_statement_clauses(node: nodes.Query) -> tuple[nodes.Query, nodes.Select]:
+    """The query without INTO and SQL_CALC_FOUND_ROWS, and its first SELECT with them."""
+    match node:
+        case nodes.Select() if node.into or node.calc_found_rows:
+            return replace(node, into=(), calc_found_rows=False), node
+        case nodes.With() | nodes.Ordered():
+            inner, first = _without_statement_clauses(node.query)
+            return replace(node, query=inner), first
+        case nodes.SetOperation():
+            inner, first = _without_statement_clauses(node.inputs[0])
+            return replace(node, inputs=(inner, *node.inputs[1:])), first
+    return node, nodes.Select(())
+
+
+def _has_limit(node: nodes.Query) -> bool:
+    if isinstance(node, nodes.With):
+        return _has_limit(node.query)
+    return isinstance(node, nodes.Select | nodes.Ordered) and node.limit is not None
+
+
+def _bind(node: nodes.Query, scope: Scope) -> tuple[Query, tuple[str, ...]]:
+    if isinstance(node, nodes.With):
+        tables = CommonTables(node.clause, scope)
+        query, assigned = _bind(node.query, tables.scope)
+        return tables.around(query), assigned
+    if isinstance(node, nodes.Select) and next(find(node, nodes.Assign), None):
+        return bind_assigning(node, scope)
+    return scope.query(node), ()
+
+
+@grammar("SELECT")
+@grammar("WITH")
+@grammar("(")
+@grammar("VALUES")
+@grammar("TABLE")
+def query_statement(parser: Parser) -> QueryStmt:
+    return QueryStmt(parser.query())

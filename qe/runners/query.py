@@ -1,0 +1,71 @@
+"""Queries, with what they do beside giving rows: locks, found rows and user variables."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from analysis.bound.expressions import Column, Literal
+from analysis.errors import Condition, Er, SqlError
+from analysis.statements.query import BoundQuery
+from qe.dispatch import runs
+from qe.engines.engine import Batches
+from qe.query_execution import fetch
+from qe.results import Done, Result, Rows
+
+if TYPE_CHECKING:
+    from qe.context import ConnectContext
+
+
+@runs(BoundQuery)
+def run_query(statement: BoundQuery, context: ConnectContext) -> Result:
+    if statement.locked:
+        context.session.lock_for_update(statement.locked)
+    if statement.found_rows is not None:
+        counts = [batch for batch in fetch(statement.found_rows, context) if batch.num_rows]
+        context.found_rows = counts[0].column(0)[0].as_py()
+        context.found_rows_counted = True
+    if statement.into:
+        return _select_into(statement, context)
+    return Rows(statement.outputs, _assigning(statement, context))
+
+
+def _assigning(statement: BoundQuery, context: ConnectContext) -> Batches:
+    width = len(statement.outputs)
+    with closing(fetch(statement.query, context)) as batches:
+        for batch in batches:
+            if batch.num_rows:
+                columns = statement.query.columns[width:]
+                _assign(statement.assigned, columns, batch.columns[width:], context)
+            yield batch.select(range(width))
+
+
+def _select_into(statement: BoundQuery, context: ConnectContext) -> Done:
+    rows = 0
+    with closing(fetch(statement.query, context)) as batches:
+        for batch in batches:
+            if batch.num_rows and not rows:  # MySQL keeps the first row even if there are more
+                names = statement.into + statement.assigned
+                _assign(names, statement.query.columns, batch.slice(0, 1).columns, context)
+            rows += batch.num_rows
+            if rows > 1:
+                raise SqlError(Er.TOO_MANY_ROWS, "Result consisted of more than one row")
+    if not context.found_rows_counted:
+        context.found_rows = rows
+    if rows:
+        return Done(1)
+    message = "No data - zero rows fetched, selected, or processed"
+    return Done(warnings=(Condition("Warning", Er.SP_FETCH_NO_DATA, message),))
+
+
+def _assign(
+    names: Sequence[str],
+    columns: Sequence[Column],
+    arrays: Sequence[pa.Array],
+    context: ConnectContext,
+) -> None:
+    for name, column, array in zip(names, columns, arrays, strict=True):
+        context.set_user_variable(name, Literal(column.type, array[-1].as_py()))
