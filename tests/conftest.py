@@ -1,11 +1,13 @@
 """A real server for the whole run, and a database of its own for each test."""
 
+import os
 import uuid
 
 import pytest
 from fe.testing import temporary_server
 
-from tests.support import Client
+from tests.reference_mysql import reference_mysql
+from tests.support import Client, program
 
 
 @pytest.fixture(scope="session")
@@ -13,6 +15,16 @@ def server():
     """Shared: a test that changes global state or restarts makes its own."""
     with temporary_server() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def mysql_port():
+    """A real MySQL: the one at $MYSQL_PORT, or else one started for this run."""
+    if port := os.environ.get("MYSQL_PORT"):
+        yield int(port)
+    else:
+        with reference_mysql(program("mysqld")) as started:
+            yield started
 
 
 @pytest.fixture
