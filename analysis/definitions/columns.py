@@ -7,6 +7,7 @@ from dataclasses import replace
 from analysis.analyzer import Analyzer
 from analysis.bound.expressions import Column
 from analysis.catalog.schema import Model, Table, TableColumn
+from analysis.collations import charset_of
 from analysis.definitions.constants import Misfit, canonical, given_value, literal_for
 from analysis.definitions.doris import doris_spelling
 from analysis.definitions.expressions import columns_in, computed_default
@@ -156,6 +157,18 @@ def implied_column(selected: Column) -> TableColumn:
 
 def _uses_columns(column: TableColumn) -> bool:
     return bool(columns_in(computed_default(column) or "0"))
+
+
+def converted(column: TableColumn, collation: str) -> TableColumn:
+    """The column after CONVERT TO CHARACTER SET. A TEXT grows to hold as many characters."""
+    type = column.type
+    if not type.is_string or type.is_binary:
+        return column
+    new = replace(type, collation=collation)
+    if type.kind is Kind.TEXT:
+        characters = type.length // charset_of(type).max_bytes
+        new = replace(new, length=column_type(TypeName("TEXT", characters), collation).length)
+    return replace(column, type=new, explicit_collation=False)
 
 
 def next_column_id(table: Table) -> int:

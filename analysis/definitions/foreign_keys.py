@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from analysis.analyzer import Analyzer
@@ -143,7 +143,7 @@ def refuse_dropping_parents(analyzer: Analyzer, tables: Sequence[Table]) -> None
             raise SqlError(Er.FK_CANNOT_DROP_PARENT, message)
 
 
-def following(child: Table, old: Table, new: Table, new_names: dict[str, str]) -> Table:
+def following(child: Table, old: Table, new: Table, new_names: Mapping[str, str]) -> Table:
     """The child, once its parent and the parent's columns (by lower-case name) are renamed."""
     if not any(refers_to(key, old) for key in child.foreign_keys):
         return child

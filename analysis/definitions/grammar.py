@@ -53,16 +53,19 @@ def _enclosed_integer(parser: Parser) -> int | None:
 
 
 def element_list(parser: Parser) -> tuple[Element, ...]:
-    """`(element, ...)`. Doris allows a comma after the last, so the caller looks for one."""
+    """Up to the closing parenthesis, before which Doris allows a comma."""
     parser.expect("(")
-    found = list(elements(parser))
+    found = _elements(parser)
     while not parser.at(",", ")") and parser.accept(","):
-        found += elements(parser)
+        found += _elements(parser)
     return tuple(found)
 
 
-def elements(parser: Parser) -> tuple[Element, ...]:
-    return (constraint(parser),) if at_constraint(parser) else column(parser)
+def _elements(parser: Parser) -> list[Element]:
+    if at_constraint(parser):
+        return [constraint(parser)]
+    definition, constraints = column(parser)
+    return [definition, *constraints]
 
 
 def at_constraint(parser: Parser) -> bool:
@@ -84,8 +87,8 @@ _FLAGS: dict[str, dict[str, Any]] = {
 _SERIAL = {"nullable": False, "auto_increment": True}
 
 
-def column(parser: Parser) -> tuple[Element, ...]:
-    """A column, followed by the constraints that are written on it."""
+def column(parser: Parser) -> tuple[ColumnDef, tuple[Element, ...]]:
+    """A column, and the constraints that are written on it."""
     name = parser.identifier()
     unique = IndexDef("UNIQUE", None, (KeyPart(name),))
     fields: dict[str, Any]
@@ -110,7 +113,7 @@ def column(parser: Parser) -> tuple[Element, ...]:
     collation = fields.pop("collation", None)
     if collation and fields["type"].name in TEXTUAL_TYPES:
         fields["type"] = replace(fields["type"], collation=collation)
-    return (ColumnDef(name, **fields), *dict.fromkeys(constraints))
+    return ColumnDef(name, **fields), tuple(dict.fromkeys(constraints))
 
 
 def _attribute(parser: Parser) -> dict[str, Any] | None:

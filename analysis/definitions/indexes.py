@@ -120,6 +120,18 @@ def duplicate_index(name: str) -> SqlError:
     return SqlError(Er.DUP_KEYNAME, f"Duplicate key name '{name}'")
 
 
+def fitted(table: Table) -> Table:
+    """Where a changed column has no room for an index's prefix, the index takes all of it."""
+
+    def fit(part: IndexPart) -> IndexPart:
+        type = key_column(table, part.column).type if part.prefix else None
+        keeps = type is None or (type.kind in _PREFIXABLE and (part.prefix or 0) < type.length)
+        return part if keeps else replace(part, prefix=None)
+
+    indexes = (replace(index, parts=tuple(map(fit, index.parts))) for index in table.indexes)
+    return replace(table, indexes=tuple(indexes))
+
+
 def settle_indexes(analyzer: Analyzer, table: Table) -> Table:
     """Check the indexes against the final columns, and bring them into MySQL's order."""
     if len(table.indexes) > MAX_INDEXES:

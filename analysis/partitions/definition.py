@@ -250,7 +250,7 @@ def _wrong_width() -> SqlError:
 def _with_lower_bound(
     table: Table, types: Sequence[SqlType], partition: Partition, earlier: Sequence[Partition]
 ) -> Partition:
-    """LESS THAN starts where the last partition ends or, in Doris, the nearest one below."""
+    """In Doris, LESS THAN starts where the nearest partition below it ends, once and for all."""
     if partitioning_of(table).method != "RANGE" or partition.lower is not None or not earlier:
         return partition
     last, end = earlier[-1].upper, ranks(partition.upper, types)
@@ -258,7 +258,7 @@ def _with_lower_bound(
         if last == () and not partitioning_of(table).by_columns:
             message = "MAXVALUE can only be used in last partition definition"
             raise SqlError(Er.PARTITION_MAXVALUE_ERROR, message)
-        return replace(partition, lower=last)
+        return partition
     below = (other.upper for other in earlier if ranks(other.upper, types) <= end)
     return replace(partition, lower=max(below, key=lambda p: ranks(p, types), default=None))
 
@@ -277,7 +277,11 @@ def with_partitions(table: Table, partitions: Iterable[Partition]) -> Table:
         message = "Multiple definition of same constant in list partitioning"
         raise SqlError(Er.MULTIPLE_DEF_CONST_IN_LIST_PART_ERROR, message)
     if partitioning.method == "RANGE":
-        partitions.sort(key=lambda partition: ranks(partition.lower, types))
+        if table.model is Model.MYSQL:  # its ranges have no gaps
+            starts = [None, *(partition.upper for partition in partitions)]
+            partitions = [replace(p, lower=s) for p, s in zip(partitions, starts, strict=False)]
+        else:
+            partitions.sort(key=lambda partition: ranks(partition.lower, types))
         _check_ranges(partitions, types)
     return replace(table, partitioning=replace(partitioning, partitions=tuple(partitions)))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from analysis.bound.queries import Query
 from analysis.catalog.schema import INTERNAL, Recycled, Storage, Table
 from analysis.catalog.snapshot import Edit, Record
 from analysis.errors import SqlError, unsupported
@@ -18,6 +19,7 @@ class Move:
 
     write: BoundStatement
     replaces: Table | None = None  # the table's old form, if the write refills it from scratch
+    refusal: SqlError | None = None  # makes the write a probe, which must meet no row
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +31,7 @@ class BoundDefinition(BoundStatement):
     catalog: str = INTERNAL
     moves: tuple[Move, ...] = ()  # in order, once new tables have their storage
     load: BoundStatement | None = None  # the INSERT of CREATE TABLE AS
+    view_query: Query | None = None  # which its creator must be allowed to run
     next_values: tuple[tuple[Table, int], ...] = ()  # of AUTO_INCREMENT
     temporary: bool = False  # said TEMPORARY, so the transaction goes on
     force: bool = False  # does not wait for open transactions

@@ -55,7 +55,8 @@ def define(statement: BoundDefinition, context: ConnectContext) -> Done:
 
 def _move(work: Definition, move: Move) -> Done | None:
     if move.replaces is None or not isinstance(move.write, BoundInsert):
-        work.write(move.write, {})
+        if work.write(move.write, {}).affected_rows and move.refusal:
+            raise move.refusal
         return None
     try:
         return work.rebuild_table(move.replaces, move.write.table, move.write)

@@ -1,0 +1,119 @@
+"""The writes that carry a table's rows through a change of its definition."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from analysis.analyzer import Analyzer
+from analysis.binder.projection import scan_table
+from analysis.bound.expressions import Expr, reference
+from analysis.bound.queries import Select
+from analysis.catalog.schema import Table, TableColumn
+from analysis.definitions.columns import next_column_id
+from analysis.errors import Er, SqlError
+from analysis.functions.assignment import implicit_default
+from analysis.functions.coercion import negation, read_column
+from analysis.functions.literals import literal_of
+from analysis.partitions import fits, restriction
+from analysis.statement import BoundStatement
+from analysis.statements.ddl.bound import Move
+from analysis.statements.writes.delete import bind_delete_where
+from analysis.statements.writes.insert import bind_insert
+from analysis.syntax.nodes import ColumnName
+from analysis.types import Kind, SqlType
+
+
+def copy_rows(
+    analyzer: Analyzer,
+    source: Table,
+    target: Table,
+    origins: Mapping[int, int] | None = None,
+    partitions: Sequence[str] = (),
+) -> BoundStatement:
+    """Columns match by id, or through `origins`, from the target's id to the source's."""
+    scan = scan_table(analyzer, source)
+    scanned = {stored.id: c for stored, c in zip(source.columns, scan.columns, strict=True)}
+    values: dict[str, Expr] = {}
+    for column in target.columns:
+        origin = scanned.get((origins or {}).get(column.id, column.id))
+        if origin is not None and not column.generated:
+            values[column.name] = read_column(analyzer, origin)
+        elif _starts_blank(column):
+            values[column.name] = implicit_default(column.type)
+    columns = tuple(analyzer.new_column(name, value.type) for name, value in values.items())
+    where = restriction(analyzer, source, partitions, scan.columns) if partitions else None
+    query = Select(columns, tuple(values.values()), scan, where)
+    return bind_insert(analyzer, target, list(values), query)
+
+
+def _starts_blank(column: TableColumn) -> bool:
+    return not (column.type.nullable or column.default or column.generated or column.auto_increment)
+
+
+def delete_rows(
+    analyzer: Analyzer, table: Table, condition: Callable[[Mapping[str, Expr]], Expr]
+) -> BoundStatement:
+    return bind_delete_where(
+        analyzer,
+        table,
+        lambda scope: condition({c.name: scope.column(ColumnName(c.name)) for c in table.columns}),
+    )
+
+
+def rebuilt(analyzer: Analyzer, old: Table, new: Table) -> tuple[Table, tuple[Move, ...]]:
+    """The new table as it is to be stored, and the work that its rows need, if any."""
+    before = {column.id: column for column in old.columns}
+    retyped = [c for c in new.columns if c.id in before and not _holds(c.type, before[c.id].type)]
+    if not retyped and _demands(new) <= _demands(old) and _ids(new) == _ids(old):
+        return new, check_fit(analyzer, old, new)
+    # A query that was bound to the old type must miss the column, not misread it.
+    fresh = {column.id: id for id, column in enumerate(retyped, next_column_id(new))}
+    new = replace(new, columns=tuple(replace(c, id=fresh.get(c.id, c.id)) for c in new.columns))
+    origins = {new_id: old_id for old_id, new_id in fresh.items()}
+    return new, (Move(copy_rows(analyzer, old, new, origins), replaces=old),)
+
+
+def check_fit(analyzer: Analyzer, old: Table, new: Table) -> tuple[Move, ...]:
+    """With other partitions, every row must still have one."""
+    row = {c.name: reference(analyzer.new_column(c.name, c.type)) for c in new.columns}
+    if new.partitioning == old.partitioning or fits(analyzer, new, row) is None:
+        return ()
+    strays = delete_rows(analyzer, new, lambda row: negation(in_partitions(analyzer, new, row)))
+    message = "Table has no partition for some existing values"
+    return (Move(strays, refusal=SqlError(Er.NO_PARTITION_FOR_GIVEN_VALUE, message)),)
+
+
+def in_partitions(
+    analyzer: Analyzer, table: Table, row: Mapping[str, Expr], names: Sequence[str] = ()
+) -> Expr:
+    return fits(analyzer, table, row, names) or literal_of(True)
+
+
+def _ids(table: Table) -> list[int]:
+    return [column.id for column in table.columns]
+
+
+def _holds(new: SqlType, old: SqlType) -> bool:
+    """Whether every stored value is a value of the new type, unchanged."""
+    widened = replace(old, nullable=new.nullable)
+    if old.kind in (Kind.VARCHAR, Kind.TEXT, Kind.ENUM, Kind.SET):
+        members = new.members if new.members[: len(old.members)] == old.members else old.members
+        widened = replace(widened, length=max(old.length, new.length), members=members)
+    return widened == new
+
+
+def _demands(table: Table) -> set[object]:
+    """All that the table asks of its rows, apart from their types."""
+    ids = {column.name: column.id for column in table.columns}
+    return {
+        *(("NOT NULL", column.id) for column in table.columns if not column.type.nullable),
+        *(("AUTO_INCREMENT", column.id) for column in table.columns if column.auto_increment),
+        *(("AS", column.id, column.generated) for column in table.columns if column.generated),
+        *(("CHECK", check.condition) for check in table.checks if check.enforced),
+        *(
+            frozenset((ids[part.column], part.prefix) for part in index.parts)
+            for index in table.indexes
+            if index.unique
+        ),
+    }
