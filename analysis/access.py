@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from analysis.bound.expressions import Column
-from analysis.bound.queries import Derived, TableScan
+from analysis.bound.expressions import Column, ColumnRef
+from analysis.bound.queries import Derived, Query, Select, TableScan
 from analysis.catalog.schema import INTERNAL, Table, View
 from analysis.privileges import NOTHING, Need, Privilege, need
 from analysis.statement import BoundStatement
@@ -33,7 +33,7 @@ class _Read:
 
 
 def access_of(statement: BoundStatement) -> Access:
-    reads = list(_reads(statement))
+    reads = list(_reads(statement))[::-1]
     needs = [*statement.needs(), *(need(Privilege.SELECT, r.relation, r.within) for r in reads)]
     return Access(
         _listed(full_name(read.relation) for read in reads),
@@ -63,17 +63,28 @@ def sources(root: Node) -> Iterator[tuple[TableScan | Derived, tuple[View, ...]]
 
 
 def _reads(statement: BoundStatement) -> Iterator[_Read]:
-    """The target of UPDATE or DELETE is read only if one of its columns is, as in MySQL."""
+    """What UPDATE or DELETE changes is read only if one of its columns is, as in MySQL."""
     found = list(sources(statement))
-    used: set[Column] = used_columns(statement) if found else set()
-    for source, within in found:
+    used = used_columns(statement) if found else set()
+    row_ids: set[Column] = set()
+    for source, within in reversed(found):  # a view after what lies in it
         if isinstance(source, TableScan):
             pairs = zip(source.table.columns, source.columns, strict=True)
             names = tuple(stored.name for stored, column in pairs if column in used)
-            if names or source.row_id is None:
+            if source.row_id is not None:
+                row_ids.add(source.row_id)
+            if names or source.row_id not in used:
                 yield _Read(source.table, within, names)
         elif source.view is not None:
-            yield _Read(source.view, within)
+            row_ids.update(_passing_on(row_ids, source.query))
+            asked = used.intersection(source.query.columns)
+            if not asked or not asked <= row_ids:
+                yield _Read(source.view, within)
+
+
+def _passing_on(columns: set[Column], query: Query) -> list[Column]:
+    items = zip(query.columns, query.items, strict=True) if isinstance(query, Select) else ()
+    return [new for new, item in items if isinstance(item, ColumnRef) and item.column in columns]
 
 
 def _listed(names: Iterable[str]) -> tuple[str, ...]:

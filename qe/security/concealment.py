@@ -16,7 +16,7 @@ from qe.security.authorization import allows, current_rights, denial
 if TYPE_CHECKING:
     from qe.context import ConnectContext
 
-_ABOUT_A_DATABASE = {Er.BAD_DB_ERROR, Er.DB_CREATE_EXISTS, Er.DB_DROP_EXISTS}
+_ABOUT_A_DATABASE = {Er.BAD_DB_ERROR, Er.DB_CREATE_EXISTS, Er.DB_DROP_EXISTS, Er.NO_SUCH_DB}
 
 
 def concealed(context: ConnectContext, statement: Statement, error: SqlError) -> SqlError:

@@ -1,0 +1,118 @@
+"""`portico serve --demo`: a small shop, one ETL step, and an analyst who has looked at it."""
+
+from __future__ import annotations
+
+import collections
+import datetime as dt
+import random
+import secrets
+from collections.abc import Iterable, Iterator
+
+from analysis.catalog.schema import Database
+from analysis.errors import SqlError
+from analysis.statement import OriginStatement
+from analysis.syntax.printer import quote_string
+from fe.errors import CommandError
+from qe.context import ConnectContext
+from qe.security.accounts import ROOT
+from qe.server import ServerState
+from qe.stmt_executor import Outcome, StmtExecutor
+
+_ANALYST = "demo_analyst"
+_CUSTOMERS, _ORDERS = 60, 400
+_COUNTRIES = ("Brazil", "Canada", "France", "India", "Japan", "Kenya")
+_PRODUCTS = (
+    ("Kettle", "Kitchen", "34.90"),
+    ("Teapot", "Kitchen", "21.50"),
+    ("Skillet", "Kitchen", "42.00"),
+    ("Trowel", "Garden", "9.75"),
+    ("Watering can", "Garden", "17.25"),
+    ("Shears", "Garden", "26.40"),
+    ("Notebook", "Office", "4.95"),
+    ("Desk lamp", "Office", "48.00"),
+)
+
+_SCHEMA = (
+    "CREATE DATABASE demo",
+    "USE demo",
+    """CREATE TABLE customers (
+  id INT PRIMARY KEY, name VARCHAR(40) NOT NULL, email VARCHAR(60), country VARCHAR(20))""",
+    """CREATE TABLE products (
+  id INT PRIMARY KEY, name VARCHAR(40) NOT NULL, category VARCHAR(20), price DECIMAL(8, 2))""",
+    """CREATE TABLE orders (
+  id INT PRIMARY KEY, customer_id INT, product_id INT, quantity INT, ordered_on DATE)""",
+    """CREATE TABLE daily_sales (
+  day DATE, country VARCHAR(20), category VARCHAR(20), units INT, revenue DECIMAL(12, 2))""",
+)
+_ETL = (
+    """INSERT INTO daily_sales
+SELECT o.ordered_on, c.country, p.category, SUM(o.quantity), SUM(o.quantity * p.price)
+FROM orders o
+JOIN customers c ON c.id = o.customer_id
+JOIN products p ON p.id = o.product_id
+GROUP BY o.ordered_on, c.country, p.category""",
+    """CREATE VIEW country_revenue AS
+SELECT country, SUM(revenue) AS revenue FROM daily_sales GROUP BY country""",
+)
+_GRANTS = (
+    f"GRANT SELECT ON daily_sales TO {_ANALYST}",
+    f"GRANT SELECT ON country_revenue TO {_ANALYST}",
+)
+_ANALYSIS = (
+    "USE demo",
+    "SELECT * FROM country_revenue ORDER BY revenue DESC",
+    *(
+        f"SELECT category, SUM(units) FROM daily_sales WHERE country = '{country}' GROUP BY 1"
+        for country in _COUNTRIES[:3]
+    ),
+)
+_REFUSED = "SELECT name, email FROM customers"  # so that the audit log has a refusal to show
+
+
+def create_demo(server: ServerState) -> None:
+    """Leaves alone a database named demo that is already there."""
+    if server.store.snapshot.get(Database, "demo") is not None:
+        return
+    analyst = f"CREATE USER IF NOT EXISTS {_ANALYST} IDENTIFIED BY '{secrets.token_hex()}'"
+    try:
+        with server.internal_connection(ROOT[0], None) as context:
+            _run_all(context, (*_SCHEMA, *_inserts(), *_ETL, analyst, *_GRANTS))
+        with server.internal_connection(_ANALYST, None) as context:
+            _run_all(context, _ANALYSIS)
+            _run(context, OriginStatement(_REFUSED))
+    except SqlError as error:
+        raise CommandError(f"cannot create the demo: {error}") from error
+
+
+def _run_all(context: ConnectContext, statements: Iterable[str]) -> None:
+    for index, text in enumerate(statements):
+        if isinstance(outcome := _run(context, OriginStatement(text, index)), SqlError):
+            raise outcome
+
+
+def _run(context: ConnectContext, statement: OriginStatement) -> Outcome:
+    return StmtExecutor(context, statement).execute(lambda _, rows: _discard(rows))
+
+
+def _discard(batches: Iterable[object]) -> None:
+    collections.deque(batches, 0)
+
+
+def _inserts() -> Iterator[str]:
+    pick = random.Random(1)
+    customers = [
+        (f"Customer {n}", f"customer{n}@example.com", pick.choice(_COUNTRIES))
+        for n in range(1, _CUSTOMERS + 1)
+    ]
+    days = (dt.date(2025, 1, 1) + dt.timedelta(n // 10) for n in range(_ORDERS))
+    orders = [
+        (pick.randint(1, _CUSTOMERS), pick.randint(1, len(_PRODUCTS)), pick.randint(1, 5), str(day))
+        for day in days
+    ]
+    for table, rows in (("customers", customers), ("products", _PRODUCTS), ("orders", orders)):
+        values = (f"({n}, {', '.join(map(_literal, row))})" for n, row in enumerate(rows, 1))
+        yield f"INSERT INTO {table} VALUES {', '.join(values)}"
+
+
+def _literal(value: object) -> str:
+    return quote_string(value) if isinstance(value, str) else str(value)

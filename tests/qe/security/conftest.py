@@ -1,0 +1,12 @@
+import contextlib
+
+import pytest
+
+from tests.users import new_user
+
+
+@pytest.fixture
+def user(db):
+    """Makes clients of new accounts: `user("SELECT ON t")`."""
+    with contextlib.ExitStack() as clients:
+        yield lambda *grants: clients.enter_context(new_user(db, *grants))
