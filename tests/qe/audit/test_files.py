@@ -1,0 +1,128 @@
+import json
+import os
+import resource
+import time
+
+import pytest
+
+from fe.testing import temporary_server
+from qe.audit.event import AuditEvent
+from qe.audit.files import log_files
+from qe.audit.index import AuditIndex
+from qe.audit.log import AuditLog
+from qe.audit.selection import Selection
+from qe.settings import Settings
+from tests.support import Client
+from tests.users import audit_records
+
+DAY = 86400
+
+
+def write(folder, *statements, **settings):
+    log = AuditLog(Settings(data_dir=folder, **settings))
+    for statement in statements:
+        log.write(AuditEvent(time.time(), stmt=statement))
+    log.close()
+
+
+def statements(folder):
+    """A list for each file, oldest first."""
+    files = log_files(folder / "log")
+    return [
+        [json.loads(line)["stmt"].strip() for line in f.read_text().splitlines()] for f in files
+    ]
+
+
+def backdate(path, days):
+    os.utime(path, (time.time() - days * DAY,) * 2)
+
+
+def test_rotation_by_size_keeps_so_many_files(tmp_path):
+    large = [f"{n}{' ' * 400_000}" for n in range(25)]
+    settings = {"log_roll_size_mb": 1, "audit_plugin_max_sql_length": 10**6}
+    write(tmp_path, *large, audit_log_roll_num=3, **settings)
+    assert statements(tmp_path) == [["18", "19"], ["20", "21"], ["22", "23"], ["24"]]
+
+
+def test_rotation_by_day_and_deletion_by_age(tmp_path):
+    current = tmp_path / "log" / "fe.audit.log"
+    for statement, age in (("old", 20), ("recent", 2)):
+        write(tmp_path, statement)
+        backdate(current, age)
+    day = time.strftime("%Y%m%d", time.gmtime(current.stat().st_mtime))
+    write(tmp_path, "new", audit_log_delete_age_days=10)
+    assert statements(tmp_path) == [["recent"], ["new"]]
+    assert log_files(current.parent)[0].name == f"fe.audit.log.{day}-1"
+
+
+def test_a_torn_line_does_not_spoil_the_next_record(tmp_path):
+    write(tmp_path, "before")
+    with (tmp_path / "log" / "fe.audit.log").open("a") as log:
+        log.write('{"time":"2025-01-01T00:00:00.000000Z","stmt":"to')
+    write(tmp_path, "after")
+    index = AuditIndex(tmp_path)
+    assert [row["stmt"] for row in index.review().in_order(Selection())] == ["before", "after"]
+    index.close()
+
+
+def test_the_index_follows_rotation_and_retention(tmp_path):
+    index = AuditIndex(tmp_path)
+
+    def indexed():
+        return [row["stmt"] for row in index.review().in_order(Selection())]
+
+    assert indexed() == []
+    write(tmp_path, "a")
+    assert indexed() == ["a"]
+    write(tmp_path, "b")
+    backdate(tmp_path / "log" / "fe.audit.log", 2)
+    write(tmp_path, "c")
+    assert indexed() == ["a", "b", "c"]
+    write(tmp_path, "d", audit_log_delete_age_days=1)
+    assert indexed() == ["c", "d"]
+    index.close()
+    assert [path.name for path in tmp_path.iterdir()] == ["log"]
+
+
+@pytest.fixture(scope="module")
+def server():
+    with temporary_server(log_roll_size_mb=1, qe_slow_log_ms=0) as running:
+        yield running
+
+
+def test_the_table_reads_rotated_files_too(db):
+    for n in range(40):
+        db.run(f"DO {n}, '{'x' * 60_000}'")
+    assert len(log_files(db.server.data_dir / "log")) >= 3
+    counts = "SELECT COUNT(*), SUM(slow) FROM __internal_schema.audit_log WHERE stmt LIKE 'DO %'"
+    assert db.rows(counts) == [(40, 40)]
+
+
+def test_statements_are_refused_until_the_log_can_be_written_again(db):
+    db.run("CREATE TABLE t (a INT)")
+    log = db.server.data_dir / "log" / "fe.audit.log"
+    log.unlink()
+    log.mkdir()
+    number, message = db.error("INSERT INTO t VALUES (1)")
+    assert (number, "audit log cannot be written" in message) == (1026, True)
+    with pytest.raises(db.connection.Error, match="audit log"):
+        Client(db.server)
+    log.rmdir()
+    assert db.rows("SELECT * FROM t") == []
+    logged = [(record["stmt"], record["state"]) for record in audit_records(db.server)]
+    assert logged == [("INSERT INTO t VALUES (1)", "ERR"), ("", "ERR"), ("SELECT * FROM t", "EOF")]
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_a_record_that_does_not_fit_is_not_acknowledged_and_not_lost(db):
+    size = (db.server.data_dir / "log" / "fe.audit.log").stat().st_size
+    pid = db.server.process.pid
+    limits = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (size + 100, limits[1]))
+    try:
+        assert db.error("SET @a = 1")[1].startswith("The statement ran, but")
+        assert db.error("SET @a = 2")[1].startswith("The statement was refused")
+    finally:
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
+    assert db.value("SELECT @a") == 1
+    assert [record["state"] for record in audit_records(db.server)[-3:]] == ["OK", "ERR", "EOF"]
