@@ -1,0 +1,101 @@
+"""SET column = value, ...: of UPDATE, of INSERT and of ON DUPLICATE KEY UPDATE."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from analysis.binder.expressions import bind_expression
+from analysis.binder.scope import Scope
+from analysis.bound.expressions import (
+    Column,
+    Exists,
+    Expr,
+    Quantified,
+    ScalarSubquery,
+    reference,
+)
+from analysis.bound.queries import Cte, Derived, TableScan
+from analysis.catalog.schema import Table, TableColumn
+from analysis.errors import Er, SqlError
+from analysis.statements.writes.bound import Assignment
+from analysis.statements.writes.storing import Row, Storing, generated_value_given, require_steady
+from analysis.syntax import nodes
+from analysis.syntax.parser import Parser
+from analysis.syntax.printer import to_sql
+from analysis.tree import Node, walk
+
+
+@dataclass(frozen=True, slots=True)
+class SetItem(Node):
+    column: nodes.ColumnName
+    value: nodes.Expr
+
+
+def set_items(parser: Parser) -> tuple[SetItem, ...]:
+    def item() -> SetItem:
+        column = parser.column_name()
+        parser.expect_one("=", ":=")
+        return SetItem(column, value_or_default(parser))
+
+    return parser.comma_list(item)
+
+
+def value_or_default(parser: Parser) -> nodes.Expr:
+    if parser.at("DEFAULT") and not parser.at("DEFAULT", "("):
+        parser.advance()
+        return nodes.Default()
+    return parser.expression()
+
+
+def set_sql(items: Iterable[SetItem]) -> str:
+    return ", ".join(f"{to_sql(item.column)} = {to_sql(item.value)}" for item in items)
+
+
+class RowUpdate:
+    """The assignments to one table. They act from left to right: each sees those before it."""
+
+    def __init__(self, storing: Storing, old: Sequence[Column]) -> None:
+        self._storing = storing
+        self._table = storing.table
+        pairs = zip(self._table.columns, old, strict=True)
+        self._row: Row = {column.name: reference(holder) for column, holder in pairs}
+        self._assigned: Row = {}
+        self._overrides: dict[int, Expr] = {}
+
+    def assign(self, column: TableColumn, node: nodes.Expr, scope: Scope, holder: Column) -> None:
+        """`holder` is the column by which the scope knows the stored one: a view's, or itself."""
+        if column.generated is not None:
+            if node != nodes.Default():
+                raise generated_value_given(self._table, column)
+            return
+        if node == nodes.Default():
+            value = self._storing.default(column, self._row | self._assigned)
+        else:
+            value = bind_expression(node, scope.overriding(self._overrides))
+            require_steady(value, self._assigned.values())
+            value = self._storing.value(value, column)
+        self._assigned[column.name] = self._overrides[holder.id] = value
+
+    def assignments(self) -> tuple[Assignment, ...]:
+        explicit = [
+            Assignment(column, self._assigned[column.name])
+            for column in self._table.columns
+            if column.name in self._assigned
+        ]
+        return (*explicit, *self._storing.implied(self._row, self._assigned))
+
+
+def require_no_subquery_on(table: Table, alias: str, root: Node) -> None:
+    """MySQL reads the table that it is changing only through a derived table or a CTE."""
+
+    def is_open(node: Node) -> bool:
+        return not isinstance(node, Cte | Derived)
+
+    for subquery in walk(root, is_open):
+        if isinstance(subquery, ScalarSubquery | Exists | Quantified) and any(
+            isinstance(node, TableScan) and node.table.id == table.id
+            for node in walk(subquery.query, is_open)
+        ):
+            message = f"You can't specify target table '{alias}' for update in FROM clause"
+            raise SqlError(Er.UPDATE_TABLE_USED, message)

@@ -1,0 +1,177 @@
+"""Bound writes. Values are as they are stored: converted to their column's type, and in UTC."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from analysis.bound.expressions import Column, Expr, reference
+from analysis.bound.queries import Query, TableScan
+from analysis.catalog.schema import Table, TableColumn, View
+from analysis.errors import Er
+from analysis.privileges import Need, Privilege, needs_through
+from analysis.statement import BoundStatement, Effect, Flow
+from analysis.tree import Node
+
+
+@dataclass(frozen=True, slots=True)
+class UniqueKey(Node):
+    name: str
+    columns: tuple[TableColumn, ...]
+    parts: tuple[Expr, ...]  # equal for rows that collide
+    shown: tuple[Expr, ...]  # as text, for the message
+
+
+@dataclass(frozen=True, slots=True)
+class Rule(Node):
+    """A CHECK constraint, or that a row must lie in a partition."""
+
+    broken: Expr
+    code: Er
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class WriteTarget(Node):
+    """A table and what its rows must satisfy, in terms of `row`."""
+
+    table: Table
+    row: tuple[Column, ...] = ()  # one for each of the table's columns
+    keys: tuple[UniqueKey, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    views: tuple[View, ...] = ()  # through which it is written, outermost first
+
+    def needs(self, *privileges: Privilege) -> Iterator[Need]:
+        for privilege in privileges:
+            yield from needs_through(privilege, self.views, self.table)
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment(Node):
+    column: TableColumn
+    value: Expr
+    implied: bool = False  # generated, or ON UPDATE: it follows a change but does not make one
+
+
+@dataclass(frozen=True, slots=True)
+class BoundWrite(BoundStatement):
+    """`rows` is all that the statement reads. Its `warnings` columns hold '<number>:<message>'."""
+
+    rows: Query
+    warnings: tuple[Column, ...]
+    ignore: bool  # a row that breaks a constraint is skipped, with a warning
+
+    @property
+    def effect(self) -> Effect:
+        return Effect.WRITE
+
+
+@dataclass(frozen=True, slots=True)
+class Upsert(Node):
+    """ON DUPLICATE KEY UPDATE, over the columns of `existing` and of the insert's `rows`."""
+
+    existing: TableScan
+    assignments: tuple[Assignment, ...]
+    warnings: tuple[Expr, ...] = ()
+    reports_id: bool = False  # it has the idiom `id = LAST_INSERT_ID(id)`
+
+
+@dataclass(frozen=True, slots=True)
+class Overwrite(Node):
+    """Which rows INSERT OVERWRITE removes, in terms of the target's `row`. By default, all."""
+
+    condition: Expr | None = None
+    partition: Expr | None = None  # those for which a new row has the same value
+
+
+@dataclass(frozen=True, slots=True)
+class Numbering:
+    """How AUTO_INCREMENT values are handed out."""
+
+    step: int = 1
+    offset: int = 1
+    for_zero: bool = True  # as well as for NULL
+    row_count: int | None = None  # where the statement itself tells it
+
+
+@dataclass(frozen=True, slots=True)
+class BoundInsert(BoundWrite):
+    """The first columns of `rows` are the table's, in order."""
+
+    target: WriteTarget
+    given: tuple[TableColumn, ...]  # the columns that do not just take their default
+    replaces: bool = False
+    upsert: Upsert | None = None
+    overwrite: Overwrite | None = None
+    numbering: Numbering = Numbering()
+    label: str | None = None
+
+    @property
+    def table(self) -> Table:
+        return self.target.table
+
+    def needs(self) -> Iterator[Need]:
+        yield from self.target.needs(Privilege.INSERT)
+        if self.replaces or self.overwrite:
+            yield from self.target.needs(Privilege.DELETE)
+        if self.upsert:
+            yield from self.target.needs(Privilege.UPDATE)
+
+    def flows(self) -> Iterator[Flow]:
+        table = self.target.table
+        for column, value in zip(table.columns, self.rows.columns, strict=False):
+            if column in self.given or column.generated is not None:
+                yield Flow(table, column, reference(value))
+        for assignment in self.upsert.assignments if self.upsert else ():
+            yield Flow(table, assignment.column, assignment.value)
+
+    def written_tables(self) -> Iterable[Table]:
+        return (self.target.table,)
+
+    def into(self, table_id: int) -> BoundInsert:
+        """The same rows for another physical table."""
+        table = replace(self.target.table, id=table_id)
+        return replace(self, target=replace(self.target, table=table))
+
+
+@dataclass(frozen=True, slots=True)
+class Updated(Node):
+    """One table of an UPDATE. Its row id and assigned values are columns of `rows`."""
+
+    target: WriteTarget
+    row_id: Column
+    assignments: tuple[Assignment, ...]
+    old: tuple[Column, ...]  # the table's columns inside `rows`, which the user need not be reading
+
+
+@dataclass(frozen=True, slots=True)
+class BoundUpdate(BoundWrite):
+    tables: tuple[Updated, ...]
+    joined: bool  # so a row may come up more than once
+
+    def needs(self) -> Iterator[Need]:
+        for updated in self.tables:
+            yield from updated.target.needs(Privilege.UPDATE)
+
+    def flows(self) -> Iterator[Flow]:
+        for updated in self.tables:
+            for assignment in updated.assignments:
+                yield Flow(updated.target.table, assignment.column, assignment.value)
+
+    def written_tables(self) -> Iterable[Table]:
+        return [updated.target.table for updated in self.tables]
+
+
+@dataclass(frozen=True, slots=True)
+class BoundDelete(BoundWrite):
+    """`rows` has one column of row ids for each target."""
+
+    targets: tuple[WriteTarget, ...]
+    joined: bool = False
+
+    def needs(self) -> Iterator[Need]:
+        for target in self.targets:
+            yield from target.needs(Privilege.DELETE)
+
+    def written_tables(self) -> Iterable[Table]:
+        return [target.table for target in self.targets]

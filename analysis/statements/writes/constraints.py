@@ -1,0 +1,91 @@
+"""What the rows of a table must satisfy, as expressions."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+
+from analysis.analyzer import Analyzer
+from analysis.binder.expressions import bind_condition
+from analysis.binder.scope import row_scope
+from analysis.bound.expressions import Column, Expr, reference
+from analysis.catalog.schema import PRIMARY, IndexPart, Model, Storage, Table, TableColumn, View
+from analysis.errors import Er, SqlError, unsupported
+from analysis.functions.coercion import as_string, group_key, negation, read_column
+from analysis.functions.literals import literal_of
+from analysis.functions.registry import call
+from analysis.partitions import fits
+from analysis.statements.writes.bound import Rule, UniqueKey, WriteTarget
+from analysis.syntax.parser import parse_expression
+
+# Defaults, generated columns and checks are kept as text, and needed by every write.
+stored_expression = functools.lru_cache(maxsize=1024)(parse_expression)
+
+
+def require_writable(table: Table) -> None:
+    if table.storage is Storage.SYSTEM:
+        message = f"Table '{table.database}.{table.name}' is read only"
+        raise SqlError(Er.OPEN_AS_READONLY, message)
+
+
+def bind_target(
+    analyzer: Analyzer, table: Table, views: Sequence[View] = (), partitions: Sequence[str] = ()
+) -> WriteTarget:
+    require_writable(table)
+    if any(view.check_option != "NONE" for view in views):
+        raise unsupported("writing through a view WITH CHECK OPTION")
+    row = tuple(analyzer.new_column(column.name, column.type) for column in table.columns)
+    keys = tuple(_key(analyzer, table, row, *declared) for declared in _declared_keys(table))
+    rules = (*_checks(analyzer, table, row), *_placement(analyzer, table, row, partitions))
+    return WriteTarget(table, row, keys, rules, tuple(views))
+
+
+def values_of(row: Sequence[Column]) -> Mapping[str, Expr]:
+    return {column.name: reference(column) for column in row}
+
+
+def _declared_keys(table: Table) -> list[tuple[str, Sequence[IndexPart]]]:
+    if table.model in (Model.UNIQUE, Model.AGGREGATE):
+        return [(PRIMARY, [IndexPart(name) for name in table.model_keys])]
+    return [(index.name, index.parts) for index in table.indexes if index.unique]
+
+
+def _key(
+    analyzer: Analyzer, table: Table, row: Sequence[Column], name: str, parts: Sequence[IndexPart]
+) -> UniqueKey:
+    columns: list[TableColumn] = []
+    compared, shown = [], []
+    for part in parts:
+        column = table.column(part.column)
+        assert column is not None
+        columns.append(column)
+        holder = row[table.columns.index(column)]
+        value, read = reference(holder), read_column(analyzer, holder)
+        if part.prefix is not None:
+            value = read = call(analyzer, "LEFT", value, literal_of(part.prefix))
+        compared.append(group_key(value))
+        shown.append(as_string(read))
+    return UniqueKey(name, tuple(columns), tuple(compared), tuple(shown))
+
+
+def _checks(analyzer: Analyzer, table: Table, row: Sequence[Column]) -> Iterator[Rule]:
+    for check in sorted(table.checks, key=lambda check: check.name):
+        if check.enforced:
+            values = {column.name: read_column(analyzer, column) for column in row}
+            scope = row_scope(analyzer, table, values, "check constraint")
+            holds = bind_condition(stored_expression(check.condition), scope)
+            message = f"Check constraint '{check.name}' is violated."
+            yield Rule(negation(holds), Er.CHECK_CONSTRAINT_VIOLATED, message)
+
+
+def _placement(
+    analyzer: Analyzer, table: Table, row: Sequence[Column], names: Sequence[str]
+) -> Iterator[Rule]:
+    if table.partitioning is None and not names:
+        return
+    if (anywhere := fits(analyzer, table, values_of(row))) is not None:
+        message = f"Table '{table.name}' has no partition for a row's values"
+        yield Rule(negation(anywhere), Er.NO_PARTITION_FOR_GIVEN_VALUE, message)
+    if names and (named := fits(analyzer, table, values_of(row), names)) is not None:
+        message = "Found a row not matching the given partition set"
+        yield Rule(negation(named), Er.ROW_DOES_NOT_MATCH_GIVEN_PARTITION_SET, message)

@@ -1,0 +1,111 @@
+"""DELETE, from one table or from several."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from analysis import types
+from analysis.analyzer import Analyzer
+from analysis.binder.projection import scan_table, select_items
+from analysis.binder.scope import Scope, row_scope
+from analysis.bound.expressions import Expr, reference
+from analysis.catalog.schema import Table
+from analysis.errors import Er, SqlError
+from analysis.functions.assignment import strict_arithmetic
+from analysis.statement import Statement
+from analysis.statements.writes.assignments import require_no_subquery_on
+from analysis.statements.writes.bound import BoundDelete, WriteTarget
+from analysis.statements.writes.constraints import require_writable, values_of
+from analysis.statements.writes.filters import (
+    RowFilter,
+    is_joined,
+    partition_names,
+    require_safe_update,
+    row_filter,
+)
+from analysis.statements.writes.storing import is_strict
+from analysis.syntax import nodes
+from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.printer import comma_separated, spaced, to_sql
+
+
+def bind_delete_where(
+    analyzer: Analyzer, table: Table, condition: Callable[[Scope], Expr]
+) -> BoundDelete:
+    """The condition sees the table's columns as they are stored."""
+    row_id = analyzer.new_column("row id", types.BIGINT)
+    scan = replace(scan_table(analyzer, table), row_id=row_id)
+    where = condition(row_scope(analyzer, table, values_of(scan.columns), "where clause"))
+    rows = replace(select_items(analyzer, scan, [reference(row_id)]), where=where)
+    return BoundDelete(rows, (), False, (WriteTarget(table),))
+
+
+@dataclass(frozen=True, slots=True)
+class DeleteStmt(Statement):
+    TYPE: ClassVar[str] = "DELETE"
+
+    tables: tuple[nodes.TableName, ...]  # none in the form for a single table
+    source: nodes.Source
+    filter: RowFilter = RowFilter()
+    ignore: bool = False
+    with_clause: nodes.WithClause | None = None
+
+    def analyze(self, analyzer: Analyzer) -> BoundDelete:
+        rows = self.filter.rows(analyzer, self.source, self.with_clause)
+        names = self.tables
+        if not names and isinstance(self.source, nodes.TableRef):
+            names = (nodes.TableName(self.source.alias or self.source.name.name),)
+        targets = [rows.target(name) for name in names]
+        query = rows.select([reference(target.row_id) for target in targets])
+        for target in targets:
+            if targets.count(target) > 1:
+                raise SqlError(Er.NONUNIQ_TABLE, f"Not unique table/alias: '{target.alias}'")
+            require_writable(target.table)
+            require_no_subquery_on(target.table, target.alias, query)
+            require_safe_update(analyzer, target, query)
+        if is_strict(analyzer, self.ignore):
+            query = strict_arithmetic(query)
+        written = tuple(WriteTarget(target.table, views=target.views) for target in targets)
+        return BoundDelete(query, (), self.ignore, written, is_joined(query))
+
+    def to_sql(self) -> str:
+        return spaced(
+            self.with_clause and to_sql(self.with_clause),
+            "DELETE",
+            self.ignore and "IGNORE",
+            comma_separated(self.tables),
+            f"FROM {to_sql(self.source)}",
+            self.filter.to_sql(),
+        )
+
+
+@grammar("DELETE")
+def _delete(parser: Parser) -> DeleteStmt:
+    with_clause = parser.with_clause()
+    parser.expect("DELETE")
+    ignore = False
+    while option := parser.accept_one("LOW_PRIORITY", "QUICK", "IGNORE"):
+        ignore |= option == "IGNORE"
+    from_first = parser.accept("FROM")
+    tables = parser.comma_list(lambda: _target_name(parser))
+    if from_first and len(tables) == 1 and not parser.at("USING"):
+        source = _single_table(parser, tables[0])
+        return DeleteStmt((), source, row_filter(parser), ignore, with_clause)
+    parser.expect("USING" if from_first else "FROM")
+    joined = parser.table_references()
+    return DeleteStmt(tables, joined, row_filter(parser, ordered=False), ignore, with_clause)
+
+
+def _target_name(parser: Parser) -> nodes.TableName:
+    name = parser.table_name()
+    parser.accept(".", "*")
+    return name
+
+
+def _single_table(parser: Parser, name: nodes.TableName) -> nodes.TableRef:
+    """MySQL has the alias before PARTITION here, unlike in FROM; Doris has it after."""
+    partitions = partition_names(parser)
+    alias = parser.identifier() if parser.accept("AS") or parser.at_identifier() else None
+    return nodes.TableRef(name, alias, partitions or partition_names(parser))

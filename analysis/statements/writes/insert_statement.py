@@ -1,0 +1,189 @@
+"""INSERT, REPLACE and INSERT OVERWRITE."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from analysis.analyzer import Analyzer
+from analysis.binder.queries import bind_query
+from analysis.binder.targets import TargetRows
+from analysis.catalog.schema import Table, TableColumn, View
+from analysis.errors import Er, SqlError
+from analysis.partitions import fits, partition_of
+from analysis.statement import Statement
+from analysis.statements.writes.assignments import (
+    SetItem,
+    require_no_subquery_on,
+    set_items,
+    set_sql,
+    value_or_default,
+)
+from analysis.statements.writes.bound import BoundInsert, Overwrite, WriteTarget
+from analysis.statements.writes.constraints import bind_target, values_of
+from analysis.statements.writes.filters import partition_names
+from analysis.statements.writes.insert import NewRows, distinct_columns, listed_columns
+from analysis.statements.writes.storing import Storing
+from analysis.statements.writes.upsert import RowAlias, bind_upsert, selecting_also, source_names
+from analysis.syntax import nodes
+from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.printer import comma_separated, name_list, quote_name, spaced, to_sql
+from analysis.tree import Node
+
+ANY_PARTITION = ("*",)
+
+
+@dataclass(frozen=True, slots=True)
+class ValueRows(Node):
+    rows: tuple[tuple[nodes.Expr, ...], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class InsertStmt(Statement):
+    TYPE: ClassVar[str] = "INSERT"
+
+    table: nodes.TableName
+    columns: tuple[nodes.ColumnName, ...]
+    source: ValueRows | nodes.Query
+    mode: str | None = None  # IGNORE, REPLACE or OVERWRITE
+    partitions: tuple[str, ...] = ()
+    label: str | None = None
+    alias: RowAlias | None = None
+    on_duplicate: tuple[SetItem, ...] = ()
+
+    def analyze(self, analyzer: Analyzer) -> BoundInsert:
+        table, views, columns = self._destination(analyzer)
+        named = () if self.partitions == ANY_PARTITION else self.partitions
+        target = bind_target(analyzer, table, views, named)
+        storing = Storing(analyzer, table, ignore=self.mode == "IGNORE")
+        carried = []
+        if isinstance(self.source, nodes.Query):
+            carried = source_names(analyzer, self.source, self.on_duplicate)
+            query = bind_query(analyzer, selecting_also(self.source, carried))
+            rows = NewRows.of_query(storing, columns, query, len(carried))
+        else:
+            rows = self._bind_values(storing, columns, self.source)
+        bound = rows.insert(target, self.mode)
+        if self.on_duplicate:
+            upsert = bind_upsert(storing, bound, self.on_duplicate, self.alias, carried)
+            bound = replace(bound, upsert=upsert)
+        if self.mode == "OVERWRITE":
+            bound = replace(bound, overwrite=self._overwritten(analyzer, target))
+        return replace(bound, label=self.label) if self.label is not None else bound
+
+    def _destination(self, analyzer: Analyzer) -> tuple[Table, tuple[View, ...], list[TableColumn]]:
+        relation = analyzer.relation(self.table)
+        if isinstance(relation, Table) and not any(name.table for name in self.columns):
+            names = [column.name for column in self.columns]
+            return relation, (), listed_columns(relation, names or None)
+        rows = TargetRows(analyzer, nodes.TableRef(self.table))
+        if not rows.targets:
+            message = f"The target table {relation.name} of the INSERT is not insertable-into"
+            raise SqlError(Er.NON_INSERTABLE_TABLE, message)
+        every = (nodes.ColumnName(field.name) for field in rows.scope.namespace.star(None))
+        found = [rows.column(name) for name in self.columns or every]
+        target = found[0][0]
+        if any(other is not target for other, _ in found):
+            raise SqlError(
+                Er.VIEW_MULTIUPDATE,
+                "Can not modify more than one base table through a join view "
+                f"'{relation.database}.{relation.name}'",
+            )
+        return target.table, target.views, distinct_columns([column for _, column in found])
+
+    def _bind_values(
+        self, storing: Storing, columns: list[TableColumn], source: ValueRows
+    ) -> NewRows:
+        if not self.columns and not source.rows[0]:
+            columns = []
+        if len(source.rows) == 1 and self.mode != "IGNORE":
+            storing.replaces_null = False
+        rows = NewRows.of_values(storing, columns, source.rows)
+        require_no_subquery_on(storing.table, self.table.name, rows.query)
+        return rows
+
+    def _overwritten(self, analyzer: Analyzer, target: WriteTarget) -> Overwrite:
+        table, row = target.table, values_of(target.row)
+        if self.partitions != ANY_PARTITION:
+            return Overwrite(
+                fits(analyzer, table, row, self.partitions) if self.partitions else None
+            )
+        return Overwrite(
+            partition=partition_of(analyzer, table, row) if table.partitioning else None
+        )
+
+    def to_sql(self) -> str:
+        verbs = {"IGNORE": "INSERT IGNORE INTO", "REPLACE": "REPLACE INTO"}
+        verbs["OVERWRITE"] = "INSERT OVERWRITE TABLE"
+        partitions = "(*)" if self.partitions == ANY_PARTITION else name_list(self.partitions)
+        alias = self.alias
+        return spaced(
+            verbs.get(self.mode or "", "INSERT INTO"),
+            to_sql(self.table),
+            bool(self.partitions) and f"PARTITION {partitions}",
+            self.label is not None and f"WITH LABEL {quote_name(self.label)}",
+            bool(self.columns) and f"({comma_separated(self.columns)})",
+            self._source_sql(),
+            alias and f"AS {quote_name(alias.name)}",
+            alias and bool(alias.column_names) and name_list(alias.column_names),
+            bool(self.on_duplicate) and f"ON DUPLICATE KEY UPDATE {set_sql(self.on_duplicate)}",
+        )
+
+    def _source_sql(self) -> str:
+        if isinstance(self.source, ValueRows):
+            return "VALUES " + ", ".join(f"({comma_separated(row)})" for row in self.source.rows)
+        return f"({to_sql(self.source)})"
+
+
+@dataclass(frozen=True, slots=True)
+class ReplaceStmt(InsertStmt):
+    TYPE: ClassVar[str] = "REPLACE"
+
+
+@grammar("INSERT")
+@grammar("REPLACE")
+def _insert(parser: Parser) -> InsertStmt:
+    replaces = parser.expect_one("INSERT", "REPLACE") == "REPLACE"
+    parser.accept_one("LOW_PRIORITY", "DELAYED", "HIGH_PRIORITY")
+    mode = "REPLACE" if replaces else parser.accept_one("IGNORE")
+    if mode is None and parser.accept("OVERWRITE", "TABLE"):
+        mode = "OVERWRITE"
+    else:
+        parser.accept("INTO")
+    table = parser.table_name()
+    any_partition = mode == "OVERWRITE" and parser.accept("PARTITION", "(", "*", ")")
+    partitions = ANY_PARTITION if any_partition else partition_names(parser)
+    label = parser.name_or_string() if parser.accept("WITH", "LABEL") else None
+    columns, source = _columns_and_source(parser)
+    if replaces:
+        return ReplaceStmt(table, columns, source, mode, partitions, label)
+    alias = None
+    if not isinstance(source, nodes.Query) and parser.accept("AS"):
+        name = parser.identifier()
+        alias = RowAlias(name, parser.parenthesized(parser.identifier) if parser.at("(") else ())
+    items = set_items(parser) if parser.accept("ON", "DUPLICATE", "KEY", "UPDATE") else ()
+    return InsertStmt(table, columns, source, mode, partitions, label, alias, items)
+
+
+def _columns_and_source(
+    parser: Parser,
+) -> tuple[tuple[nodes.ColumnName, ...], ValueRows | nodes.Query]:
+    if parser.accept("SET"):
+        items = set_items(parser)
+        return tuple(item.column for item in items), ValueRows((tuple(i.value for i in items),))
+    columns: tuple[nodes.ColumnName, ...] = ()
+    if parser.at("(") and not parser.at_query():
+        columns = parser.parenthesized(parser.column_name, allow_empty=True)
+    if not parser.accept_one("VALUES", "VALUE"):
+        return columns, parser.query()
+    return columns, value_rows(parser)
+
+
+def value_rows(parser: Parser) -> ValueRows:
+    def row() -> tuple[nodes.Expr, ...]:
+        if explicit:
+            parser.expect("ROW")
+        return parser.parenthesized(lambda: value_or_default(parser), allow_empty=True)
+
+    explicit = parser.at("ROW")
+    return ValueRows(parser.comma_list(row))

@@ -1,0 +1,142 @@
+"""ON DUPLICATE KEY UPDATE: its values see the stored row, the new one, and the SELECT's tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from analysis import types
+from analysis.analyzer import Analyzer
+from analysis.binder.namespace import Field, Namespace, Qualifier, unknown_column
+from analysis.binder.projection import references, scan_table
+from analysis.binder.queries import bind_query
+from analysis.binder.scope import empty_scope
+from analysis.bound.expressions import Expr
+from analysis.catalog.schema import Model
+from analysis.errors import Er, SqlError, unsupported
+from analysis.functions.coercion import read_column
+from analysis.statements.writes.assignments import RowUpdate, SetItem
+from analysis.statements.writes.bound import BoundInsert, Upsert
+from analysis.statements.writes.storing import Storing
+from analysis.syntax import nodes
+from analysis.tree import Node, rewrite, walk
+
+_VALUES = "\0new"  # the table that VALUES() reads; no user can write its name
+
+
+@dataclass(frozen=True, slots=True)
+class RowAlias(Node):
+    name: str
+    column_names: tuple[str, ...] = ()
+
+
+def source_names(
+    analyzer: Analyzer, query: nodes.Query, items: Sequence[SetItem]
+) -> list[nodes.ColumnName]:
+    """The names in the values that are columns of the SELECT's tables."""
+    names = (
+        node
+        for item in items
+        for node in walk(item.value, lambda node: not _is_values(node))
+        if isinstance(node, nodes.ColumnName)
+    )
+    found = []
+    for name in dict.fromkeys(names):
+        try:
+            if (wider := selecting_also(query, [name])) is not query:
+                bind_query(analyzer, wider)
+                found.append(name)
+        except SqlError:
+            continue
+    return found
+
+
+def selecting_also(query: nodes.Query, names: Sequence[nodes.ColumnName]) -> nodes.Query:
+    match query:
+        case nodes.With() if (inner := selecting_also(query.query, names)) is not query.query:
+            return replace(query, query=inner)
+        case nodes.Select(group_by=None, distinct=False) if names:
+            added = (nodes.SelectItem(name, f"\0{i}") for i, name in enumerate(names))
+            return replace(query, items=(*query.items, *added))
+    return query
+
+
+def bind_upsert(
+    storing: Storing,
+    insert: BoundInsert,
+    items: Sequence[SetItem],
+    alias: RowAlias | None,
+    carried: Sequence[nodes.ColumnName],
+) -> Upsert:
+    analyzer, table = storing.analyzer, storing.table
+    if table.model is not Model.MYSQL:
+        raise unsupported("ON DUPLICATE KEY UPDATE on a Doris table")
+    if insert.target.views:
+        raise unsupported("ON DUPLICATE KEY UPDATE through a view")
+    existing = replace(scan_table(analyzer, table), row_id=analyzer.new_column("", types.BIGINT))
+    own = Qualifier(table.name, table.database, table.catalog)
+    stored = Namespace.of(
+        own, (Field(c.name, read_column(analyzer, c), own, c.origin) for c in existing.columns)
+    )
+    outputs = references(insert.rows)
+    new = storing.as_read({c.name: value for c, value in zip(table.columns, outputs, strict=False)})
+    others = [
+        *(_alias_fields(alias, insert, new) if alias else ()),
+        *_source_fields(carried, outputs[len(new) :]),
+    ]
+    hidden = Namespace.of_values(Qualifier(_VALUES), new).qualified
+    namespace = Namespace((*stored.fields, *others), (*stored.qualified, *others, *hidden))
+    scope = empty_scope(analyzer).inner(namespace, "field list")
+    update = RowUpdate(storing, existing.columns)
+    reports_id = False
+    for item in items:
+        field = stored.find(item.column, "field list")
+        if field is None or field.origin is None:
+            raise unknown_column(item.column, "field list")
+        column = field.origin.column
+        value = rewrite(item.value, lambda node: _named_value(node, stored))
+        if column.auto_increment and _is_last_insert_id_of(value, field):
+            reports_id, value = True, nodes.ColumnName(column.name, nodes.TableName(table.name))
+        update.assign(column, value, scope, existing.columns[table.columns.index(column)])
+    return Upsert(existing, update.assignments(), tuple(storing.take_warnings()), reports_id)
+
+
+def _is_values(node: Node) -> bool:
+    return isinstance(node, nodes.Call) and node.name == "VALUES"
+
+
+def _named_value(node: Node, stored: Namespace) -> Node | None:
+    match node:
+        case nodes.Call(name="VALUES", arguments=(nodes.ColumnName() as name,)):
+            if stored.find(name, "field list") is None:
+                raise unknown_column(name, "field list")
+            return nodes.ColumnName(name.name, nodes.TableName(_VALUES))
+    return None
+
+
+def _is_last_insert_id_of(node: nodes.Expr, field: Field) -> bool:
+    match node:
+        case nodes.Call(name="LAST_INSERT_ID", arguments=(nodes.ColumnName() as name,)):
+            return field.answers_to(name)
+    return False
+
+
+def _alias_fields(alias: RowAlias, insert: BoundInsert, new: Mapping[str, Expr]) -> Iterator[Field]:
+    names = alias.column_names or [column.name for column in insert.given]
+    if len(names) != len(insert.given):
+        message = "The row alias and the inserted columns have different column counts"
+        raise SqlError(Er.VIEW_WRONG_LIST, message)
+    if alias.name == insert.table.name:
+        raise SqlError(Er.NONUNIQ_TABLE, f"Not unique table/alias: '{alias.name}'")
+    for name, column in zip(names, insert.given, strict=True):
+        yield Field(name, new[column.name], Qualifier(alias.name))
+
+
+def _source_fields(names: Sequence[nodes.ColumnName], values: Sequence[Expr]) -> list[Field]:
+    """`b` and `s.b` may both be written, and are then one field."""
+    qualified = {name.name.lower() for name in names if name.table}
+    return [
+        Field(name.name, value, name.table and Qualifier(name.table.name, name.table.database))
+        for name, value in zip(names, values, strict=False)
+        if name.table or name.name.lower() not in qualified
+    ]

@@ -1,0 +1,151 @@
+"""A connection to the engine that can be interrupted and fails only with MySQL's errors."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, TypeAlias
+
+import duckdb
+import pyarrow as pa
+
+from analysis.errors import SqlError
+from qe.engines.duckdb import errors
+from qe.engines.duckdb.instance import Instance
+from qe.engines.engine import Batches, Inputs
+
+BATCH_ROWS = 16_384
+
+Relations: TypeAlias = Mapping[str, pa.Table | pa.RecordBatchReader | str]
+_NONE: Relations = {}
+
+
+def relations_of(inputs: Inputs) -> Relations:
+    return {f"t{table_id}": rows for table_id, rows in inputs.items()}
+
+
+class MissingObject(SqlError):
+    """The engine lacks a table or a column: the catalog may have changed since analysis."""
+
+
+class Interrupts:
+    """What one session is running, for another thread to stop."""
+
+    def __init__(self) -> None:
+        self.requested = False
+        self._running: set[duckdb.DuckDBPyConnection] = set()
+        self._lock = threading.Lock()
+
+    def request(self) -> None:
+        with self._lock:
+            self.requested = True
+            for connection in self._running:
+                with suppress(duckdb.Error):
+                    connection.interrupt()
+
+    def check(self) -> None:
+        if self.requested:
+            raise errors.interrupted()
+
+    def enter(self, connection: duckdb.DuckDBPyConnection) -> None:
+        with self._lock:
+            self.check()
+            self._running.add(connection)
+
+    def leave(self, connection: duckdb.DuckDBPyConnection) -> None:
+        with self._lock:
+            self._running.discard(connection)
+
+
+class _Feed:
+    """Rows for the engine to scan. It holds what it is given until its transaction ends, so it
+    is given this, which can let go of them, and which keeps a reader's own exception."""
+
+    def __init__(self, rows: pa.Table | pa.RecordBatchReader) -> None:
+        self._schema = rows.schema
+        self.rows: pa.Table | pa.RecordBatchReader | None = rows
+        self.failure: Exception | None = None
+
+    def __arrow_c_schema__(self) -> object:
+        return self._schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        if isinstance(self.rows, pa.Table):
+            return self.rows.__arrow_c_stream__()
+        return pa.RecordBatchReader.from_batches(self._schema, self._read()).__arrow_c_stream__()
+
+    def _read(self) -> Iterator[pa.RecordBatch]:
+        try:
+            yield from self.rows or ()
+        except Exception as error:
+            self.failure = error
+            raise
+
+
+class Cursor:
+    def __init__(self, instance: Instance, interrupts: Interrupts) -> None:
+        self._instance = instance
+        self._interrupts = interrupts
+        self.failed = False  # then the engine has discarded the transaction, without saying so
+        try:
+            self._connection = instance.connect()
+        except duckdb.Error as error:
+            raise errors.sql_error(error) from error
+
+    def rows(
+        self, sql: str, relations: Relations = _NONE, values: Sequence[object] = ()
+    ) -> list[tuple[Any, ...]]:
+        with self._running(relations):
+            return self._connection.execute(sql, values).fetchall()
+
+    def table(self, sql: str, relations: Relations = _NONE) -> pa.Table:
+        with self._running(relations):
+            return self._connection.sql(sql).to_arrow_table()
+
+    def stream(
+        self, sql: str, relations: Relations = _NONE, values: Sequence[object] = ()
+    ) -> Batches:
+        with self._running(relations):
+            relation = self._connection.sql(sql, params=values or None)
+            with relation.to_arrow_reader(BATCH_ROWS) as reader:
+                yield from reader
+
+    def finish(self, sql: str) -> None:
+        """Run what must not be interrupted half way."""
+        self._interrupts = Interrupts()
+        self.rows(sql)
+
+    def close(self) -> None:
+        """Roll back whatever is open."""
+        with suppress(duckdb.Error):
+            self._connection.close()
+
+    @contextmanager
+    def _running(self, relations: Relations) -> Iterator[None]:
+        feeds = []
+        self._interrupts.enter(self._connection)
+        failed, self.failed = self.failed, True
+        try:
+            for name, rows in relations.items():
+                if isinstance(rows, str):
+                    self._connection.execute(f"CREATE OR REPLACE TEMPORARY VIEW {name} AS {rows}")
+                else:
+                    feeds.append(_Feed(rows))
+                    self._connection.register(name, feeds[-1])
+            yield
+            self.failed = failed
+        except (duckdb.Error, OSError, pa.ArrowException) as error:
+            own = next((feed.failure for feed in feeds if feed.failure), None)
+            raise own or self._translate(error) from error
+        finally:
+            self._interrupts.leave(self._connection)
+            for feed in feeds:
+                feed.rows = None
+
+    def _translate(self, error: Exception) -> SqlError:
+        self._instance.recover_from(error)
+        translated = errors.sql_error(error)
+        if errors.names_missing_object(error):
+            return MissingObject(translated.code, translated.message)
+        return translated

@@ -1,0 +1,67 @@
+"""The work on stored tables that goes with a change to the catalog."""
+
+from __future__ import annotations
+
+from analysis.catalog.schema import Storage, Table
+from analysis.statement import BoundStatement
+from analysis.statements.writes.bound import BoundInsert
+from qe.engines.duckdb.transaction import Transaction
+from qe.engines.duckdb.types import engine_type
+from qe.engines.duckdb.writes import run_write
+from qe.engines.engine import Inputs
+from qe.results import Done
+
+
+class Definition:
+    """Tables have no keys or constraints in the engine: writers check those, under the lock."""
+
+    def __init__(self, transaction: Transaction) -> None:
+        self._transaction = transaction
+        self.temporary: dict[int, Table] = {}
+
+    def create_table(self, table: Table) -> None:
+        temporary = table.storage is Storage.TEMPORARY
+        self._transaction.execute(
+            table.id,
+            f"CREATE TABLE t{table.id} ({_columns(table)}); "
+            f"INSERT INTO tables VALUES ({table.id}, {temporary}, 1)",
+        )
+        self._transaction.counters[table.id] = 1
+        if temporary:
+            self.temporary[table.id] = table
+
+    def drop_table(self, table: Table) -> None:
+        sql = f"DROP TABLE t{table.id}; DELETE FROM tables WHERE id = {table.id}"
+        self._transaction.execute(table.id, sql)
+        self._transaction.dropped.add(table.id)
+
+    def truncate_table(self, table: Table) -> None:
+        sql = f"CREATE OR REPLACE TABLE t{table.id} ({_columns(table)})"
+        self._transaction.execute(table.id, sql)
+        self._transaction.counters[table.id] = 1
+
+    def rebuild_table(self, old: Table, new: Table, rows: BoundInsert) -> Done:
+        """Put the given rows, which are read from the old table, in its place."""
+        transaction = self._transaction
+        scratch = transaction.store.new_id()
+        transaction.counters[scratch] = transaction.next_value(old)
+        transaction.execute(scratch, f"CREATE TABLE t{scratch} ({_columns(new)})")
+        done = run_write(transaction, rows.into(scratch), {})
+        swap = f"DROP TABLE t{old.id}; ALTER TABLE t{scratch} RENAME TO t{new.id}"
+        transaction.execute(new.id, swap)
+        transaction.counters[new.id] = transaction.counters.pop(scratch)
+        return done
+
+    def write(self, statement: BoundStatement, inputs: Inputs) -> Done:
+        return run_write(self._transaction, statement, inputs)
+
+    def set_auto_increment(self, table: Table, value: int) -> None:
+        """As in MySQL, it cannot go below the values that the table holds."""
+        self._transaction.written.add(table.id)
+        self._transaction.counters[table.id] = max(
+            value, self._transaction.highest_value(table) + 1
+        )
+
+
+def _columns(table: Table) -> str:
+    return ", ".join(f"c{column.id} {engine_type(column.type)}" for column in table.columns)

@@ -1,0 +1,64 @@
+"""The data folder: its layout, its format version and the lock that keeps it to one server."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import shutil
+from pathlib import Path
+
+from qe.errors import StartupError
+
+FORMAT = 1
+FORMAT_FILE = "FORMAT"
+DATA_FILE = "portico.duckdb"
+WAL_FILE = f"{DATA_FILE}.wal"
+
+
+class DataFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.resolve()
+        self.data_file = self.path / DATA_FILE
+        self.wal_file = self.path / WAL_FILE
+        self.log = self.path / "log"
+        self.spool = self.path / "tmp"
+        os.umask(0o077)  # the engine creates its files itself, and takes no mode for them
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._lock = os.open(self.path / FORMAT_FILE, os.O_RDWR | os.O_CREAT)
+            try:
+                self._claim()
+            except BaseException:
+                self.close()
+                raise
+        except OSError as error:
+            raise StartupError(f"Cannot use the data folder {path}: {error.strerror}") from None
+
+    def _claim(self) -> None:
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            message = f"The data folder {self.path} is locked: another server is using it"
+            raise StartupError(message) from None
+        found = os.read(self._lock, 32).strip()
+        if not found:
+            os.write(self._lock, b"%d\n" % FORMAT)
+            os.fsync(self._lock)
+        elif not found.isdigit():
+            raise StartupError(f"{self.path / FORMAT_FILE} does not hold a format version")
+        elif int(found) > FORMAT:
+            raise StartupError(
+                f"The data folder {self.path} is of a newer format ({int(found)}) than this "
+                f"release of Portico reads ({FORMAT})"
+            )
+        shutil.rmtree(self.spool, ignore_errors=True)
+        self.spool.mkdir(exist_ok=True)
+
+    def wal_bytes(self) -> int:
+        try:
+            return self.wal_file.stat().st_size
+        except FileNotFoundError:
+            return 0
+
+    def close(self) -> None:
+        os.close(self._lock)

@@ -1,0 +1,124 @@
+"""The running engine: how it is opened and locked down, and when it may checkpoint."""
+
+from __future__ import annotations
+
+import threading
+import time
+from contextlib import suppress
+
+import duckdb
+import structlog
+
+from qe.engines.duckdb import errors, python_functions
+from qe.engines.duckdb.folder import DataFolder
+from qe.errors import StartupError
+from qe.settings import MB, Settings
+
+STORAGE_VERSION = "v2.0.0"
+CHECKPOINT_BYTES = 16 * MB
+_DRAIN_SECONDS = 0.5  # how long new writers are held back to let an overdue checkpoint in
+_RETRY_SECONDS = 5
+
+
+class Instance:
+    """A checkpoint renumbers rows, and writers refer to rows by number, also across a replay of
+    their journal. So the engine never checkpoints by itself: we do, while nobody holds it off."""
+
+    def __init__(self, folder: DataFolder, settings: Settings) -> None:
+        self._folder = folder
+        self._settings = settings
+        self._gate = threading.Condition()
+        self._holders = 0
+        self._closed_until = 0.0
+        self._next_attempt = 0.0
+        self._opening = threading.Lock()
+        try:
+            self._root: duckdb.DuckDBPyConnection | None = self._open()
+        except duckdb.Error as error:
+            cause = str(error).partition("\n")[0]
+            raise StartupError(f"Cannot open {folder.data_file}: {cause}") from None
+
+    def _open(self) -> duckdb.DuckDBPyConnection:
+        folder, settings = self._folder, self._settings
+        config: dict[str, str | bool | int | float | list[str]] = {
+            "storage_compatibility_version": STORAGE_VERSION,
+            "checkpoint_threshold": "1000TB",
+            "temp_directory": str(folder.spool / "engine"),
+            "max_expression_depth": 100_000,
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "allow_community_extensions": False,
+            "python_enable_replacements": False,
+            "enable_external_file_cache": False,
+            "catalog_error_max_schemas": 0,
+        }
+        if settings.engine_memory_limit_mb:
+            config["memory_limit"] = f"{settings.engine_memory_limit_mb}MiB"
+        if settings.engine_threads:
+            config["threads"] = settings.engine_threads
+        root = duckdb.connect(folder.data_file, config=config)
+        if settings.engine_temp_limit_mb:
+            root.execute(f"SET max_temp_directory_size = '{settings.engine_temp_limit_mb}MiB'")
+        root.execute("SET GLOBAL TimeZone = 'UTC'")
+        python_functions.install(root)
+        root.execute("SET allowed_directories = $1", [[str(folder.log), str(folder.spool)]])
+        root.execute("SET enable_external_access = false; SET lock_configuration = true")
+        return root
+
+    def connect(self) -> duckdb.DuckDBPyConnection:
+        """A connection costs microseconds, so each query and each transaction has its own."""
+        with self._opening:
+            if self._root is None:
+                self._root = self._open()
+            return self._root.cursor()
+
+    def recover_from(self, error: BaseException) -> None:
+        """After a fatal error, close the engine; the next connection finds what was committed."""
+        if not errors.is_fatal(error):
+            return
+        with self._opening:
+            if self._root is None:
+                return
+            try:
+                self._root.execute("SELECT count(*) FROM duckdb_schemas()").fetchall()
+            except duckdb.Error:
+                with suppress(duckdb.Error):
+                    self._root.close()
+                self._root = None
+
+    def hold_off_checkpoints(self) -> None:
+        with self._gate:
+            while (left := self._closed_until - time.monotonic()) > 0:
+                self._gate.wait(left)
+            self._holders += 1
+
+    def allow_checkpoints(self) -> None:
+        with self._gate:
+            self._holders -= 1
+            size = self._folder.wal_bytes()
+            if size < CHECKPOINT_BYTES:
+                return
+            now = time.monotonic()
+            if not self._holders and (now >= self._next_attempt or now < self._closed_until):
+                self._checkpoint()
+            elif size > 4 * CHECKPOINT_BYTES and now >= self._next_attempt:
+                self._closed_until = now + _DRAIN_SECONDS
+                self._next_attempt = now + _RETRY_SECONDS
+
+    def _checkpoint(self) -> None:
+        try:
+            with self.connect() as connection:
+                connection.execute("CHECKPOINT")
+        except duckdb.TransactionException:  # a reader still needs rows as they were
+            self._next_attempt = time.monotonic() + _RETRY_SECONDS
+        except duckdb.Error as error:
+            structlog.get_logger().error("checkpoint failed", detail=str(error))
+            self._next_attempt = time.monotonic() + _RETRY_SECONDS
+            self.recover_from(error)
+        self._closed_until = 0
+        self._gate.notify_all()
+
+    def close(self) -> None:
+        with self._opening:
+            if self._root is not None:
+                self._root.close()

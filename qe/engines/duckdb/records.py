@@ -1,0 +1,63 @@
+"""The catalog's records as rows of JSON, in the same file as the data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from analysis.catalog.snapshot import Edit, Key, Record, Snapshot
+from analysis.discovery import import_all
+from qe.engines.duckdb.cursor import Cursor
+from qe.errors import StartupError
+
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS records (key VARCHAR NOT NULL, kind VARCHAR NOT NULL, body VARCHAR NOT NULL);
+CREATE TABLE IF NOT EXISTS tables (id BIGINT NOT NULL, temporary BOOLEAN NOT NULL, next_value HUGEINT NOT NULL);
+CREATE TABLE IF NOT EXISTS next_id AS SELECT 1::BIGINT AS id;
+"""  # noqa: E501
+
+
+def load(cursor: Cursor) -> Snapshot:
+    import_all("analysis.catalog")
+    import_all("qe.runners")
+    kinds = {kind.KIND: kind for kind in _record_classes(Record)}
+    records: dict[str, dict[Key, Record]] = {}
+    for kind, body in cursor.rows("SELECT kind, body FROM records ORDER BY rowid"):
+        if kind not in kinds:
+            raise StartupError(f"The catalog holds a '{kind}', which this release does not know")
+        record = msgspec.json.decode(body, type=kinds[kind])
+        records.setdefault(kind, {})[record.key] = record
+    return Snapshot(0, records)
+
+
+def save(cursor: Cursor, edits: Sequence[Edit]) -> None:
+    removed = []
+    added: dict[str, Record] = {}
+    for edit in edits:
+        if edit.old == edit.new:
+            continue
+        if edit.old is not None and added.pop(key := _stored_key(edit.old), None) is None:
+            removed.append(key)
+        if edit.new is not None:
+            added[_stored_key(edit.new)] = edit.new
+    if removed:
+        cursor.rows("DELETE FROM records WHERE key IN (SELECT unnest($1))", values=[removed])
+    if added:
+        kinds = [record.KIND for record in added.values()]
+        bodies = [msgspec.json.encode(record).decode() for record in added.values()]
+        insert = "INSERT INTO records SELECT unnest($1), unnest($2), unnest($3)"
+        cursor.rows(insert, values=[list(added), kinds, bodies])
+
+
+def _stored_key(record: Record) -> str:
+    return msgspec.json.encode((record.KIND, *record.key)).decode()
+
+
+def _record_classes(base: type[Record]) -> Iterator[type[Record]]:
+    for kind in base.__subclasses__():
+        # `slots=True` makes a second class, and the first lingers until it is collected.
+        if "__slots__" in vars(kind):
+            yield from _record_classes(kind)
+            if "KIND" in vars(kind):
+                yield kind
