@@ -48,7 +48,7 @@ class DeleteStmt(Statement):
 
     tables: tuple[nodes.TableName, ...]  # none in the form for a single table
     source: nodes.Source
-    filter: RowFilter = RowFilter()
+    filter: RowFilter
     ignore: bool = False
     with_clause: nodes.WithClause | None = None
 

@@ -37,7 +37,7 @@ class UpdateStmt(Statement):
 
     source: nodes.Source
     items: tuple[SetItem, ...]
-    filter: RowFilter = RowFilter()
+    filter: RowFilter
     ignore: bool = False
     with_clause: nodes.WithClause | None = None
 

@@ -76,8 +76,7 @@ def _slots(table: WrittenTable, key: UniqueKey, rows: pa.Table) -> dict[int, Own
     if not rows.num_rows or any(rows[name].null_count == rows.num_rows for name in plain or ()):
         return {}
     if plain and rows.num_rows == 1 and (condition := _equal_to(rows.select(plain))):
-        found = transaction.rows(f"SELECT rowid FROM {table.name} WHERE {condition}")
-        return {0: row_id for (row_id,) in found}
+        return dict(transaction.rows(f"SELECT 0, rowid FROM {table.name} WHERE {condition}"))
     incoming = numbered(rows)
     slots: dict[int, Owner] = {}
     if rows.num_rows > 1 and not (plain and _all_distinct(rows.select(plain))):
