@@ -1,0 +1,1 @@
+"""Column lineage: the stored columns that each result of a statement comes from."""

@@ -1,0 +1,70 @@
+"""An edge of lineage, and the columns at its ends."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from analysis.catalog.schema import INTERNAL, Storage, Table, TableColumn, View
+
+
+class EdgeKind(StrEnum):
+    DIRECT = "DIRECT"  # the source's value flows into the target
+    INDIRECT = "INDIRECT"  # the source joins, filters, groups or orders the rows
+
+
+class Nature(StrEnum):
+    TABLE = "table"
+    VIEW = "view"
+    TEMPORARY = "temporary"
+    DROPPED = "dropped"
+    RESULT = "result"  # a column of a SELECT, which belongs to no table
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Place:
+    """A column. The ids outlive a rename; where one is 0, the name is all there is."""
+
+    catalog: str
+    database: str
+    table: str
+    column: str
+    nature: Nature = Nature.TABLE
+    table_id: int = 0
+    column_id: int = 0
+
+    @property
+    def table_name(self) -> str:
+        prefix = "" if self.catalog == INTERNAL else f"{self.catalog}."
+        return f"{prefix}{self.database}.{self.table}"
+
+    @property
+    def name(self) -> str:
+        return f"{self.table_name}.{self.column}"
+
+
+def table_place(table: Table, column: TableColumn) -> Place:
+    names = (table.catalog, table.database, table.name, column.name)
+    if table.storage is Storage.BASE:
+        return Place(*names, Nature.TABLE, table.id, column.id)
+    return Place(*names, Nature.TEMPORARY if table.storage is Storage.TEMPORARY else Nature.TABLE)
+
+
+def view_place(view: View, column: str) -> Place:
+    return Place(view.catalog, view.database, view.name, column, Nature.VIEW, view.id)
+
+
+def result_place(label: str) -> Place:
+    return Place("", "", "", label, Nature.RESULT)
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    target: Place
+    source: Place | None  # None for a target that no column's value flows into
+    kind: EdgeKind
+
+    def as_row(self) -> tuple[str | None, str, str | None, str]:
+        """target_table, target_column, source and kind."""
+        table = None if self.target.nature is Nature.RESULT else self.target.table_name
+        return table, self.target.column, self.source and self.source.name, self.kind.value

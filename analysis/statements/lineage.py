@@ -1,0 +1,79 @@
+"""SHOW LINEAGE FOR db.table[.column] [UPSTREAM | DOWNSTREAM]"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from analysis import types
+from analysis.analyzer import Analyzer
+from analysis.bound.expressions import Column
+from analysis.catalog.schema import Table, View
+from analysis.errors import Er, SqlError
+from analysis.privileges import Need, need
+from analysis.statement import BoundStatement, Effect, Statement
+from analysis.syntax.nodes import TableName
+from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.printer import quote_name, spaced, to_sql
+
+DIRECTIONS = ("UPSTREAM", "DOWNSTREAM")
+
+_NAME = types.varchar(512)
+EDGE_COLUMNS = {"target_table": _NAME, "target_column": _NAME, "source": _NAME, "kind": _NAME}
+_COLUMNS = {**EDGE_COLUMNS, "direction": _NAME, "depth": types.BIGINT, "query_id": _NAME}
+
+
+@dataclass(frozen=True, slots=True)
+class BoundShowLineage(BoundStatement):
+    columns: tuple[Column, ...]
+    relation: Table | View
+    column: str | None
+    directions: tuple[str, ...]
+
+    @property
+    def effect(self) -> Effect:
+        return Effect.READ
+
+    def needs(self) -> Iterable[Need]:
+        return [need(None, self.relation)]
+
+    @property
+    def result_columns(self) -> tuple[Column, ...]:
+        return self.columns
+
+
+@dataclass(frozen=True, slots=True)
+class ShowLineageStmt(Statement):
+    TYPE: ClassVar[str] = "SHOW"
+
+    table: TableName
+    column: str | None = None
+    direction: str | None = None
+
+    def analyze(self, analyzer: Analyzer) -> BoundShowLineage:
+        relation = analyzer.relation(self.table)
+        if self.column is not None and not _has_column(relation, self.column):
+            message = f"Unknown column '{self.column}' in '{relation.name}'"
+            raise SqlError(Er.BAD_FIELD_ERROR, message)
+        columns = tuple(map(analyzer.new_column, _COLUMNS, _COLUMNS.values()))
+        directions = (self.direction,) if self.direction else DIRECTIONS
+        return BoundShowLineage(columns, relation, self.column, directions)
+
+    def to_sql(self) -> str:
+        column = "" if self.column is None else f".{quote_name(self.column)}"
+        return spaced("SHOW LINEAGE FOR", to_sql(self.table) + column, self.direction or "")
+
+
+def _has_column(relation: Table | View, name: str) -> bool:
+    if isinstance(relation, Table):
+        return relation.column(name) is not None
+    return name.lower() in map(str.lower, relation.column_names)
+
+
+@grammar("SHOW", "LINEAGE")
+def _show_lineage(parser: Parser) -> ShowLineageStmt:
+    parser.expect("SHOW", "LINEAGE", "FOR")
+    names = parser.dotted_name(4)
+    column = names.pop() if len(names) > 2 else None
+    return ShowLineageStmt(TableName(*reversed(names)), column, parser.accept_one(*DIRECTIONS))

@@ -1,0 +1,1 @@
+"""EXPLAIN: a tree for each stage of compiling a statement."""

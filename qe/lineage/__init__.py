@@ -1,0 +1,1 @@
+"""Lineage beyond one statement: recorded by writes, followed, and read from scripts."""
