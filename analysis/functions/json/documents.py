@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from decimal import Decimal
-from json.encoder import encode_basestring as quote
 from typing import TypeAlias
 
 import orjson
 
 from analysis.errors import Er, SqlError
 
-__all__ = ["Json", "depth", "dump", "load", "ordered_keys", "parse", "pretty", "quote"]
-
 Json: TypeAlias = "bool | int | float | Decimal | str | list[Json] | dict[str, Json] | None"
 
 MAX_DEPTH = 100
 _PLAIN_DIGITS = 15  # a double further than this from the point is written with an exponent
+
+quote = json.encoder.encode_basestring
 
 
 class InvalidJsonError(ValueError):
@@ -33,6 +33,14 @@ def parse(text: str) -> Json:
     return document
 
 
+def normalize(text: str, code: Er, complaint: str) -> str:
+    """A user's text in MySQL's form. The reason for a refusal goes at `{}` in the complaint."""
+    try:
+        return dump(parse(text))
+    except InvalidJsonError as error:
+        raise SqlError(code, complaint.replace("{}", str(error), 1)) from None
+
+
 def load(text: str) -> Json:
     """Read text that `dump` wrote. A DECIMAL keeps its digits: 1.50 stays 1.50."""
     document: Json = _DECODER.decode(text)
@@ -47,7 +55,7 @@ def _number(text: str) -> float | Decimal:
 _DECODER = json.JSONDecoder(parse_float=_number)
 
 
-def ordered_keys(members: dict[str, Json]) -> list[str]:
+def ordered_keys(members: Iterable[str]) -> list[str]:
     """Shorter keys come first."""
     return sorted(members, key=lambda key: (len(key.encode()), key))
 

@@ -1,0 +1,115 @@
+"""Writing and reading dates by a format."""
+
+from __future__ import annotations
+
+import datetime as dt
+
+from analysis import types
+from analysis.analyzer import Analyzer
+from analysis.binder.expressions import bind_expression
+from analysis.binder.scope import Scope
+from analysis.bound.expressions import Expr
+from analysis.errors import Er, SqlError
+from analysis.functions.arguments import constant, text_type
+from analysis.functions.coercion import as_text, as_time
+from analysis.functions.dates.operands import moment
+from analysis.functions.dates.reading import pieces_of, read_moment, read_time
+from analysis.functions.literals import literal_of, text_literal
+from analysis.functions.registry import apply, call, folds, function, syntax_function
+from analysis.syntax import nodes
+from analysis.types import Kind, SqlType
+
+_WIDTHS = {"M": 64, "W": 64, "a": 32, "b": 32, "r": 11, "T": 8, "H": 7, "k": 7, "f": 6, "j": 3}
+_WIDTHS |= dict.fromkeys("DYXx", 4)
+# By standard: the format of a date, of a time, and of a DATETIME's time.
+_STANDARD_FORMATS = {
+    "USA": ("%m.%d.%Y", "%h:%i:%s %p", "%Y-%m-%d %H.%i.%s"),
+    "JIS": ("%Y-%m-%d", "%H:%i:%s", "%Y-%m-%d %H:%i:%s"),
+    "ISO": ("%Y-%m-%d", "%H:%i:%s", "%Y-%m-%d %H:%i:%s"),
+    "EUR": ("%d.%m.%Y", "%H.%i.%s", "%Y-%m-%d %H.%i.%s"),
+    "INTERNAL": ("%Y%m%d", "%H%i%s", "%Y%m%d%H%i%s"),
+}
+_STANDARD_KINDS = {"DATE": 0, "TIME": 1, "DATETIME": 2, "TIMESTAMP": 2}
+
+
+def _result_type(analyzer: Analyzer, format: Expr) -> SqlType:
+    known = constant(format)
+    if not isinstance(known, str):
+        return text_type(analyzer, 10 * types.text_length(format.type))
+    widths = (_WIDTHS.get(p[1:], 2) if p[0] == "%" else len(p) for p in pieces_of(known))
+    return text_type(analyzer, sum(widths))
+
+
+@function("DATE_FORMAT")
+def date_format(analyzer: Analyzer, value: Expr, format: Expr) -> Expr:
+    format = as_text(format)
+    type = _result_type(analyzer, format)
+    return apply("format_date", type, moment(value), format, nullable=True)
+
+
+@function("TIME_FORMAT")
+def time_format(analyzer: Analyzer, value: Expr, format: Expr) -> Expr:
+    format = as_text(format)
+    type = _result_type(analyzer, format)
+    return apply("format_time", type, as_time(value), format, nullable=True)
+
+
+def _name(analyzer: Analyzer, value: Expr, specifier: str) -> Expr:
+    format = literal_of(specifier)
+    return apply("format_date", text_type(analyzer, 9), moment(value), format, nullable=True)
+
+
+@function("DAYNAME")
+def dayname(analyzer: Analyzer, value: Expr) -> Expr:
+    return _name(analyzer, value, "%W")
+
+
+@function("MONTHNAME")
+def monthname(analyzer: Analyzer, value: Expr) -> Expr:
+    return _name(analyzer, value, "%M")
+
+
+@syntax_function("GET_FORMAT")
+def get_format(node: nodes.Call, scope: Scope) -> Expr:
+    match node.arguments:
+        case (nodes.Word(kind), standard) if kind.upper() in _STANDARD_KINDS:
+            analyzer, column = scope.analyzer, _STANDARD_KINDS[kind.upper()]
+            name = as_text(bind_expression(standard, scope))
+            formats = {key: row[column] for key, row in _STANDARD_FORMATS.items()}
+            if known := formats.get(str(constant(name)).upper()):
+                return text_literal(analyzer, known)
+            names = map(literal_of, formats)
+            position = call(analyzer, "FIELD", call(analyzer, "UPPER", name), *names)
+            choices = (text_literal(analyzer, format) for format in formats.values())
+            return call(analyzer, "ELT", position, *choices)
+    raise SqlError(Er.PARSE_ERROR, "GET_FORMAT takes DATE, TIME or DATETIME, and a standard")
+
+
+def _type_read_by(format: Expr) -> SqlType:
+    known = constant(format)
+    if not isinstance(known, str):
+        return types.datetime(6)
+    letters = {piece[1:] for piece in pieces_of(known) if piece.startswith("%")}
+    scale = 6 if "f" in letters else 0
+    if letters.isdisjoint("HISThiklrsf"):
+        return types.DATE
+    return types.time(scale) if letters.isdisjoint("MVUXYWabcjmvuxyw") else types.datetime(scale)
+
+
+@function("STR_TO_DATE")
+def str_to_date(analyzer: Analyzer, text: Expr, format: Expr) -> Expr:
+    format = as_text(format)
+    type = _type_read_by(format)
+    primitive = "read_time" if type.kind is Kind.TIME else "read_moment"
+    return apply(primitive, type, as_text(text), format, nullable=True)
+
+
+@folds("read_moment")
+def _read_moment(type: SqlType, text: str, format: str) -> dt.date | None:
+    value = read_moment(text, format)
+    return value.date() if value and type.kind is Kind.DATE else value
+
+
+@folds("read_time")
+def _read_time(type: SqlType, text: str, format: str) -> int | None:
+    return read_time(text, format)

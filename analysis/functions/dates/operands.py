@@ -1,0 +1,62 @@
+"""Dates and times as operands, where a string may stand for any of the three kinds."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from analysis import types
+from analysis.analyzer import Analyzer
+from analysis.bound.expressions import Expr, Literal
+from analysis.functions.arguments import has_form, text_type
+from analysis.functions.coercion import as_datetime, as_number, as_text, coerce, settled
+from analysis.functions.registry import apply, folds
+from analysis.types import Kind, SqlType
+from analysis.values.temporal import SECOND
+
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+
+_DATE_ALONE = r"\s*(\d{1,4}[^\w\s]\d{1,2}[^\w\s]\d{1,2}|\d{1,8})\s*"
+_WITH_DATE = r"\s*(\d{1,4}[^\w\s:]\d{1,2}[^\w\s:]\d{1,2}|\d{12}).*"
+
+
+def is_date_alone(value: Expr) -> Expr:
+    """Whether a string or number that is read as a DATETIME has no time of day."""
+    return has_form(as_text(value), _DATE_ALONE)
+
+
+def has_date(value: Expr) -> Expr:
+    """Whether a value that may be a TIME or a DATETIME is the latter."""
+    if value.type.is_temporal:
+        return Literal(types.BOOL.with_nullable(False), value.type.has_date)
+    return has_form(as_text(value), _WITH_DATE)
+
+
+def moment(value: Expr) -> Expr:
+    """A DATE as it is, and anything else as a DATETIME."""
+    return value if value.type.kind is Kind.DATE else as_datetime(value)
+
+
+def microseconds(seconds: Expr) -> tuple[Expr, int]:
+    """A number of seconds in microseconds, and how many digits its fraction may have."""
+    number = settled(as_number(seconds))
+    scale = 6 if number.type.is_float else min(number.type.scale, 6)
+    return apply("seconds_as_microseconds", types.BIGINT, number), scale
+
+
+@folds("seconds_as_microseconds")
+def _seconds_as_microseconds(type: SqlType, seconds: float) -> int:
+    return round(max(min(seconds, 10**12), -(10**12)) * SECOND)
+
+
+def brief_text(analyzer: Analyzer, value: Expr) -> Expr:
+    """A computed date or time as a string, which shows six digits of a fraction or none."""
+    text = as_text(coerce(value, replace(value.type, scale=6)) if value.type.scale else value)
+    return apply("without_zero_fraction", text_type(analyzer, 29), text, nullable=True)
+
+
+@folds("without_zero_fraction")
+def _without_zero_fraction(type: SqlType, text: str) -> str:
+    return text.removesuffix(".000000")

@@ -1,0 +1,153 @@
+"""The parts of a date or a time, and a date or a time made of parts."""
+
+from __future__ import annotations
+
+import datetime as dt
+
+from analysis import types
+from analysis.analyzer import Analyzer
+from analysis.binder.expressions import bind_expression
+from analysis.binder.scope import Scope
+from analysis.bound.expressions import Expr
+from analysis.errors import Er, SqlError
+from analysis.functions.arguments import either, integer, integer_type
+from analysis.functions.building import share
+from analysis.functions.coercion import as_date, as_integer, as_time
+from analysis.functions.dates.arithmetic import quotient
+from analysis.functions.dates.intervals import fields_of
+from analysis.functions.dates.operands import has_date, microseconds, moment
+from analysis.functions.literals import literal_of
+from analysis.functions.registry import Rule, apply, call, folds, function, syntax_function
+from analysis.syntax import nodes
+from analysis.types import Kind, SqlType
+from analysis.values.temporal import SECOND
+
+# By function: the primitive, and the digits of its result.
+_DATE_PARTS = {
+    "YEAR": ("year", 4),
+    "QUARTER": ("quarter", 1),
+    "MONTH": ("month", 2),
+    "DAY": ("day", 2),
+    "DAYOFMONTH": ("day", 2),
+    "DAYOFYEAR": ("day_of_year", 3),
+    "DAYOFWEEK": ("day_of_week", 1),
+    "WEEKDAY": ("weekday", 1),
+    "TO_DAYS": ("to_days", 7),
+    "TO_SECONDS": ("to_seconds", 19),
+}
+_TIME_PARTS = {"HOUR": 3, "MINUTE": 2, "SECOND": 2, "MICROSECOND": 6}
+
+
+def _date_part(primitive: str, digits: int) -> Rule:
+    def rule(analyzer: Analyzer, value: Expr) -> Expr:
+        return apply(primitive, integer_type(digits), moment(value), nullable=True)
+
+    return rule
+
+
+def _time_part(primitive: str, digits: int) -> Rule:
+    def rule(analyzer: Analyzer, value: Expr) -> Expr:
+        return apply(primitive, integer_type(digits), as_time(value), nullable=True)
+
+    return rule
+
+
+for _name, (_primitive, _digits) in _DATE_PARTS.items():
+    function(_name)(_date_part(_primitive, _digits))
+for _name, _digits in _TIME_PARTS.items():
+    function(_name)(_time_part(_name.lower(), _digits))
+
+
+@folds("year")
+def _year(type: SqlType, value: dt.date) -> int:
+    return value.year
+
+
+def _week(primitive: str, digits: int, value: Expr, mode: Expr) -> Expr:
+    mode = integer(0) if mode.type.kind is Kind.NULL else as_integer(mode)
+    return apply(primitive, integer_type(digits), as_date(value), mode, nullable=True)
+
+
+@function("WEEK")
+def week(analyzer: Analyzer, value: Expr, mode: Expr | None = None) -> Expr:
+    default = integer(int(analyzer.environment.variable("default_week_format") or 0))
+    return _week("week", 2, value, mode or default)
+
+
+@function("WEEKOFYEAR")
+def weekofyear(analyzer: Analyzer, value: Expr) -> Expr:
+    return _week("week", 2, value, integer(3))
+
+
+@function("YEARWEEK")
+def yearweek(analyzer: Analyzer, value: Expr, mode: Expr | None = None) -> Expr:
+    return _week("year_week", 6, value, mode or integer(0))
+
+
+@syntax_function("EXTRACT")
+def extract(node: nodes.Call, scope: Scope) -> Expr:
+    match node.arguments:
+        case (nodes.Word(unit), operand):
+            value = bind_expression(operand, scope)
+            return _extracted(scope.analyzer, unit.upper(), value)
+    raise SqlError(Er.PARSE_ERROR, "EXTRACT takes a unit FROM a value")
+
+
+def _extracted(analyzer: Analyzer, unit: str, value: Expr) -> Expr:
+    if unit in ("YEAR", "QUARTER", "MONTH", "WEEK", "DAY"):
+        return call(analyzer, unit, value)
+    if unit == "YEAR_MONTH":
+        return apply("year_month", integer_type(6), moment(value), nullable=True)
+    fields = fields_of(unit)
+
+    def digits(value: Expr) -> Expr:
+        day: Expr = integer(0)
+        if fields[0] == "DAY":
+            day = either(has_date(value), call(analyzer, "DAY", value), day)
+        names = literal_of(" ".join(fields))
+        return apply("clock_digits", types.BIGINT, as_time(value), day, names, nullable=True)
+
+    return share([value], digits) if fields[0] == "DAY" else digits(value)
+
+
+@function("DATE")
+def date(analyzer: Analyzer, value: Expr) -> Expr:
+    return as_date(value)
+
+
+@function("TIME")
+def time(analyzer: Analyzer, value: Expr) -> Expr:
+    return as_time(value)
+
+
+@function("LAST_DAY")
+def last_day(analyzer: Analyzer, value: Expr) -> Expr:
+    return apply("last_day", types.DATE, moment(value), nullable=True)
+
+
+@function("FROM_DAYS")
+def from_days(analyzer: Analyzer, days: Expr) -> Expr:
+    return apply("from_days", types.DATE, as_integer(days), nullable=True)
+
+
+@function("MAKEDATE")
+def makedate(analyzer: Analyzer, year: Expr, day: Expr) -> Expr:
+    return apply("make_date", types.DATE, as_integer(year), as_integer(day), nullable=True)
+
+
+@function("MAKETIME")
+def maketime(analyzer: Analyzer, hour: Expr, minute: Expr, second: Expr) -> Expr:
+    amount, scale = microseconds(second)
+    operands = as_integer(hour), as_integer(minute), amount
+    return apply("make_time", types.time(scale), *operands, nullable=True)
+
+
+@function("SEC_TO_TIME")
+def sec_to_time(analyzer: Analyzer, seconds: Expr) -> Expr:
+    amount, scale = microseconds(seconds)
+    return apply("time_plus", types.time(scale), integer(0), amount, nullable=True)
+
+
+@function("TIME_TO_SEC")
+def time_to_sec(analyzer: Analyzer, value: Expr) -> Expr:
+    return quotient(as_time(value), SECOND)

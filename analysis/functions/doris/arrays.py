@@ -1,0 +1,156 @@
+"""Doris's arrays. Positions count from 1, and from the end if they are negative."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from analysis import types
+from analysis.analyzer import Analyzer
+from analysis.bound.expressions import Expr
+from analysis.functions.arguments import LONGEST, integer, null, resized
+from analysis.functions.coercion import (
+    as_double,
+    as_integer,
+    as_text,
+    coerce,
+    common_type,
+    compare,
+    settled,
+)
+from analysis.functions.doris.elements import as_array, element_type, mapped
+from analysis.functions.registry import Rule, apply, function
+from analysis.types import Kind
+
+
+def _alike(arrays: Sequence[Expr], values: Sequence[Expr] = ()) -> list[Expr]:
+    """The arrays and then the values, all with one type of element."""
+    type = common_type([*(null(element_type(array)) for array in arrays), *values])
+    converted = (mapped(array, lambda element: coerce(element, type)) for array in arrays)
+    return [*converted, *(coerce(value, type) for value in values)]
+
+
+@function("ARRAY")
+def array(analyzer: Analyzer, *items: Expr) -> Expr:
+    elements = _alike((), [settled(item) for item in items]) if items else []
+    type = types.array(elements[0].type if elements else types.NULL)
+    return apply("array", type, *elements, nullable=False)
+
+
+@function("ARRAY_RANGE", "SEQUENCE")
+def array_range(
+    analyzer: Analyzer, first: Expr, end: Expr | None = None, step: Expr | None = None
+) -> Expr:
+    bounds = (integer(0), first) if end is None else (first, end)
+    operands = map(as_integer, (*bounds, step or integer(1)))
+    return apply("array_range", types.array(types.BIGINT), *operands, nullable=True)
+
+
+@function("ARRAY_REPEAT")
+def array_repeat(analyzer: Analyzer, value: Expr, count: Expr) -> Expr:
+    value = settled(value)
+    return apply("array_repeat", types.array(value.type), value, as_integer(count), nullable=True)
+
+
+@function("ARRAY_SIZE", "SIZE", "CARDINALITY")
+def array_size(analyzer: Analyzer, array: Expr) -> Expr:
+    return apply("array_size", types.BIGINT, as_array(array))
+
+
+@function("ELEMENT_AT")
+def element_at(analyzer: Analyzer, array: Expr, position: Expr) -> Expr:
+    operands = as_array(array), as_integer(position)
+    return apply("element_at", element_type(array), *operands, nullable=True)
+
+
+@function("ARRAY_SLICE")
+def array_slice(analyzer: Analyzer, array: Expr, start: Expr, count: Expr | None = None) -> Expr:
+    array = as_array(array)
+    count = as_integer(count or integer(2**31))
+    return apply("array_slice", array.type, array, as_integer(start), count)
+
+
+@function("ARRAY_POSITION")
+def array_position(analyzer: Analyzer, array: Expr, value: Expr) -> Expr:
+    operands = _alike([array], [value])
+    return apply("array_position", types.BIGINT, *operands, nullable=array.type.nullable)
+
+
+@function("ARRAY_CONTAINS")
+def array_contains(analyzer: Analyzer, array: Expr, value: Expr) -> Expr:
+    return compare(">", array_position(analyzer, array, value), integer(0))
+
+
+@function("ARRAY_JOIN")
+def array_join(analyzer: Analyzer, array: Expr, separator: Expr, nulls: Expr | None = None) -> Expr:
+    separator = as_text(separator)
+    operands = mapped(array, as_text), separator, as_text(nulls or null(types.TEXT))
+    return apply("array_join", resized(separator.type, LONGEST), *operands, nullable=True)
+
+
+@function("ARRAY_CONCAT")
+def array_concat(analyzer: Analyzer, first: Expr, *more: Expr) -> Expr:
+    arrays = _alike([first, *more])
+    return apply("array_concat", arrays[0].type, *arrays)
+
+
+@function("ARRAYS_OVERLAP")
+def arrays_overlap(analyzer: Analyzer, left: Expr, right: Expr) -> Expr:
+    return apply("arrays_overlap", types.BOOL, *_alike([left, right]))
+
+
+@function("ARRAY_SUM")
+def array_sum(analyzer: Analyzer, array: Expr) -> Expr:
+    type = element_type(array)
+    if type.kind is Kind.DECIMAL:
+        total = types.decimal(types.MAX_DECIMAL_DIGITS, type.scale)
+    elif type.is_integer:
+        total = types.LARGEINT if type.kind is Kind.LARGEINT else types.BIGINT
+    else:
+        array, total = mapped(array, as_double), types.DOUBLE
+    return apply("array_sum", total, array, nullable=True)
+
+
+@function("ARRAY_AVG")
+def array_avg(analyzer: Analyzer, array: Expr) -> Expr:
+    return apply("array_avg", types.DOUBLE, mapped(array, as_double), nullable=True)
+
+
+def _extreme(primitive: str) -> Rule:
+    def rule(analyzer: Analyzer, array: Expr) -> Expr:
+        return apply(primitive, element_type(array), as_array(array), nullable=True)
+
+    return rule
+
+
+def _of_one_array(primitive: str) -> Rule:
+    def rule(analyzer: Analyzer, array: Expr) -> Expr:
+        array = as_array(array)
+        return apply(primitive, array.type, array)
+
+    return rule
+
+
+def _of_two_arrays(primitive: str) -> Rule:
+    def rule(analyzer: Analyzer, left: Expr, right: Expr) -> Expr:
+        arrays = _alike([left, right])
+        return apply(primitive, arrays[0].type, *arrays)
+
+    return rule
+
+
+def _of_array_and_value(primitive: str) -> Rule:
+    def rule(analyzer: Analyzer, array: Expr, value: Expr) -> Expr:
+        array, value = _alike([array], [value])
+        return apply(primitive, array.type, array, value, nullable=array.type.nullable)
+
+    return rule
+
+
+for _make_rule, _names in (
+    (_extreme, "MIN MAX"),
+    (_of_one_array, "SORT REVERSE_SORT DISTINCT POPBACK POPFRONT"),
+    (_of_two_arrays, "UNION INTERSECT EXCEPT"),
+    (_of_array_and_value, "REMOVE PUSHBACK PUSHFRONT"),
+):
+    for _name in _names.split():
+        function(f"ARRAY_{_name}")(_make_rule(f"array_{_name.lower()}"))

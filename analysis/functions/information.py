@@ -1,0 +1,80 @@
+"""What the connection knows about itself, and SLEEP."""
+
+from __future__ import annotations
+
+from analysis import types
+from analysis.analyzer import Analyzer
+from analysis.bound.expressions import Expr, Literal
+from analysis.errors import Er, SqlError, unsupported
+from analysis.functions.arguments import integer, system_text_type
+from analysis.functions.coercion import as_double
+from analysis.functions.registry import apply, function, volatile
+
+_ACCOUNT_LENGTH = 288
+
+volatile("sleep")
+
+
+def _unsigned(value: int) -> Expr:
+    return Literal(types.UNSIGNED_BIGINT.with_nullable(False), value)
+
+
+@function("DATABASE", "SCHEMA")
+def database(analyzer: Analyzer) -> Expr:
+    return Literal(system_text_type(64), analyzer.environment.current_database)
+
+
+@function("CURRENT_CATALOG")
+def current_catalog(analyzer: Analyzer) -> Expr:
+    return Literal(system_text_type(64), analyzer.environment.current_catalog)
+
+
+@function("USER", "SESSION_USER", "SYSTEM_USER")
+def user(analyzer: Analyzer) -> Expr:
+    return Literal(system_text_type(_ACCOUNT_LENGTH), "@".join(analyzer.environment.facts().user))
+
+
+@function("CURRENT_USER")
+def current_user(analyzer: Analyzer) -> Expr:
+    account = analyzer.environment.facts().account
+    return Literal(system_text_type(_ACCOUNT_LENGTH), "@".join(account))
+
+
+@function("VERSION")
+def version(analyzer: Analyzer) -> Expr:
+    text = str(analyzer.environment.variable("version"))
+    return Literal(system_text_type(len(text)).with_nullable(False), text)
+
+
+@function("CONNECTION_ID")
+def connection_id(analyzer: Analyzer) -> Expr:
+    return _unsigned(analyzer.environment.facts().connection_id)
+
+
+@function("LAST_INSERT_ID")
+def last_insert_id(analyzer: Analyzer, value: Expr | None = None) -> Expr:
+    if value is not None:
+        raise unsupported("LAST_INSERT_ID with an argument")
+    return _unsigned(analyzer.environment.facts().last_insert_id)
+
+
+@function("ROW_COUNT")
+def row_count(analyzer: Analyzer) -> Expr:
+    return integer(analyzer.environment.facts().row_count)
+
+
+@function("FOUND_ROWS")
+def found_rows(analyzer: Analyzer) -> Expr:
+    return integer(analyzer.environment.facts().found_rows)
+
+
+@function("NAME_CONST")
+def name_const(analyzer: Analyzer, name: Expr, value: Expr) -> Expr:
+    if not (isinstance(name, Literal) and isinstance(value, Literal)):
+        raise SqlError(Er.WRONG_ARGUMENTS, "Incorrect arguments to NAME_CONST")
+    return value
+
+
+@function("SLEEP")
+def sleep(analyzer: Analyzer, seconds: Expr) -> Expr:
+    return apply("sleep", types.BIGINT, as_double(seconds), nullable=False)

@@ -1,0 +1,188 @@
+"""Mathematical functions."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+from analysis import types
+from analysis.analyzer import Analyzer
+from analysis.bound.expressions import Expr, Literal
+from analysis.errors import unsupported
+from analysis.functions.arguments import clamped, constant, constant_integer, integer, text_type
+from analysis.functions.coercion import (
+    as_binary,
+    as_double,
+    as_integer,
+    as_number,
+    as_text,
+    as_unsigned,
+    coerce,
+)
+from analysis.functions.literals import literal_of
+from analysis.functions.registry import Rule, apply, call, function, volatile
+from analysis.types import Kind, SqlType
+
+_ZERO = integer(0)
+_BIGINT_DIGITS = 18  # any number of this many digits fits
+
+volatile("random", "random_sequence")
+
+
+def _number(value: Expr) -> Expr:
+    """A DOUBLE, a DECIMAL or an integer of at least 64 bits."""
+    if value.type.is_temporal:
+        return as_double(value)
+    number = as_number(value)
+    type = number.type
+    if type.is_float:
+        return as_double(number)
+    if type.is_integer and type.kind is not Kind.LARGEINT:
+        wide = SqlType(Kind.BIGINT, type.length, unsigned=type.unsigned, nullable=type.nullable)
+        return coerce(number, wide)
+    return number
+
+
+def _of_one_double(primitive: str) -> Rule:
+    def rule(analyzer: Analyzer, value: Expr) -> Expr:
+        return apply(primitive, types.DOUBLE, as_double(value), nullable=True)
+
+    return rule
+
+
+for _name in "ACOS ASIN COS COT DEGREES EXP LN LOG2 LOG10 RADIANS SIN SQRT TAN".split():  # noqa: SIM905
+    function(_name)(_of_one_double(_name.lower()))
+
+
+@function("ATAN", "ATAN2")
+def atan(analyzer: Analyzer, y: Expr, x: Expr | None = None) -> Expr:
+    if x is None:
+        return apply("atan", types.DOUBLE, as_double(y), nullable=True)
+    return apply("atan2", types.DOUBLE, as_double(y), as_double(x), nullable=True)
+
+
+@function("LOG")
+def log(analyzer: Analyzer, first: Expr, second: Expr | None = None) -> Expr:
+    if second is None:
+        return call(analyzer, "LN", first)
+    return apply("log", types.DOUBLE, as_double(first), as_double(second), nullable=True)
+
+
+@function("POW", "POWER")
+def power(analyzer: Analyzer, base: Expr, exponent: Expr) -> Expr:
+    return apply("pow", types.DOUBLE, as_double(base), as_double(exponent), nullable=True)
+
+
+@function("PI")
+def pi(analyzer: Analyzer) -> Expr:
+    return Literal(types.DOUBLE.with_nullable(False), math.pi)
+
+
+@function("RAND")
+def rand(analyzer: Analyzer, seed: Expr | None = None) -> Expr:
+    if seed is None:
+        return apply("random", types.DOUBLE)
+    seed = as_integer(seed)
+    if not isinstance(seed, Literal):
+        return apply("random_of_seed", types.DOUBLE, seed, nullable=False)
+    # A constant seed starts a sequence, which belongs to this call in this run of the statement.
+    facts = analyzer.environment.facts()
+    owner = literal_of(f"{facts.connection_id} {facts.now.isoformat()} {analyzer.next_id()}")
+    return apply("random_sequence", types.DOUBLE, seed, owner, nullable=False)
+
+
+@function("ABS")
+def absolute(analyzer: Analyzer, value: Expr) -> Expr:
+    number = _number(value)
+    return apply("abs", number.type, number)
+
+
+@function("SIGN")
+def sign(analyzer: Analyzer, value: Expr) -> Expr:
+    return apply("sign", types.BIGINT, _number(value))
+
+
+@function("BIT_COUNT")
+def bit_count(analyzer: Analyzer, value: Expr) -> Expr:
+    if value.type.is_binary and not isinstance(value, Literal):
+        return apply("bit_count_of_bytes", types.BIGINT, as_binary(value))
+    return apply("bit_count", types.BIGINT, as_unsigned(value))
+
+
+def _whole(primitive: str, value: Expr) -> Expr:
+    number = _number(value)
+    type = number.type
+    if type.is_integer:
+        return number
+    if type.kind is Kind.DECIMAL:
+        digits = type.length - type.scale + (type.scale > 0)
+        type = types.BIGINT if digits <= _BIGINT_DIGITS else types.decimal(digits, 0)
+    return apply(primitive, type, number)
+
+
+@function("CEIL", "CEILING")
+def ceil(analyzer: Analyzer, value: Expr) -> Expr:
+    return _whole("ceil", value)
+
+
+@function("FLOOR")
+def floor(analyzer: Analyzer, value: Expr) -> Expr:
+    return _whole("floor", value)
+
+
+def _to_places(primitive: str, number: Expr, places: Expr) -> Expr:
+    type, known = number.type, constant_integer(places)
+    if type.is_integer and known is not None and known >= 0:
+        return number
+    if type.kind is Kind.DECIMAL:
+        scale = type.scale if known is None else min(max(known, 0), type.scale)
+        carry = primitive == "round" and (known is None or known < type.carried_scale)
+        type = types.decimal(type.length - type.scale + scale + carry, scale)
+    return apply(primitive, replace(type, display_width=None), number, places)
+
+
+@function("ROUND")
+def round_(analyzer: Analyzer, value: Expr, places: Expr = _ZERO) -> Expr:
+    return _to_places("round", _number(value), as_integer(places))
+
+
+@function("TRUNCATE")
+def truncate(analyzer: Analyzer, value: Expr, places: Expr) -> Expr:
+    return _to_places("truncate", _number(value), as_integer(places))
+
+
+# What stands between thousands, and the decimal point.
+_SEPARATORS = {
+    **dict.fromkeys(["en_us", "en_gb", "en_au", "en_ca", "ja_jp", "ko_kr", "zh_cn"], (",", ".")),
+    **dict.fromkeys(["de_de", "de_be", "de_lu", "da_dk", "id_id", "tr_tr"], (".", ",")),
+    **dict.fromkeys(["fr_fr", "nl_nl", "pt_br", "pt_pt"], ("", ",")),
+    **dict.fromkeys(["ru_ru", "sv_se"], (" ", ",")),
+    "de_ch": ("'", "."),
+}
+
+
+@function("FORMAT")
+def format_(analyzer: Analyzer, value: Expr, places: Expr, locale: Expr | None = None) -> Expr:
+    name = "en_US" if locale is None else constant(as_text(locale))
+    separators = _SEPARATORS.get(str(name).lower())
+    if separators is None:
+        raise unsupported(f"FORMAT in the locale {name or 'of an expression'}")
+    number = _number(value)
+    places = clamped(as_integer(places), 0, types.MAX_DECIMAL_SCALE)
+    rounded = _to_places("round", number, places)
+    if rounded.type.is_float:
+        digits = apply("fixed_point", types.TEXT, rounded, places)
+    else:
+        digits = as_text(rounded)
+    type = text_type(analyzer, types.text_length(number.type) * 4 // 3 + 32)
+    return apply("group_digits", type, digits, places, *map(literal_of, separators), nullable=True)
+
+
+@function("FORMAT_BYTES")
+def format_bytes(analyzer: Analyzer, count: Expr) -> Expr:
+    return apply("format_bytes", text_type(analyzer, 11), as_double(count), nullable=True)
+
+
+@function("FORMAT_PICO_TIME")
+def format_pico_time(analyzer: Analyzer, time: Expr) -> Expr:
+    return apply("format_pico_time", text_type(analyzer, 11), as_double(time), nullable=True)

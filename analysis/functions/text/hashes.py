@@ -1,0 +1,93 @@
+"""Hashes, encryption and compression."""
+
+from __future__ import annotations
+
+import re
+
+from analysis.analyzer import Analyzer
+from analysis.bound.expressions import Expr
+from analysis.errors import unsupported
+from analysis.functions.arguments import (
+    LONGEST,
+    bytes_type,
+    constant_integer,
+    integer,
+    integer_type,
+    text_type,
+)
+from analysis.functions.coercion import as_binary, as_integer
+from analysis.functions.registry import apply, function, volatile, wrong_argument_count
+from analysis.types import text_length
+
+volatile("random_bytes")
+
+
+@function("MD5")
+def md5(analyzer: Analyzer, value: Expr) -> Expr:
+    return apply("md5", text_type(analyzer, 32), as_binary(value), nullable=True)
+
+
+@function("SHA1", "SHA")
+def sha1(analyzer: Analyzer, value: Expr) -> Expr:
+    return apply("sha1", text_type(analyzer, 40), as_binary(value), nullable=True)
+
+
+@function("SHA2")
+def sha2(analyzer: Analyzer, value: Expr, bits: Expr) -> Expr:
+    data, bits = as_binary(value), as_integer(bits)
+    known = constant_integer(bits)
+    if known in (0, 256):
+        return apply("sha256", text_type(analyzer, 64), data, nullable=True)
+    digits = known // 4 if known in (224, 384) else 128
+    return apply("sha2", text_type(analyzer, digits), data, bits, nullable=True)
+
+
+@function("CRC32")
+def crc32(analyzer: Analyzer, value: Expr) -> Expr:
+    return apply("crc32", integer_type(10, unsigned=True), as_binary(value))
+
+
+@function("RANDOM_BYTES")
+def random_bytes(analyzer: Analyzer, count: Expr) -> Expr:
+    return apply("random_bytes", bytes_type(1024), as_integer(count), nullable=True)
+
+
+def _aes(name: str, analyzer: Analyzer, data: Expr, key: Expr, more: tuple[Expr, ...]) -> Expr:
+    setting = str(analyzer.environment.variable("block_encryption_mode")).lower()
+    mode = re.fullmatch(r"aes-(128|192|256)-(ecb|cbc)", setting)
+    if mode is None:
+        raise unsupported(f"block_encryption_mode {setting}")
+    if len(more) > 1:
+        raise unsupported(f"{name.upper()} with a key derivation function")
+    if mode[2] == "cbc" and not more:
+        raise wrong_argument_count(name)
+    data = as_binary(data)
+    vector = map(as_binary, more if mode[2] == "cbc" else ())
+    type = bytes_type(text_length(data.type) // 16 * 16 + 16)
+    return apply(name, type, data, as_binary(key), integer(int(mode[1])), *vector, nullable=True)
+
+
+@function("AES_ENCRYPT")
+def aes_encrypt(analyzer: Analyzer, data: Expr, key: Expr, *more: Expr) -> Expr:
+    return _aes("aes_encrypt", analyzer, data, key, more)
+
+
+@function("AES_DECRYPT")
+def aes_decrypt(analyzer: Analyzer, data: Expr, key: Expr, *more: Expr) -> Expr:
+    return _aes("aes_decrypt", analyzer, data, key, more)
+
+
+@function("COMPRESS")
+def compress(analyzer: Analyzer, value: Expr) -> Expr:
+    data = as_binary(value)
+    return apply("compress", bytes_type(text_length(data.type) * 6 // 5 + 18), data, nullable=True)
+
+
+@function("UNCOMPRESS")
+def uncompress(analyzer: Analyzer, data: Expr) -> Expr:
+    return apply("uncompress", bytes_type(LONGEST), as_binary(data), nullable=True)
+
+
+@function("UNCOMPRESSED_LENGTH")
+def uncompressed_length(analyzer: Analyzer, data: Expr) -> Expr:
+    return apply("uncompressed_length", integer_type(10), as_binary(data))

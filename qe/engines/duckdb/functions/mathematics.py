@@ -1,0 +1,80 @@
+"""Mathematical functions. DuckDB answers with infinity or NaN where MySQL has NULL or an error."""
+
+from __future__ import annotations
+
+from analysis.bound.expressions import Call
+from analysis.errors import Er
+from analysis.functions.arguments import constant_integer
+from analysis.types import MAX_DECIMAL_DIGITS, Kind
+from qe.engines.duckdb.templates import clamp, error, in_python, let
+from qe.engines.scalar import Lowering
+
+_DOUBLE_DIGITS = 309  # ten to this power is infinite
+
+
+def _finite(name: str, value: str) -> str:
+    refusal = error(Er.DATA_OUT_OF_RANGE, f"DOUBLE value is out of range in '{name}'")
+    return let("result", value, f"CASE WHEN NOT isfinite(result) THEN {refusal} ELSE result END")
+
+
+def _half_even(value: str) -> str:
+    return let(
+        "raw",
+        value,
+        "CASE WHEN abs(raw - trunc(raw)) = 0.5 THEN 2 * round(raw / 2) ELSE round(raw) END",
+    )
+
+
+def _double_to_places(call: Call, places: int | None) -> str:
+    whole = _half_even if call.name == "round" else "trunc({})".format
+    if places == 0:
+        return whole("{0}")
+    power = f"pow(10, abs({clamp('{1}', -_DOUBLE_DIGITS, _DOUBLE_DIGITS)}))"
+    finer = f"CASE WHEN NOT isfinite({{0}} * ten) THEN {{0}} ELSE {whole('{0} * ten')} / ten END"
+    coarser = f"CASE WHEN isinf(ten) THEN 0 * {{0}} ELSE {whole('{0} / ten')} * ten END"
+    if places is None:
+        return let("ten", power, f"CASE WHEN {{1}} < 0 THEN {coarser} ELSE {finer} END")
+    return let("ten", power, finer if places > 0 else coarser)
+
+
+def _to_places(call: Call) -> str:
+    source, places = call.arguments[0].type, constant_integer(call.arguments[1])
+    if source.is_float:
+        return _double_to_places(call, places)
+    builtin = "round" if call.name == "round" else "trunc"
+    scale = source.carried_scale
+    if source.kind is Kind.DECIMAL and places is not None and places >= 0:
+        return f"CAST({builtin}({{0}}, {min(places, scale)}) AS {{type}})"
+    # DuckDB rounds only an integer to a varying number of places, so the point is taken out.
+    shift = f"CAST({clamp('{1}', -MAX_DECIMAL_DIGITS - 1, scale)} - {scale} AS INTEGER)"
+    if not scale:
+        return f"CAST({builtin}(CAST({{0}} AS HUGEINT), {shift}) AS {{type}})"
+    digits = "CAST(replace(CAST({0} AS VARCHAR), '.', '') AS HUGEINT)"
+    return f"CAST(CAST({builtin}({digits}, {shift}) AS VARCHAR) || 'e-{scale}' AS {{type}})"
+
+
+_GROUPED = (
+    r"reverse(regexp_replace(reverse(split_part({0}, '.', 1)), '\d{{3}}\B', '\0' || {2}, 'g'))"
+)
+_FRACTION = "rpad(split_part({0}, '.', 2), CAST({1} AS INTEGER), '0')"
+
+PRIMITIVES: dict[str, Lowering] = {
+    **{
+        name: name + "({args})" for name in ("abs", "atan", "atan2", "cos", "sin", "tan", "radians")
+    },
+    **{name: _finite(name, name + "({args})") for name in ("cot", "degrees", "exp", "pow")},
+    **{name: f"CASE WHEN {{0}} > 0 THEN {name}({{0}}) END" for name in ("ln", "log2", "log10")},
+    **{name: f"CASE WHEN abs({{0}}) <= 1 THEN {name}({{0}}) END" for name in ("acos", "asin")},
+    **{name: f"CAST({name}({{0}}) AS {{type}})" for name in ("ceil", "floor", "sign")},
+    "sqrt": "CASE WHEN {0} >= 0 THEN sqrt({0}) END",
+    "log": "CASE WHEN {0} > 0 AND {0} <> 1 AND {1} > 0 THEN ln({1}) / ln({0}) END",
+    "round": _to_places,
+    "truncate": _to_places,
+    "clamp": clamp("{0}", "{1}", "{2}"),
+    "bit_count": "CAST(bit_count(CAST({0} AS HUGEINT)) AS BIGINT)",
+    "random": "random()",
+    "fixed_point": "printf('%.' || {1} || 'f', {0})",
+    "group_digits": f"({_GROUPED} || CASE WHEN {{1}} = 0 THEN '' ELSE {{3}} || {_FRACTION} END)",
+    **in_python("random_of_seed", "random_sequence", "bit_count_of_bytes"),
+    **in_python("format_bytes", "format_pico_time"),
+}

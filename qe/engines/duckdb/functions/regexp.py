@@ -1,0 +1,92 @@
+"""Regular expressions: RE2 where the pattern is a constant that it reads as MySQL does."""
+
+from __future__ import annotations
+
+from analysis.bound.expressions import Call
+from analysis.errors import SqlError
+from analysis.functions.arguments import constant
+from qe.engines.duckdb.patterns import NativePattern, compiled, native, replacement_pieces
+from qe.engines.duckdb.templates import rarely, text
+from qe.engines.scalar import Lowering
+
+_RE2_GROUPS = 9  # that a replacement can name
+
+
+def _pattern(call: Call) -> NativePattern | None:
+    pattern, flags = map(constant, call.arguments[1:3])
+    return native(pattern, flags) if isinstance(pattern, str) and isinstance(flags, str) else None
+
+
+def _python(call: Call) -> str:
+    return f"py_{call.name}({{args}})"
+
+
+def _where_alike(call: Call, pattern: NativePattern, template: str) -> str:
+    if not pattern.differs_on:
+        return template
+    unusual = f"regexp_matches({{0}}, {text(f'[{pattern.differs_on}]')})"
+    return f"CASE WHEN {unusual} THEN {rarely(_python(call))} ELSE {template} END"
+
+
+def _like(call: Call) -> str:
+    pattern = _pattern(call)
+    if pattern is None:
+        return _python(call)
+    return _where_alike(call, pattern, f"regexp_matches({{0}}, {text(pattern.text)})")
+
+
+def _substr(call: Call) -> str:
+    pattern, (start, occurrence) = _pattern(call), map(constant, call.arguments[3:])
+    if pattern is None or pattern.matches_nothing or start != 1 or not isinstance(occurrence, int):
+        return _python(call)
+    if occurrence <= 1:
+        return _where_alike(
+            call, pattern, f"nullif(regexp_extract({{0}}, {text(pattern.text)}), '')"
+        )
+    return _where_alike(call, pattern, f"regexp_extract_all({{0}}, {text(pattern.text)})[{{4}}]")
+
+
+def _instr(call: Call) -> str:
+    pattern, (start, occurrence, end) = _pattern(call), map(constant, call.arguments[3:])
+    if pattern is None or (start, occurrence, end) != (1, 1, 0):
+        return _python(call)
+    before = text(f"^((?s:.*?))(?:{pattern.text})")
+    return _where_alike(
+        call,
+        pattern,
+        f"(CAST(regexp_matches({{0}}, {text(pattern.text)}) AS BIGINT)"
+        f" + length(regexp_extract({{0}}, {before}, 1)))",
+    )
+
+
+def _replace(call: Call) -> str:
+    pattern, (start, occurrence) = _pattern(call), map(constant, call.arguments[4:])
+    if pattern is None or pattern.matches_nothing or start != 1 or occurrence not in (0, 1):
+        return _python(call)
+    rewrite = _rewrite(call)
+    if rewrite is None:
+        return _python(call)
+    options = "" if occurrence else ", 'g'"
+    template = f"regexp_replace({{0}}, {text(pattern.text)}, {text(rewrite)}{options})"
+    return _where_alike(call, pattern, template)
+
+
+def _rewrite(call: Call) -> str | None:
+    """The replacement as RE2 spells it. A faulty one is an error only where something matches."""
+    pattern, flags, replacement = map(constant, call.arguments[1:4])
+    expression = compiled(str(pattern), str(flags))
+    if not isinstance(replacement, str) or expression.groups > _RE2_GROUPS:
+        return None
+    try:
+        pieces = replacement_pieces(replacement, expression)
+    except SqlError:
+        return None
+    return "".join(p.replace("\\", "\\\\") if isinstance(p, str) else f"\\{p}" for p in pieces)
+
+
+PRIMITIVES: dict[str, Lowering] = {
+    "regexp_like": _like,
+    "regexp_substr": _substr,
+    "regexp_instr": _instr,
+    "regexp_replace": _replace,
+}

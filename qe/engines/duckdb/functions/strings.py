@@ -1,0 +1,140 @@
+"""Editing, measuring and searching text."""
+
+from __future__ import annotations
+
+from analysis.bound.expressions import Call
+from analysis.functions.arguments import constant, constant_integer
+from qe.engines.duckdb.templates import clamp, in_python, let
+from qe.engines.scalar import Lowering, placeholders
+
+_LONGEST = 2**26  # bytes: as in MySQL, a result that no packet could hold is NULL
+_FAR = 2**31 - 1  # past the end of any string, and not too far for DuckDB
+
+
+def _count(call: Call, index: int) -> str:
+    """A number of characters: DuckDB would count a negative one from the other end."""
+    known = constant_integer(call.arguments[index])
+    return clamp(f"{{{index}}}", 0, _FAR) if known is None else str(min(max(known, 0), _FAR))
+
+
+def _substring(call: Call) -> str:
+    count = f", {_count(call, 2)}" if len(call.arguments) > 2 else ""
+    start = constant_integer(call.arguments[1])
+    if start is not None and 0 < start < _FAR:
+        return f"substring({{0}}, {start}{count})"
+    outside = f"{{1}} = 0 OR {{1}} < -length({{0}}) OR {{1}} > {_FAR}"
+    return f"substring({{0}}, CASE WHEN {outside} THEN {_FAR} ELSE {{1}} END{count})"
+
+
+def _substring_index(call: Call) -> str:
+    # From the right, overlapping delimiters are found as in the reversed text.
+    forward = "array_to_string(string_split({0}, {1})[:{2}], {1})"
+    backward = (
+        "array_to_string(list_transform(list_reverse(string_split(reverse({0}), reverse({1}))"
+        "[:-greatest({2}, -2147483647)]), lambda part: reverse(part)), {1})"
+    )
+    delimiter, count = map(constant, call.arguments[1:])
+    if isinstance(delimiter, str) and len(delimiter) == 1 and isinstance(count, int) and count:
+        if abs(count) == 1:
+            return "split_part({0}, {1}, {2})"
+        return forward if count > 0 else "array_to_string(string_split({0}, {1})[{2}:], {1})"
+    return (
+        "CASE WHEN {0} IS NULL OR {1} IS NULL OR {2} IS NULL THEN NULL "
+        f"WHEN {{1}} = '' OR {{2}} = 0 THEN '' WHEN {{2}} > 0 THEN {forward} ELSE {backward} END"
+    )
+
+
+def _trim(builtin: str, pattern: str) -> Lowering:
+    """DuckDB's functions take a set of characters, and MySQL's a string."""
+
+    def lowering(call: Call) -> str:
+        what = constant(call.arguments[1])
+        if isinstance(what, str) and len(what) == 1:
+            return builtin + "({0}, {1})"
+        run = "' || regexp_escape({1}) || '"
+        return f"regexp_replace({{0}}, '{pattern.replace('#', run)}', '\\1', 's')"
+
+    return lowering
+
+
+def _pad(builtin: str) -> str:
+    return (
+        f"CASE WHEN {{1}} NOT BETWEEN 0 AND {_LONGEST} THEN NULL "
+        "WHEN {2} = '' AND {1} > length({0}) THEN '' "
+        f"ELSE {builtin}({{0}}, CAST({{1}} AS INTEGER), {{2}}) END"
+    )
+
+
+def _bit(bits: str, position: str | int) -> str:
+    return f"(({bits} >> CAST({position} AS UBIGINT)) & 1 = 1)"
+
+
+def _make_set(call: Call) -> str:
+    *members, bits = placeholders(call)
+    chosen = (f"CASE WHEN {_bit(bits, at)} THEN {member} END" for at, member in enumerate(members))
+    return f"CASE WHEN {bits} IS NOT NULL THEN concat_ws(',', {', '.join(chosen)}) END"
+
+
+def _elt(call: Call) -> str:
+    choices = (f"WHEN {at} THEN {each}" for at, each in enumerate(placeholders(call)[1:], 1))
+    return f"CASE {{0}} {' '.join(choices)} END"
+
+
+def _quote(call: Call) -> str:
+    body = "{0}"
+    for old, new in (
+        (r"'\'", r"'\\'"),
+        ("''''", r"'\'''"),
+        ("chr(0)", r"'\0'"),
+        ("chr(26)", r"'\Z'"),
+    ):
+        body = f"replace({body}, {old}, {new})"
+    return f"coalesce('''' || {body} || '''', 'NULL')"
+
+
+PRIMITIVES: dict[str, Lowering] = {
+    "concat_ws": "concat_ws({args})",
+    "substring": _substring,
+    "left": lambda call: f"left({{0}}, {_count(call, 1)})",
+    "right": lambda call: f"right({{0}}, {_count(call, 1)})",
+    "substring_index": _substring_index,
+    # DuckDB has a capital for ß, and MySQL has none.
+    "upper": "replace(upper({0}), 'ẞ', 'ß')",
+    "lower": "lower({0})",
+    # DuckDB's `reverse` keeps a letter and its accents together; MySQL's does not.
+    "reverse": "CASE WHEN strlen({0}) = length({0}) THEN reverse({0}) "
+    "ELSE array_to_string(list_reverse(string_split({0}, '')), '') END",
+    "trim_leading": _trim("ltrim", "^(?:#)*()"),
+    "trim_trailing": _trim("rtrim", "^(.*?)(?:#)*$"),
+    "trim_both": _trim("trim", "^(?:#)*(.*?)(?:#)*$"),
+    "lpad": _pad("lpad"),
+    "rpad": _pad("rpad"),
+    "repeat": f"CASE WHEN strlen({{0}}) * CAST({{1}} AS DOUBLE) <= {_LONGEST} "
+    f"THEN repeat({{0}}, least({{1}}, {_LONGEST})) END",
+    "replace": "replace({0}, {1}, {2})",
+    "insert": "CASE WHEN {1} IS NULL OR {2} IS NULL OR {3} IS NULL THEN NULL "
+    "WHEN {1} NOT BETWEEN 1 AND length({0}) THEN {0} "
+    "WHEN {2} NOT BETWEEN 0 AND length({0}) THEN left({0}, {1} - 1) || {3} "
+    "ELSE left({0}, {1} - 1) || {3} || substring({0}, {1} + {2}) END",
+    "quote": _quote,
+    "elt": _elt,
+    "make_set": _make_set,
+    "export_set": "CASE WHEN {0} || {1} || {2} || {3} || {4} IS NOT NULL THEN array_to_string("
+    "list_transform(range(CASE WHEN {4} BETWEEN 0 AND 64 THEN {4} ELSE 64 END), "
+    f"lambda place: CASE WHEN {_bit('{3}', 'place')} THEN {{0}} ELSE {{1}} END), {{2}}) END",
+    "byte_length": lambda call: (
+        "octet_length({0})" if call.arguments[0].type.is_binary else "strlen({0})"
+    ),
+    "char_length": "length({0})",
+    "first_byte": "CAST('0x0' || hex(array_slice({0}, 1, 1)) AS BIGINT)",
+    "bytes_as_number": "CAST('0x0' || hex({0}) AS BIGINT)",
+    "position": "strpos({0}, {1})",
+    "position_from": "CASE WHEN {0} IS NULL OR {1} IS NULL THEN NULL "
+    "WHEN {2} NOT BETWEEN 1 AND length({0}) + 1 THEN 0 ELSE "
+    + let("found", "strpos(substring({0}, {2}), {1})", "found + sign(found) * ({2} - 1)")
+    + " END",
+    "find_in_set": "CASE WHEN {0} IS NULL OR {1} IS NULL THEN NULL WHEN {1} = '' THEN 0 "
+    "ELSE CAST(coalesce(list_position(string_split({1}, ','), {0}), 0) AS BIGINT) END",
+    "has_form": "regexp_full_match({0}, {1})",
+    **in_python("soundex"),
+}
