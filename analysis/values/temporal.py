@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from analysis.bound.expressions import ZERO_DATE
+from analysis.values import zones
 
 SECOND = 1_000_000
 MAX_TIME = (838 * 3600 + 59 * 60 + 59) * SECOND
@@ -94,6 +95,13 @@ def number_as_datetime(number: Decimal) -> Moment | None:
     whole, _, fraction = format(abs(number), "f").partition(".")
     whole = whole.zfill(next(size for size in (6, 8, 12, 14) if len(whole) <= size))
     return parse_datetime(f"{whole}.{fraction}")
+
+
+def value_of(moment: Moment | None, zero_dates: bool) -> dt.datetime | str | None:
+    """A moment with an offset is given in UTC."""
+    if moment is None or isinstance(moment.value, str):
+        return moment.value if moment and zero_dates else None
+    return zones.shifted(moment.value, zones.UTC, zones.UTC)
 
 
 def parse_time(text: str) -> Span | None:

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Callable
 
 from analysis.collations import CHARSETS, COLLATIONS, Order
+from analysis.errors import Er, SqlError
 
 # MySQL's latin1 is cp1252, with that code page's five gaps read as control characters.
 _LATIN1 = {
@@ -35,6 +36,15 @@ def decode(data: bytes, charset: str) -> str | None:
         return data.decode(CHARSETS[charset].codec)
     except UnicodeDecodeError:
         return None
+
+
+def decode_or_fail(data: bytes, charset: str) -> str:
+    text = decode(data, charset)
+    if text is None:
+        shown = "".join(f"\\x{byte:02X}" for byte in data[:6])
+        message = f"Cannot convert string '{shown}' from binary to {charset}"
+        raise SqlError(Er.CANNOT_CONVERT_STRING, message)
+    return text
 
 
 def restricted(text: str, charset: str) -> str:

@@ -78,10 +78,6 @@ def _repeated(template: str, count: int) -> frozenset[int]:
     return frozenset(index for index in range(count) if uses[str(index)] + uses["args"] > 1)
 
 
-def _has_subquery(expr: Expr) -> bool:
-    return any(isinstance(node, _SUBQUERIES) for node in walk(expr))
-
-
 def _needs_query_block(expr: Expr) -> bool:
     """Whether an expression cannot stand inside a lambda."""
     return any(isinstance(node, (*_SUBQUERIES, Aggregate)) for node in walk(expr))
@@ -170,8 +166,9 @@ class ScalarWriter(ABC):
             if not isinstance(arguments[index], _ATOMS)
             and (len(written[index]) > _SHORT or is_volatile(arguments[index]))
         }
-        # Engines refuse a subquery inside TRY as they do inside a lambda.
-        if costly or "TRY(" in template:
+        if "TRY(" in template:  # which must not swallow an argument's own errors
+            costly.update(i for i, each in enumerate(arguments) if not isinstance(each, _ATOMS))
+        elif costly or "lambda " in template:
             costly.update(i for i, each in enumerate(arguments) if _needs_query_block(each))
         return sorted(costly)
 
@@ -184,7 +181,7 @@ class ScalarWriter(ABC):
 
     def _let(self, let: Let) -> str:
         values = [self.write(value) for value in let.values]
-        inline = _has_subquery(let.body)
+        inline = _needs_query_block(let.body)
         if inline and any(map(is_volatile, let.values)):
             raise unsupported("comparing one random value with several subqueries")
         names = [f"s{index}" for index in range(len(values))]

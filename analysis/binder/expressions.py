@@ -1,0 +1,213 @@
+"""From an expression's syntax to its bound form. The type rules are in `analysis.functions`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from analysis.bound.expressions import ColumnRef, Expr
+from analysis.errors import Er, SqlError, unsupported
+from analysis.functions import registry
+from analysis.functions.aggregates import is_aggregate
+from analysis.functions.assignment import declared_default
+from analysis.functions.coercion import as_condition, choose, conjunction, disjunction
+from analysis.functions.json.value import bind_json_value
+from analysis.functions.literals import NULL, bind_literal, literal_of, with_coercibility
+from analysis.functions.operators import casts, choices, predicates
+from analysis.functions.conversion.comparing import COMPARISONS
+from analysis.syntax import nodes
+from analysis.syntax.parser import parse_expression
+from analysis.syntax.printer import to_sql
+from analysis.tree import find
+from analysis.types import Coercibility
+
+if TYPE_CHECKING:
+    from analysis.binder.scope import Scope
+
+# A value, or a row of them. Rows nest.
+Operand: TypeAlias = "Expr | tuple[Operand, ...]"
+
+
+def bind_expression(node: nodes.Expr, scope: Scope) -> Expr:
+    return _BINDERS.get(node.__class__, _misplaced)(node, scope)
+
+
+def bind_condition(node: nodes.Expr, scope: Scope) -> Expr:
+    return as_condition(bind_expression(node, scope))
+
+
+def _optional(node: nodes.Expr | None, scope: Scope) -> Expr | None:
+    return None if node is None else bind_expression(node, scope)
+
+
+def _misplaced(node: nodes.Expr, _: Scope) -> Expr:
+    raise SqlError(Er.PARSE_ERROR, f"You have an error in your SQL syntax near '{to_sql(node)}'")
+
+
+def _wrong_width(expected: int) -> SqlError:
+    return SqlError(Er.OPERAND_COLUMNS, f"Operand should contain {expected} column(s)")
+
+
+def _row(node: nodes.Row, _: Scope) -> Expr:
+    raise _wrong_width(1)
+
+
+def _assign(node: nodes.Assign, _: Scope) -> Expr:
+    raise unsupported(f"assigning to @{node.name} for each row")
+
+
+def _placeholder(node: nodes.Placeholder, scope: Scope) -> Expr:
+    parameters = scope.analyzer.parameters
+    return parameters[node.index] if node.index < len(parameters) else _misplaced(node, scope)
+
+
+def _user_variable(node: nodes.UserVariable, scope: Scope) -> Expr:
+    value = scope.analyzer.environment.user_variable(node.name)
+    return with_coercibility(value, Coercibility.IMPLICIT)
+
+
+def _system_variable(node: nodes.SystemVariable, scope: Scope) -> Expr:
+    value = scope.analyzer.environment.variable(node.name, node.scope)
+    return casts.system_text(value) if isinstance(value, str) else literal_of(value)
+
+
+def _default(node: nodes.Default, scope: Scope) -> Expr:
+    if node.column is None:
+        return _misplaced(node, scope)
+    reference = next(find(scope.column(node.column), ColumnRef), None)
+    if reference is None or reference.column.origin is None:
+        raise unsupported("DEFAULT() of anything but a table's column")
+    column = reference.column.origin.column
+    value = None if column.default is None else parse_expression(column.default)
+    return declared_default(scope.analyzer, column, _optional(value, scope))
+
+
+def _unary(node: nodes.Unary, scope: Scope) -> Expr:
+    return registry.call(scope.analyzer, node.operator, bind_expression(node.operand, scope))
+
+
+def _binary(node: nodes.Binary, scope: Scope) -> Expr:
+    operator, left, right = node.operator, node.left, node.right
+    if operator in COMPARISONS:
+        return _compared(operator, _operand(left, scope), _operand(right, scope))
+    if operator == "+" and isinstance(left, nodes.Interval):
+        left, right = right, left
+    if operator in ("+", "-") and isinstance(right, nodes.Interval):
+        return _call(nodes.Call("DATE_ADD" if operator == "+" else "DATE_SUB", (left, right)), scope)
+    name = "CONCAT" if operator == "||" else operator
+    operands = bind_expression(left, scope), bind_expression(right, scope)
+    return registry.call(scope.analyzer, name, *operands)
+
+
+def _operand(node: nodes.Expr, scope: Scope) -> Operand:
+    if isinstance(node, nodes.Row):
+        return tuple(_operand(item, scope) for item in node.items)
+    if isinstance(node, nodes.Subquery):
+        columns = scope.row_subquery(node)
+        return columns[0] if len(columns) == 1 else columns
+    return bind_expression(node, scope)
+
+
+def _pairs(left: Operand, right: Operand) -> list[tuple[Expr, Expr]]:
+    if isinstance(left, Expr):
+        if isinstance(right, Expr):
+            return [(left, right)]
+        raise _wrong_width(1)
+    if isinstance(right, Expr) or len(left) != len(right):
+        raise _wrong_width(len(left))
+    return [pair for sides in zip(left, right, strict=True) for pair in _pairs(*sides)]
+
+
+def _compared(operator: str, left: Operand, right: Operand) -> Expr:
+    return predicates.compare_rows(operator, _pairs(left, right))
+
+
+def _logical(node: nodes.Logical, scope: Scope) -> Expr:
+    connect = conjunction if node.operator == "AND" else disjunction
+    return connect([bind_condition(operand, scope) for operand in node.operands])
+
+
+def _is(node: nodes.Is, scope: Scope) -> Expr:
+    return predicates.truth_test(bind_expression(node.operand, scope), node.value)
+
+
+def _between(node: nodes.Between, scope: Scope) -> Expr:
+    operands = [bind_expression(each, scope) for each in (node.operand, node.low, node.high)]
+    return predicates.between(*operands)
+
+
+def _in_list(node: nodes.InList, scope: Scope) -> Expr:
+    operand = _operand(node.operand, scope)
+    if isinstance(operand, Expr):
+        return predicates.in_list(operand, [bind_expression(item, scope) for item in node.items])
+    return disjunction([_compared("=", operand, _operand(item, scope)) for item in node.items])
+
+
+def _like(node: nodes.Like, scope: Scope) -> Expr:
+    text, pattern = bind_expression(node.operand, scope), bind_expression(node.pattern, scope)
+    return predicates.like(scope.analyzer, text, pattern, _optional(node.escape, scope))
+
+
+def _case(node: nodes.Case, scope: Scope) -> Expr:
+    operand = _optional(node.operand, scope)
+    branches = [
+        (bind_expression(when, scope), bind_expression(then, scope)) for when, then in node.branches
+    ]
+    otherwise = _optional(node.otherwise, scope) or NULL
+    if operand is None:
+        return choose(branches, otherwise)
+    return choices.simple_case(operand, branches, otherwise)
+
+
+def _cast(node: nodes.Cast, scope: Scope) -> Expr:
+    return casts.explicit_cast(scope.analyzer, bind_expression(node.operand, scope), node.type)
+
+
+def _collate(node: nodes.Collate, scope: Scope) -> Expr:
+    return casts.collate(bind_expression(node.operand, scope), node.collation)
+
+
+def _call(node: nodes.Call, scope: Scope) -> Expr:
+    if is_aggregate(node.name) or node.name == "GROUPING":
+        return scope.aggregate(node)
+    rule = registry.syntax_rule(node.name)
+    if rule is None:
+        registry.require_function(scope.analyzer, node.name)
+    if node.distinct or node.order_by or node.over or node.separator is not None:
+        return _misplaced(node, scope)
+    if rule is not None:
+        return rule(node, scope)
+    arguments = [bind_expression(argument, scope) for argument in node.arguments]
+    return registry.call(scope.analyzer, node.name, *arguments)
+
+
+def _subquery(node: nodes.Subquery | nodes.Exists | nodes.Quantified, scope: Scope) -> Expr:
+    return scope.subquery(node)
+
+
+_BINDERS: dict[type[nodes.Expr], Callable[[Any, Scope], Expr]] = {
+    nodes.Literal: lambda node, scope: bind_literal(scope.analyzer, node),
+    nodes.ColumnName: lambda node, scope: scope.column(node),
+    nodes.Placeholder: _placeholder,
+    nodes.Default: _default,
+    nodes.UserVariable: _user_variable,
+    nodes.SystemVariable: _system_variable,
+    nodes.Assign: _assign,
+    nodes.Unary: _unary,
+    nodes.Binary: _binary,
+    nodes.Logical: _logical,
+    nodes.Is: _is,
+    nodes.Between: _between,
+    nodes.InList: _in_list,
+    nodes.Like: _like,
+    nodes.Row: _row,
+    nodes.Case: _case,
+    nodes.Cast: _cast,
+    nodes.Collate: _collate,
+    nodes.Call: _call,
+    nodes.JsonValue: bind_json_value,
+    nodes.Array: lambda node, scope: _call(nodes.Call("ARRAY", node.items), scope),
+    nodes.Subquery: _subquery,
+    nodes.Exists: _subquery,
+    nodes.Quantified: _subquery,
+}

@@ -1,0 +1,81 @@
+"""The conversions that statements and type rules use, under one name."""
+
+from __future__ import annotations
+
+from analysis import types
+from analysis.analyzer import Analyzer
+from analysis.bound.expressions import Call, Case, Column, Expr, reference
+from analysis.functions.building import cast, conjunction, disjunction, fail, is_null, negation
+from analysis.functions.conversion.comparing import comparable, compare, group_key, sort_key
+from analysis.functions.conversion.numbers import (
+    as_condition,
+    as_decimal,
+    as_double,
+    as_integer,
+    as_number,
+    as_unsigned,
+)
+from analysis.functions.conversion.strings import (
+    as_binary,
+    as_string,
+    as_text,
+    common_strings,
+    fold_case,
+    has_mixed_scales,
+    settled,
+)
+from analysis.functions.conversion.temporal import as_date, as_datetime, as_time
+from analysis.functions.conversion.unifying import choose, coerce, common_type
+from analysis.functions.zones import from_utc
+from analysis.types import Kind
+from analysis.values.zones import session_zone
+
+__all__ = [
+    "as_binary",
+    "as_condition",
+    "as_date",
+    "as_datetime",
+    "as_decimal",
+    "as_double",
+    "as_integer",
+    "as_number",
+    "as_string",
+    "as_text",
+    "as_time",
+    "as_unsigned",
+    "choose",
+    "coerce",
+    "common_strings",
+    "common_type",
+    "comparable",
+    "compare",
+    "conjunction",
+    "disjunction",
+    "fail",
+    "fold_case",
+    "group_key",
+    "is_null",
+    "negation",
+    "presented",
+    "read_column",
+    "settled",
+    "sort_key",
+]
+
+
+def read_column(analyzer: Analyzer, column: Column) -> Expr:
+    """A stored column's value as the connection sees it."""
+    value = reference(column)
+    return from_utc(value, session_zone(analyzer)) if column.type.kind is Kind.TIMESTAMP else value
+
+
+def presented(expr: Expr) -> Expr:
+    """The value as a client must get it. Nothing may compute with the result."""
+    type = expr.type
+    if type.kind is Kind.BOOL:
+        return cast(expr, types.SqlType(Kind.BIGINT, 1))
+    if type.kind in (Kind.ARRAY, Kind.BITMAP, Kind.LARGEINT):
+        return as_text(expr)
+    if type.zerofill or (isinstance(expr, Case) and has_mixed_scales(expr)):
+        return Call(settled(expr).type, "printed", (as_text(expr),))
+    return settled(expr)

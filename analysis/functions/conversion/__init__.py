@@ -1,0 +1,1 @@
+"""Explicit nodes for the conversions that MySQL makes silently."""

@@ -1,0 +1,160 @@
+"""Comparing, sorting and grouping values of any types."""
+
+from __future__ import annotations
+
+import datetime as dt
+from decimal import Decimal
+
+from analysis import types
+from analysis.bound.expressions import ZERO_DATE, Expr, HexLiteral, Literal, Parameter
+from analysis.errors import Er, SqlError, unsupported
+from analysis.functions.building import cast, fail, first_present, share
+from analysis.functions.conversion import numbers, strings, temporal
+from analysis.functions.conversion.unifying import coerce, common_type
+from analysis.functions.json.conversion import json_key, json_scalar
+from analysis.functions.literals import literal_of
+from analysis.functions.registry import apply
+from analysis.types import Kind, SqlType
+from analysis.values.numbers import leading_number
+
+COMPARISONS = ("=", "<>", "<", "<=", ">", ">=", "<=>")
+
+
+def group_key(expr: Expr) -> Expr:
+    """What is equal, to an engine, where MySQL holds values equal."""
+    if expr.type.kind is Kind.JSON:
+        return json_key(expr)
+    if expr.type.is_string and not expr.type.members:
+        return strings.collation_key(expr)
+    return strings.settled(expr)
+
+
+def sort_key(expr: Expr) -> Expr:
+    return numbers.member_number(expr) if expr.type.members else group_key(expr)
+
+
+def compare(operator: str, left: Expr, right: Expr) -> Expr:
+    operands = comparable(left, right, operator)
+    return apply(operator, types.BOOL, *operands, nullable=False if operator == "<=>" else None)
+
+
+def comparable(left: Expr, right: Expr, operation: str = "=") -> tuple[Expr, Expr]:
+    """Two expressions that an engine compares as MySQL compares the given ones."""
+    first, second = left.type, right.type
+    if first.is_integer and second.is_integer:
+        return left, right
+    kinds = {first.kind, second.kind}
+    if Kind.BITMAP in kinds:
+        raise unsupported("comparing a BITMAP")
+    if kinds & {Kind.NULL, Kind.ARRAY}:
+        type = common_type([left, right], operation)
+        return coerce(left, type), coerce(right, type)
+    if Kind.JSON in kinds:
+        return json_key(json_scalar(left)), json_key(json_scalar(right))
+    if first.is_string and second.is_string:
+        return _string_keys(left, right, operation)
+    if first.is_temporal:
+        return _with_temporal(left, right, operation)
+    if second.is_temporal:
+        right, left = _with_temporal(right, left, operation)
+        return left, right
+    return _numbers(_against(left, second), _against(right, first))
+
+
+def _string_keys(left: Expr, right: Expr, operation: str) -> tuple[Expr, Expr]:
+    if left.type.collation == right.type.collation == types.DEFAULT_COLLATION:
+        return left, right
+    left, right = strings.common_strings(operation, [left, right], comparing=True)
+    return strings.collation_key(left), strings.collation_key(right)
+
+
+def _numbers(left: Expr, right: Expr) -> tuple[Expr, Expr]:
+    left, right = numbers.as_number(left), numbers.as_number(right)
+    if not (left.type.is_float or right.type.is_float):
+        return _as_exact_as(left, right.type), _as_exact_as(right, left.type)
+    if left.type.is_float and right.type.is_float:
+        return numbers.as_double(left), numbers.as_double(right)
+    # FLOAT(7,2) equals the decimal that it is printed as.
+    return numbers.as_double(_as_printed(left)), numbers.as_double(_as_printed(right))
+
+
+def _as_printed(number: Expr) -> Expr:
+    if number.type.is_float and number.type.display_width is not None:
+        return apply("text_to_double", types.DOUBLE, strings.as_string(number))
+    return number
+
+
+def _as_exact_as(number: Expr, other: SqlType) -> Expr:
+    """An integer literal beside a decimal becomes one, so that the engine widens no column."""
+    if other.kind is Kind.DECIMAL and isinstance(number, Literal) and number.type.is_integer:
+        return numbers.as_decimal(number)
+    return number
+
+
+def _against(expr: Expr, other: SqlType) -> Expr:
+    """A constant takes the type of what it is compared with, where it can without loss."""
+    if not isinstance(expr, Literal):
+        return expr
+    if isinstance(expr.value, str) and not expr.type.members and not other.is_float:
+        number, rest = leading_number(expr.value)
+        if number is not None and not rest and abs(number.adjusted()) < 30:
+            whole = number == number.to_integral_value()
+            if whole or other.kind is Kind.DECIMAL:
+                expr = literal_of(int(number) if whole else number)
+    if other.kind is Kind.YEAR and isinstance(expr.value, int) and 0 < expr.value < 100:
+        return literal_of(expr.value + (2000 if expr.value < 70 else 1900))
+    return expr
+
+
+def _with_temporal(moment: Expr, other: Expr, operation: str) -> tuple[Expr, Expr]:
+    if other.type.is_temporal:
+        if moment.type.kind is other.type.kind:
+            return moment, other
+        return _dates(moment, temporal.as_datetime(other))
+    constant = isinstance(other, Literal | Parameter)
+    textual = other.type.is_string and not isinstance(other, HexLiteral)
+    if textual and moment.type.has_date:
+        return _dates(moment, _date_from_text(other, moment.type))
+    if constant:
+        is_time = moment.type.kind is Kind.TIME
+        value = temporal.as_time(other) if is_time else temporal.as_datetime(other, zero_dates=True)
+        if not (isinstance(value, Literal) and value.value is None):
+            return (moment, value) if is_time else _dates(moment, value)
+    return _string_keys(moment, other, operation) if textual else _numbers(moment, other)
+
+
+def _dates(moment: Expr, other: Expr) -> tuple[Expr, Expr]:
+    """A DATE stays one beside a constant midnight, so that its filter reaches the scan."""
+    if moment.type.kind is Kind.DATE and isinstance(other, Literal):
+        value = other.value
+        if not isinstance(value, dt.datetime) or value.time() == dt.time():
+            return moment, cast(other, types.DATE)
+    return temporal.as_datetime(moment), other
+
+
+def _date_from_text(text: Expr, against: SqlType) -> Expr:
+    """A constant that is no date is an error. In a column, it counts as the zero date."""
+    what = "DATE" if against.kind is Kind.DATE else against.kind.name
+    if isinstance(text, Literal):
+        value = temporal.as_datetime(text, zero_dates=True)
+        if isinstance(value, Literal) and value.value is None and text.value is not None:
+            raise SqlError(Er.WRONG_VALUE, f"Incorrect {what} value: '{text.value!s}'")
+        return value
+
+    def read(text: Expr) -> Expr:
+        value = temporal.as_datetime(text, zero_dates=True)
+        instead: Expr = Literal(value.type, ZERO_DATE)
+        if isinstance(text, Parameter):
+            parts = literal_of(f"Incorrect {what} value: '"), strings.as_text(text), literal_of("'")
+            instead = fail(value.type, Er.WRONG_VALUE, strings.joined(types.TEXT, *parts))
+        return first_present(value.type, value, apply("if_present", value.type, text, instead))
+
+    return share([text], read)
+
+
+def constant_number(expr: Expr) -> int | float | Decimal | None:
+    """The value of a literal as a number, or None for any other expression."""
+    number = numbers.as_number(expr) if isinstance(expr, Literal) else None
+    if isinstance(number, Literal) and isinstance(number.value, int | float | Decimal):
+        return number.value
+    return None

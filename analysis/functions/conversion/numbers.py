@@ -1,0 +1,201 @@
+"""Anything as a number or as a condition."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from decimal import Decimal
+
+from analysis import types
+from analysis.bound.expressions import Call, Expr, HexLiteral, Literal
+from analysis.errors import unsupported
+from analysis.functions.building import cast
+from analysis.functions.conversion.strings import as_string, scalar_text
+from analysis.functions.literals import literal_of
+from analysis.functions.registry import apply, folds
+from analysis.types import Kind, SqlType
+from analysis.values import numbers, temporal
+
+SIGNED_RANGE = types.BIGINT.integer_range
+_ANY_64_BITS = SIGNED_RANGE[0], types.UNSIGNED_BIGINT.integer_range[1]
+_TEMPORAL_DIGITS = {Kind.DATE: 8, Kind.TIME: 7, Kind.DATETIME: 14, Kind.TIMESTAMP: 14}
+_TEXT_AS_DECIMAL = types.decimal(38, 12)
+
+
+def is_textual(expr: Expr) -> bool:
+    """Whether a number has to be read from its text."""
+    kinds = (Kind.CHAR, Kind.VARCHAR, Kind.TEXT, Kind.JSON)
+    return expr.type.kind in kinds and not isinstance(expr, HexLiteral)
+
+
+def as_number(expr: Expr) -> Expr:
+    """An integer, a decimal or a float, as arithmetic sees the expression."""
+    source = expr.type
+    if source.is_number:
+        return expr
+    if isinstance(expr, HexLiteral) and isinstance(expr.value, bytes):
+        number = literal_of(int.from_bytes(expr.value[-8:]))
+        return Literal(replace(number.type, unsigned=True), number.value)
+    if is_textual(expr):
+        return apply("text_to_double", types.DOUBLE, scalar_text(expr))
+    if source.is_temporal:
+        digits = _TEMPORAL_DIGITS[source.kind]
+        type = types.decimal(digits + source.scale, source.scale)
+        type = type if source.scale else SqlType(Kind.BIGINT, digits)
+        return apply("temporal_to_number", type, as_string(expr))
+    match source.kind:
+        case Kind.NULL:
+            return cast(expr, types.DOUBLE)
+        case Kind.BOOL:
+            return cast(expr, SqlType(Kind.INT, 1))
+        case Kind.YEAR:
+            return cast(expr, SqlType(Kind.SMALLINT, 4, unsigned=True))
+        case Kind.BIT:
+            return cast(expr, replace(types.UNSIGNED_BIGINT, length=len(str(2**source.length))))
+        case Kind.ENUM | Kind.SET:
+            return cast(member_number(expr), types.DOUBLE)
+    raise unsupported(f"{source.kind.name} as a number")
+
+
+def member_number(expr: Expr) -> Expr:
+    """An ENUM's position or a SET's bits."""
+    name = "enum_to_number" if expr.type.kind is Kind.ENUM else "set_to_number"
+    return apply(name, types.UNSIGNED_BIGINT, expr, *map(literal_of, expr.type.members))
+
+
+def as_double(expr: Expr) -> Expr:
+    number = as_number(expr)
+    if isinstance(number, Call) and number.name == "decimal_quotient" and number.type.hidden:
+        return apply("/", types.DOUBLE, *map(as_double, number.arguments))  # an average
+    return number if number.type.kind is Kind.DOUBLE else cast(number, types.DOUBLE)
+
+
+def whole_digits(type: SqlType) -> int:
+    """The most digits before the point that an exact number has."""
+    if type.is_integer:
+        return type.length or len(str(type.integer_range[1]))
+    return type.length - type.scale
+
+
+def as_decimal(expr: Expr) -> Expr:
+    """An exact number keeps its digits. A float or text is rounded to 12 decimals."""
+    number = as_number(expr)
+    if number.type.is_float:
+        return to_decimal(expr, _TEXT_AS_DECIMAL)
+    if number.type.is_integer:
+        return cast(number, types.decimal(whole_digits(number.type), 0))
+    return number
+
+
+def to_decimal(expr: Expr, type: SqlType) -> Expr:
+    """The nearest value of a DECIMAL type."""
+    if is_textual(expr):
+        return apply("text_to_decimal", type, scalar_text(expr))
+    number = as_number(expr)
+    if number.type.is_float:
+        return apply("double_to_decimal", type, as_double(number))
+    carry = number.type.carried_scale > type.carried_scale
+    if whole_digits(number.type) + carry <= whole_digits(type):
+        return cast(number, type)
+    return apply("decimal_clamped", type, number)
+
+
+def _whole(expr: Expr, limits: tuple[int, int]) -> Expr:
+    """An integer of any width. What was no integer is rounded, and kept within the limits."""
+    if is_textual(expr) and expr.type.kind is not Kind.JSON:
+        return apply("text_to_integer", types.LARGEINT, scalar_text(expr))
+    number = member_number(expr) if expr.type.members else as_number(expr)
+    if number.type.is_integer:
+        return number
+    if number.type.is_float:
+        return _within(apply("double_to_integer", types.LARGEINT, as_double(number)), limits)
+    if whole_digits(number.type) < 18:
+        return cast(number, types.BIGINT)
+    return _within(cast(number, types.LARGEINT), limits)
+
+
+def _within(integer: Expr, limits: tuple[int, int]) -> Expr:
+    low, high = integer.type.integer_range
+    if limits[0] <= low and high <= limits[1]:
+        return integer
+    return apply("integer_clamped", integer.type, integer, *map(literal_of, limits))
+
+
+def as_integer(expr: Expr) -> Expr:
+    """The nearest signed BIGINT."""
+    integer = _within(_whole(expr, SIGNED_RANGE), SIGNED_RANGE)
+    if integer.type.kind is Kind.BIGINT and not integer.type.unsigned:
+        return integer
+    return cast(integer, replace(types.BIGINT, length=min(whole_digits(integer.type), 19)))
+
+
+def as_signed(expr: Expr) -> Expr:
+    """As CAST AS SIGNED: 64 bits, read in two's complement."""
+    return _wrapped(_whole(expr, SIGNED_RANGE), types.BIGINT)
+
+
+def as_unsigned(expr: Expr) -> Expr:
+    """As CAST AS UNSIGNED and the bit operators."""
+    limits = SIGNED_RANGE if expr.type.is_float else _ANY_64_BITS
+    return _wrapped(_whole(expr, limits), types.UNSIGNED_BIGINT)
+
+
+def _wrapped(integer: Expr, type: SqlType) -> Expr:
+    (low, high), (lowest, highest) = integer.type.integer_range, type.integer_range
+    if lowest <= low and high <= highest:
+        return cast(integer, type)
+    return apply("integer_wrapped", type, integer)
+
+
+def as_condition(expr: Expr) -> Expr:
+    if expr.type.kind is Kind.BOOL:
+        return expr
+    if expr.type.kind is Kind.NULL:
+        return cast(expr, types.BOOL)
+    return apply("is_nonzero", types.BOOL, as_number(expr))
+
+
+@folds("is_nonzero")
+def _is_nonzero(_: SqlType, value: int | float | Decimal) -> bool:
+    return bool(value)
+
+
+@folds("text_to_double")
+def _text_to_double(_: SqlType, text: str) -> float:
+    return numbers.leading_double(text)
+
+
+@folds("text_to_integer")
+def _text_to_integer(_: SqlType, text: str) -> int:
+    return numbers.leading_integer(text)
+
+
+@folds("text_to_decimal")
+def _text_to_decimal(type: SqlType, text: str) -> Decimal:
+    return numbers.clamped(numbers.leading_number(text)[0] or Decimal(0), type)
+
+
+@folds("double_to_decimal", "decimal_clamped")
+def _number_to_decimal(type: SqlType, value: int | float | Decimal) -> Decimal:
+    return numbers.clamped(numbers.exact(value), type)
+
+
+@folds("double_to_integer")
+def _double_to_integer(_: SqlType, value: float) -> int:
+    return round(max(-1e38, min(1e38, value)))
+
+
+@folds("integer_clamped")
+def _integer_clamped(_: SqlType, value: int, low: int, high: int) -> int:
+    return max(low, min(high, value))
+
+
+@folds("integer_wrapped")
+def _integer_wrapped(type: SqlType, value: int) -> int:
+    low = type.integer_range[0]
+    return (value - low) % 2**64 + low
+
+
+@folds("temporal_to_number")
+def _temporal_to_number(type: SqlType, text: str) -> int | Decimal:
+    number = temporal.digits_of(text)
+    return int(number) if type.is_integer else number

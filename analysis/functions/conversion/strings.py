@@ -1,0 +1,250 @@
+"""Anything as a string, and strings from one collation to another."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+
+from analysis import types
+from analysis.bound.expressions import Case, Column, Expr, Lambda, Literal, reference
+from analysis.collations import CHARSETS, COLLATIONS, Order, charset_of, collation_of, merge
+from analysis.errors import Er, SqlError
+from analysis.functions.building import cast, first_present
+from analysis.functions.literals import literal_of
+from analysis.functions.registry import apply, folds
+from analysis.types import BINARY, DEFAULT_COLLATION, Coercibility, Kind, SqlType
+from analysis.values import numbers, temporal, text
+
+JSON_COLLATION = "utf8mb4_bin"
+_BYTES_AS_LETTERS = "latin1_bin"
+
+
+def settled(expr: Expr) -> Expr:
+    """Without the hidden digits of an average."""
+    return cast(expr, replace(expr.type, hidden=0)) if expr.type.hidden else expr
+
+
+def string_type(type: SqlType) -> SqlType:
+    """The type that `as_string` gives."""
+    if type.is_string:
+        return replace(type, kind=Kind.VARCHAR, members=()) if type.members else type
+    length, collation, coercibility = types.text_length(type), DEFAULT_COLLATION, Coercibility.NUMERIC
+    if type.kind is Kind.NULL:
+        coercibility = Coercibility.IGNORABLE
+    elif type.kind is Kind.BIT:
+        length, collation, coercibility = (type.length + 7) // 8, BINARY, Coercibility.IMPLICIT
+    elif type.kind is Kind.JSON:
+        collation, coercibility = JSON_COLLATION, Coercibility.IMPLICIT
+    length = max(length, type.display_width or 0)
+    return types.string(length, collation, coercibility).with_nullable(type.nullable)
+
+
+def as_string(expr: Expr) -> Expr:
+    """Text, or bytes where MySQL would give a binary string."""
+    source, type = expr.type, string_type(expr.type)
+    if source.is_string or source.kind in (Kind.NULL, Kind.JSON):
+        return expr if type is source else cast(expr, type)
+    if isinstance(expr, Case) and has_mixed_scales(expr):
+        branches = tuple((when, as_string(then)) for when, then in expr.branches)
+        return Case(type, branches, as_string(expr.otherwise))
+    if source.zerofill or source.kind is Kind.YEAR:
+        digits = cast(expr, type) if source.kind is Kind.YEAR else _printed(expr, type)
+        width = source.display_width or types.text_length(source)
+        return apply("zero_padded", type, digits, literal_of(width))
+    return _printed(expr, type)
+
+
+def has_mixed_scales(expr: Expr) -> bool:
+    """A CASE of decimals prints each result with its own number of decimals."""
+    if not isinstance(expr, Case) or expr.type.kind is not Kind.DECIMAL:
+        return False
+    results = [*(then for _, then in expr.branches), expr.otherwise]
+    return any(each.type.scale != expr.type.scale or has_mixed_scales(each) for each in results)
+
+
+def _printed(expr: Expr, type: SqlType) -> Expr:
+    source = expr.type
+    scale = literal_of(source.scale)
+    match source.kind:
+        case Kind.BOOL:
+            return cast(cast(expr, types.INT), type)
+        case Kind.DECIMAL:
+            return apply("decimal_to_text", type, settled(expr))
+        case Kind.FLOAT | Kind.DOUBLE if source.display_width is not None:
+            return apply("double_to_fixed", type, cast(expr, types.DOUBLE), scale)
+        case Kind.FLOAT:
+            return apply("double_to_text", type, apply("float_to_shown", types.DOUBLE, expr))
+        case Kind.DOUBLE:
+            return apply("double_to_text", type, expr)
+        case Kind.DATE:
+            return apply("date_to_text", type, expr)
+        case Kind.DATETIME | Kind.TIMESTAMP:
+            return apply("datetime_to_text", type, expr, scale)
+        case Kind.TIME:
+            return apply("time_to_text", type, expr, scale)
+        case Kind.BIT:
+            return apply("bit_to_bytes", type, expr, literal_of(type.length))
+        case Kind.ARRAY:
+            return apply("array_to_text", type, expr, _element_printer(source.element or types.NULL))
+        case Kind.BITMAP:
+            return apply("bitmap_to_text", type, expr, nullable=True)
+    return cast(expr, type)
+
+
+def _element_printer(type: SqlType) -> Lambda:
+    element = Column(0, "element", type)
+    printed = as_text(reference(element))
+    if type.is_string or type.is_temporal:
+        printed = joined(printed.type, literal_of('"'), printed, literal_of('"'))
+    return Lambda(printed.type, (element,), first_present(printed.type, printed, literal_of("null")))
+
+
+def joined(type: SqlType, *strings: Expr) -> Expr:
+    """One after the other, or NULL if any is."""
+    return strings[0] if len(strings) == 1 else apply("join_strings", type, *strings)
+
+
+def as_text(expr: Expr) -> Expr:
+    """Characters. Bytes must be UTF-8."""
+    string = as_string(expr)
+    return in_collation(string, DEFAULT_COLLATION) if string.type.is_binary else string
+
+
+def as_letters(expr: Expr) -> Expr:
+    """Characters, where bytes count as one character each."""
+    string = as_string(expr)
+    return in_collation(string, _BYTES_AS_LETTERS) if string.type.is_binary else string
+
+
+def as_binary(expr: Expr) -> Expr:
+    return in_collation(as_string(expr), BINARY)
+
+
+def scalar_text(expr: Expr) -> Expr:
+    """The text from which a number or a date is read."""
+    if expr.type.kind is Kind.JSON:
+        return apply("json_to_scalar_text", types.LONGTEXT, expr)
+    return as_letters(expr)
+
+
+def in_collation(
+    string: Expr, collation: str, coercibility: Coercibility | None = None, *, lenient: bool = False
+) -> Expr:
+    """Bytes that are not text in the new character set are an error or, if lenient, NULL."""
+    source = string.type
+    coercibility = source.coercibility if coercibility is None else coercibility
+    if (source.collation, source.coercibility) == (collation, coercibility):
+        return string
+    type = replace(source, collation=collation, coercibility=coercibility)
+    old, new = charset_of(source), CHARSETS[COLLATIONS[collation].charset]
+    if old is new:
+        return cast(string, type)
+    if collation == BINARY:
+        size = source.length * (1 if source.kind is Kind.TEXT else old.max_bytes)
+        type = types.string(size, BINARY, coercibility)
+        return apply("text_to_bytes", type, string, literal_of(old.name))
+    if source.is_binary and lenient:
+        return apply("bytes_to_text_or_null", type, string, literal_of(new.name), nullable=True)
+    if source.is_binary:
+        return apply("bytes_to_text", type, string, literal_of(new.name))
+    if new.holds_everything or source.coercibility >= Coercibility.NUMERIC:
+        return cast(string, type)
+    return apply("text_to_charset", type, string, literal_of(new.name))
+
+
+def common_strings(operation: str, exprs: Sequence[Expr], *, comparing: bool = False) -> list[Expr]:
+    """The expressions as strings of one collation."""
+    strings = [as_string(expr) for expr in exprs]
+    collation, coercibility = merge(operation, [each.type for each in strings], comparing=comparing)
+    charset = COLLATIONS[collation].charset
+    for string in strings:
+        value = string.value if isinstance(string, Literal) else None
+        if charset != BINARY and isinstance(value, str) and text.restricted(value, charset) != value:
+            raise SqlError(
+                Er.CANT_AGGREGATE_2COLLATIONS,
+                f"Illegal mix of collations ({collation},{coercibility.name}) and "
+                f"({string.type.collation},COERCIBLE) for operation '{operation}'",
+            )
+    return [in_collation(string, collation, coercibility) for string in strings]
+
+
+def fold_case(string: Expr) -> Expr:
+    """One character for each of the string's, equal where its collation holds them equal."""
+    collation = collation_of(string.type)
+    if not collation.ignores_case:
+        return string
+    type = replace(string.type, collation=DEFAULT_COLLATION)
+    return apply("collation_weights", type, string, literal_of(collation.name))
+
+
+_LEVELS = {Order.LETTERS: 1, Order.ACCENTS: 2, Order.CASE: 3}
+
+
+def collation_key(string: Expr) -> Expr:
+    """What compares by code point as the string does in its collation."""
+    collation = collation_of(string.type)
+    type = replace(string.type, collation=DEFAULT_COLLATION) if collation.pad else string.type
+    key = apply("without_padding", type, string) if collation.pad else string
+    if collation.order is Order.CODE_POINTS:
+        return key
+    type = replace(type, collation=DEFAULT_COLLATION, kind=Kind.VARCHAR, members=())
+    if collation.order is Order.WEIGHTS:
+        return apply("collation_weights", type, key, literal_of(collation.name))
+    return apply("unicode_key", type, key, literal_of(_LEVELS[collation.order]))
+
+
+@folds("without_padding")
+def _without_padding(_: SqlType, value: str) -> str:
+    return value.rstrip(" ")
+
+
+@folds("collation_weights")
+def _collation_weights(_: SqlType, value: str, collation: str) -> str:
+    return text.weights(value, collation)
+
+
+@folds("decimal_to_text")
+def _decimal_to_text(_: SqlType, value: Decimal) -> str:
+    return format(value, "f")
+
+
+@folds("double_to_text")
+def _double_to_text(_: SqlType, value: float) -> str:
+    return numbers.format_double(value)
+
+
+@folds("date_to_text")
+def _date_to_text(_: SqlType, value: dt.date) -> str:
+    return value.isoformat()
+
+
+@folds("datetime_to_text")
+def _datetime_to_text(_: SqlType, value: dt.datetime, scale: int) -> str:
+    return temporal.format_datetime(value, scale)
+
+
+@folds("time_to_text")
+def _time_to_text(_: SqlType, micros: int, scale: int) -> str:
+    return temporal.format_time(micros, scale)
+
+
+@folds("text_to_bytes")
+def _text_to_bytes(_: SqlType, value: str, charset: str) -> bytes:
+    return text.encode(value, charset)
+
+
+@folds("text_to_charset")
+def _text_to_charset(_: SqlType, value: str, charset: str) -> str:
+    return text.restricted(value, charset)
+
+
+@folds("bytes_to_text_or_null")
+def _bytes_to_text_or_null(_: SqlType, data: bytes, charset: str) -> str | None:
+    return text.decode(data, charset)
+
+
+@folds("bytes_to_text")
+def _bytes_to_text(_: SqlType, data: bytes, charset: str) -> str:
+    return text.decode_or_fail(data, charset)

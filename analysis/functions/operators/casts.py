@@ -1,0 +1,109 @@
+"""CAST, CONVERT, COLLATE, and the functions that report a collation."""
+
+from __future__ import annotations
+
+from analysis import collations, types
+from analysis.analyzer import Analyzer
+from analysis.bound.expressions import Expr, Literal
+from analysis.errors import Er, SqlError, unsupported
+from analysis.functions.building import cast
+from analysis.functions.coercion import as_double, as_number, as_string, as_unsigned, coerce
+from analysis.functions.conversion.numbers import as_signed, is_textual, to_decimal
+from analysis.functions.conversion.strings import in_collation, scalar_text, string_type
+from analysis.functions.conversion.temporal import to_temporal
+from analysis.functions.literals import connection_collation, literal_of, with_coercibility
+from analysis.functions.registry import apply, folds, function
+from analysis.syntax.nodes import TypeName
+from analysis.type_names import cast_type
+from analysis.types import BINARY, Coercibility, Kind, SqlType
+
+
+def explicit_cast(analyzer: Analyzer, expr: Expr, name: TypeName) -> Expr:
+    type = cast_type(name, connection_collation(analyzer))
+    if type.is_string:
+        return _to_string(expr, type, name.length)
+    if type.is_temporal:
+        return _to_temporal(analyzer, expr, type)
+    if type.is_integer:
+        return _to_integer(analyzer, expr, type)
+    if type.kind is Kind.DECIMAL:
+        return to_decimal(expr, type)
+    if type.kind is Kind.FLOAT:
+        return apply("double_to_float", types.FLOAT, as_double(expr))
+    if type.kind is Kind.BIT or type.members:
+        raise unsupported(f"CAST to {type.kind.name}")
+    return cast(as_double(expr), type) if type.is_float else coerce(expr, type)
+
+
+def _to_string(expr: Expr, type: SqlType, length: int | None) -> Expr:
+    collation = type.collation or BINARY
+    string = in_collation(as_string(expr), collation, Coercibility.IMPLICIT, lenient=True)
+    if length is None:
+        return string
+    name = "bytes_to_length" if type.is_binary else "text_to_length"
+    return apply(name, type, string, literal_of(length))
+
+
+@folds("text_to_length")
+def _text_to_length(_: SqlType, text: str, length: int) -> str:
+    return text[:length]
+
+
+def _to_temporal(analyzer: Analyzer, expr: Expr, type: SqlType) -> Expr:
+    zero_dates = "NO_ZERO_DATE" not in analyzer.environment.sql_mode
+    result = to_temporal(expr, type, zero_dates=zero_dates)
+    unreadable = isinstance(result, Literal) and result.value is None
+    if unreadable and isinstance(expr, Literal) and expr.value is not None:
+        analyzer.warn(Er.TRUNCATED_WRONG_VALUE, f"Incorrect datetime value: '{expr.value!s}'")
+    return result
+
+
+def _to_integer(analyzer: Analyzer, expr: Expr, type: SqlType) -> Expr:
+    if type.display_width == 1 and type.kind is Kind.TINYINT:
+        return coerce(expr, types.BOOL)
+    if type.unsigned:
+        return as_unsigned(expr)
+    if not analyzer.doris_dialect and type.kind is not Kind.LARGEINT:
+        return as_signed(expr)
+    # Doris drops the fraction, and gives NULL for what is no number or does not fit.
+    source = scalar_text(expr) if is_textual(expr) else as_number(expr)
+    limits = (Literal(type, limit) for limit in type.integer_range)
+    return apply("integer_or_null", type, source, *limits, nullable=True)
+
+
+@function("BINARY")
+def binary(_: Analyzer, expr: Expr) -> Expr:
+    return in_collation(as_string(expr), BINARY, Coercibility.IMPLICIT)
+
+
+def collate(expr: Expr, name: str) -> Expr:
+    collation, string = collations.collation(name), as_string(expr)
+    charset = BINARY if expr.type.kind is Kind.NULL else collations.charset_of(string.type).name
+    if collation.charset != charset and string.type.coercibility is not Coercibility.NUMERIC:
+        message = f"COLLATION '{collation.name}' is not valid for CHARACTER SET '{charset}'"
+        raise SqlError(Er.COLLATION_CHARSET_MISMATCH, message)
+    return in_collation(string, collation.name, Coercibility.EXPLICIT)
+
+
+def system_text(text: str) -> Literal:
+    """A string that the server itself provides."""
+    return with_coercibility(literal_of(text, "utf8mb3_general_ci"), Coercibility.SYSTEM)
+
+
+def _collation_of(type: SqlType) -> collations.Collation:
+    return collations.collation_of(string_type(type) if type.kind is Kind.JSON else type)
+
+
+@function("COLLATION")
+def collation_name(_: Analyzer, expr: Expr) -> Expr:
+    return system_text(_collation_of(expr.type).name)
+
+
+@function("CHARSET")
+def charset_name(_: Analyzer, expr: Expr) -> Expr:
+    return system_text(_collation_of(expr.type).charset)
+
+
+@function("COERCIBILITY")
+def coercibility(_: Analyzer, expr: Expr) -> Expr:
+    return literal_of(int(string_type(expr.type).coercibility))

@@ -1,0 +1,94 @@
+"""Functions that give one of their arguments."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+from analysis.analyzer import Analyzer
+from analysis.bound.expressions import Case, Expr
+from analysis.functions.building import cast, first_present, share
+from analysis.functions.coercion import (
+    as_datetime,
+    as_number,
+    choose,
+    coerce,
+    common_strings,
+    common_type,
+    compare,
+    group_key,
+)
+from analysis.functions.conversion.strings import as_string, as_text
+from analysis.functions.conversion.temporal import as_date
+from analysis.functions.literals import NULL
+from analysis.functions.operators.predicates import in_one_collation
+from analysis.functions.registry import apply, function
+from analysis.types import Kind
+from analysis.values.temporal import parse_datetime
+
+
+def simple_case(operand: Expr, branches: Sequence[tuple[Expr, Expr]], otherwise: Expr) -> Expr:
+    operand, *values = in_one_collation("case", [operand, *(value for value, _ in branches)])
+    results = [result for _, result in branches]
+
+    def select(operand: Expr) -> Expr:
+        conditions = [compare("=", operand, value) for value in values]
+        return choose(list(zip(conditions, results, strict=True)), otherwise)
+
+    return share([operand], select)
+
+
+@function("IF")
+def if_(_: Analyzer, condition: Expr, then: Expr, otherwise: Expr) -> Expr:
+    return choose([(condition, then)], otherwise, "if")
+
+
+@function("COALESCE")
+def coalesce(_: Analyzer, first: Expr, *rest: Expr) -> Expr:
+    type = common_type([first, *rest], "coalesce")
+    return first_present(type, *(coerce(each, type) for each in (first, *rest)))
+
+
+@function("IFNULL")
+def ifnull(analyzer: Analyzer, value: Expr, instead: Expr) -> Expr:
+    return coalesce(analyzer, value, instead)
+
+
+@function("NULLIF")
+def nullif(_: Analyzer, value: Expr, other: Expr) -> Expr:
+    def unless_equal(value: Expr) -> Expr:
+        result = as_string(value) if value.type.is_temporal else value
+        return choose([(compare("=", value, other), NULL)], result, "nullif")
+
+    return share([value], unless_equal)
+
+
+@function("GREATEST")
+def greatest(_: Analyzer, first: Expr, second: Expr, *rest: Expr) -> Expr:
+    return _extreme("greatest", [first, second, *rest])
+
+
+@function("LEAST")
+def least(_: Analyzer, first: Expr, second: Expr, *rest: Expr) -> Expr:
+    return _extreme("least", [first, second, *rest])
+
+
+def _extreme(name: str, exprs: Sequence[Expr]) -> Expr:
+    exprs = [as_text(each) if each.type.kind is Kind.JSON else each for each in exprs]
+    type = common_type(exprs, name)
+    if not type.is_string:
+        return apply(name, type, *(coerce(each, type) for each in exprs))
+    if dates := [each.type for each in exprs if each.type.has_date]:
+        only_dates = all(each.kind is Kind.DATE for each in dates)
+        moments = [as_date(each) if only_dates else as_datetime(each) for each in exprs]
+        return coerce(_extreme(name, moments), type)
+    strings = common_strings(name, exprs, comparing=True)
+    if group_key(strings[0]) is strings[0]:
+        return apply(name, type, *strings)
+
+    def better(best: Expr, other: Expr) -> Expr:
+        keeps, yields = (">", "<=") if name == "greatest" else ("<=", ">")
+        branches = (compare(keeps, best, other), best), (compare(yields, best, other), other)
+        return Case(type, branches, cast(NULL, type))
+
+    return functools.reduce(lambda best, other: share([best, other], better), strings)
