@@ -110,7 +110,9 @@ def cast_type(name: TypeName, default_collation: str) -> SqlType:
 
 def _at_most(given: int, limit: int, code: Er, what: str, column: str) -> None:
     if given > limit:
-        raise SqlError(code, f"Too big {what} {given} specified for '{column}'. Maximum is {limit}.")
+        raise SqlError(
+            code, f"Too big {what} {given} specified for '{column}'. Maximum is {limit}."
+        )
 
 
 def _check_width(width: int, limit: int, column: str) -> None:
@@ -122,7 +124,9 @@ def _check_width(width: int, limit: int, column: str) -> None:
 def _check_scale(precision: int, scale: int, column: str) -> None:
     _at_most(scale, types.MAX_DECIMAL_SCALE, Er.TOO_BIG_SCALE, "scale", column)
     if scale > precision:
-        message = f"For float(M,D), double(M,D) or decimal(M,D), M must be >= D (column '{column}')."
+        message = (
+            f"For float(M,D), double(M,D) or decimal(M,D), M must be >= D (column '{column}')."
+        )
         raise SqlError(Er.M_BIGGER_THAN_D, message)
 
 

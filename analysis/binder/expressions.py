@@ -11,10 +11,10 @@ from analysis.functions import registry
 from analysis.functions.aggregates import is_aggregate
 from analysis.functions.assignment import declared_default
 from analysis.functions.coercion import as_condition, choose, conjunction, disjunction
+from analysis.functions.conversion.comparing import COMPARISONS
 from analysis.functions.json.value import bind_json_value
 from analysis.functions.literals import NULL, bind_literal, literal_of, with_coercibility
 from analysis.functions.operators import casts, choices, predicates
-from analysis.functions.conversion.comparing import COMPARISONS
 from analysis.syntax import nodes
 from analysis.syntax.parser import parse_expression
 from analysis.syntax.printer import to_sql
@@ -93,7 +93,9 @@ def _binary(node: nodes.Binary, scope: Scope) -> Expr:
     if operator == "+" and isinstance(left, nodes.Interval):
         left, right = right, left
     if operator in ("+", "-") and isinstance(right, nodes.Interval):
-        return _call(nodes.Call("DATE_ADD" if operator == "+" else "DATE_SUB", (left, right)), scope)
+        return _call(
+            nodes.Call("DATE_ADD" if operator == "+" else "DATE_SUB", (left, right)), scope
+        )
     name = "CONCAT" if operator == "||" else operator
     operands = bind_expression(left, scope), bind_expression(right, scope)
     return registry.call(scope.analyzer, name, *operands)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from analysis import types
 from analysis.analyzer import Analyzer
-from analysis.bound.expressions import Call, Case, Column, Expr, reference
+from analysis.bound.expressions import Call, Column, Expr, reference
 from analysis.functions.building import cast, conjunction, disjunction, fail, is_null, negation
 from analysis.functions.conversion.comparing import comparable, compare, group_key, sort_key
 from analysis.functions.conversion.numbers import (
@@ -74,8 +74,8 @@ def presented(expr: Expr) -> Expr:
     type = expr.type
     if type.kind is Kind.BOOL:
         return cast(expr, types.SqlType(Kind.BIGINT, 1))
-    if type.kind in (Kind.ARRAY, Kind.BITMAP, Kind.LARGEINT):
+    if type.kind in (Kind.ARRAY, Kind.BITMAP):
         return as_text(expr)
-    if type.zerofill or (isinstance(expr, Case) and has_mixed_scales(expr)):
+    if type.zerofill or type.kind is Kind.LARGEINT or has_mixed_scales(expr):
         return Call(settled(expr).type, "printed", (as_text(expr),))
     return settled(expr)

@@ -40,7 +40,9 @@ def literal_of(value: Value | dt.timedelta, collation: str = DEFAULT_COLLATION) 
         case bytes():
             return Literal(_string_type(len(value), BINARY), value)
         case dt.timedelta():
-            micros = max(-temporal.MAX_TIME, min(temporal.MAX_TIME, value // dt.timedelta.resolution))
+            micros = max(
+                -temporal.MAX_TIME, min(temporal.MAX_TIME, value // dt.timedelta.resolution)
+            )
             return _required(types.time(6 if value.microseconds else 0), micros)
         case dt.datetime():
             return _required(types.datetime(6 if value.microsecond else 0), value)

@@ -104,7 +104,9 @@ def _decimal(value: Given, column: Destination) -> Stored:
     number, fault = _number(value, "decimal")
     if fault is not None:
         fault = _incorrect("decimal", value)
-    nearest = numbers.clamped(max(number, Decimal(0)) if column.type.unsigned else number, column.type)
+    nearest = numbers.clamped(
+        max(number, Decimal(0)) if column.type.unsigned else number, column.type
+    )
     if nearest == number:
         return nearest, fault
     fits = nearest == numbers.rounded(number, column.type.scale)

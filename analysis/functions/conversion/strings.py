@@ -30,7 +30,11 @@ def string_type(type: SqlType) -> SqlType:
     """The type that `as_string` gives."""
     if type.is_string:
         return replace(type, kind=Kind.VARCHAR, members=()) if type.members else type
-    length, collation, coercibility = types.text_length(type), DEFAULT_COLLATION, Coercibility.NUMERIC
+    length, collation, coercibility = (
+        types.text_length(type),
+        DEFAULT_COLLATION,
+        Coercibility.NUMERIC,
+    )
     if type.kind is Kind.NULL:
         coercibility = Coercibility.IGNORABLE
     elif type.kind is Kind.BIT:
@@ -87,7 +91,9 @@ def _printed(expr: Expr, type: SqlType) -> Expr:
         case Kind.BIT:
             return apply("bit_to_bytes", type, expr, literal_of(type.length))
         case Kind.ARRAY:
-            return apply("array_to_text", type, expr, _element_printer(source.element or types.NULL))
+            return apply(
+                "array_to_text", type, expr, _element_printer(source.element or types.NULL)
+            )
         case Kind.BITMAP:
             return apply("bitmap_to_text", type, expr, nullable=True)
     return cast(expr, type)
@@ -98,7 +104,9 @@ def _element_printer(type: SqlType) -> Lambda:
     printed = as_text(reference(element))
     if type.is_string or type.is_temporal:
         printed = joined(printed.type, literal_of('"'), printed, literal_of('"'))
-    return Lambda(printed.type, (element,), first_present(printed.type, printed, literal_of("null")))
+    return Lambda(
+        printed.type, (element,), first_present(printed.type, printed, literal_of("null"))
+    )
 
 
 def joined(type: SqlType, *strings: Expr) -> Expr:
@@ -161,7 +169,11 @@ def common_strings(operation: str, exprs: Sequence[Expr], *, comparing: bool = F
     charset = COLLATIONS[collation].charset
     for string in strings:
         value = string.value if isinstance(string, Literal) else None
-        if charset != BINARY and isinstance(value, str) and text.restricted(value, charset) != value:
+        if (
+            charset != BINARY
+            and isinstance(value, str)
+            and text.restricted(value, charset) != value
+        ):
             raise SqlError(
                 Er.CANT_AGGREGATE_2COLLATIONS,
                 f"Illegal mix of collations ({collation},{coercibility.name}) and "

@@ -67,8 +67,7 @@ def _to_integer(analyzer: Analyzer, expr: Expr, type: SqlType) -> Expr:
         return as_signed(expr)
     # Doris drops the fraction, and gives NULL for what is no number or does not fit.
     source = scalar_text(expr) if is_textual(expr) else as_number(expr)
-    limits = (Literal(type, limit) for limit in type.integer_range)
-    return apply("integer_or_null", type, source, *limits, nullable=True)
+    return apply("integer_or_null", type, source, nullable=True)
 
 
 @function("BINARY")

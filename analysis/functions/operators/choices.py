@@ -10,7 +10,6 @@ from analysis.bound.expressions import Case, Expr
 from analysis.functions.building import cast, first_present, share
 from analysis.functions.coercion import (
     as_datetime,
-    as_number,
     choose,
     coerce,
     common_strings,
@@ -24,7 +23,6 @@ from analysis.functions.literals import NULL
 from analysis.functions.operators.predicates import in_one_collation
 from analysis.functions.registry import apply, function
 from analysis.types import Kind
-from analysis.values.temporal import parse_datetime
 
 
 def simple_case(operand: Expr, branches: Sequence[tuple[Expr, Expr]], otherwise: Expr) -> Expr:

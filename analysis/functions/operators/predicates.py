@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from analysis import types
 from analysis.analyzer import Analyzer
-from analysis.bound.expressions import ZERO_DATE, Case, ColumnRef, Expr, Literal
+from analysis.bound.expressions import Case, Expr, Literal
 from analysis.errors import Er, SqlError
 from analysis.functions.building import cast, conjunction, disjunction, is_null, share
 from analysis.functions.coercion import (
@@ -23,7 +23,7 @@ from analysis.functions.coercion import (
 )
 from analysis.functions.conversion.comparing import COMPARISONS
 from analysis.functions.conversion.strings import as_letters, in_collation
-from analysis.functions.literals import NULL, literal_of
+from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, function
 from analysis.types import DEFAULT_COLLATION, Kind
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from analysis.bound.expressions import Aggregate
-from qe.engines.scalar import AggregateLowering
+from qe.engines.scalar import AggregateLowering, placeholders
 
 
 def _native(name: str) -> str:
@@ -16,8 +16,23 @@ def _count(aggregate: Aggregate) -> str:
     return _native("count") if aggregate.arguments else "count(*){over}"
 
 
+def _collect_distinct(aggregate: Aggregate) -> str:
+    """The first value for each key, in order. DuckDB's DISTINCT allows no other order."""
+    value, *keys = placeholders(aggregate)
+    rows = (
+        f"list(struct_pack(k := row({', '.join(keys)}), v := {value}){{order}})"
+        f" FILTER (WHERE {value} IS NOT NULL){{over}}"
+    )
+    numbered = "lambda r, n: struct_pack(k := r.k, n := n, v := r.v)"
+    by_key = f"list_sort(list_transform({rows}, {numbered}))"
+    with_previous = f"invoke(lambda l: list_zip(l, list_prepend(NULL, l), TRUE), {by_key})"
+    firsts = f"list_filter({with_previous}, lambda p: p[1].k IS DISTINCT FROM p[2].k)"
+    in_order = f"list_sort(list_transform({firsts}, lambda p: row(p[1].n, p[1].v)))"
+    return f"NULLIF(list_transform({in_order}, lambda r: r[2]), [])"
+
+
 _SAME_NAME = (
-    *("min", "max", "bit_and", "bit_or", "bit_xor", "approx_count_distinct"),
+    *("min", "max", "bit_and", "bit_or", "bit_xor"),
     *("stddev_pop", "stddev_samp", "var_pop", "var_samp"),
     *("rank", "dense_rank", "row_number", "percent_rank", "cume_dist", "ntile"),
     *("lag", "lead", "first_value", "last_value", "nth_value"),
@@ -28,11 +43,12 @@ AGGREGATES: dict[str, AggregateLowering] = {
     # With several arguments, the first says whether the row counts.
     "count": _count,
     "sum": "CAST(sum({distinct}{0}){over} AS {type})",
-    "average": _native("avg"),
     "min_by": _native("arg_min_null"),
     "max_by": _native("arg_max_null"),
     "join_text": _native("string_agg"),
     "collect": _native("list"),
+    "collect_present": "list({0}{order}) FILTER (WHERE {0} IS NOT NULL){over}",
+    "collect_distinct": _collect_distinct,
     "percentile": "quantile_cont({0}, {1}){over}",
     "bitmap_union": "list_sort(list_distinct(flatten(list({0}){over})))",
 }

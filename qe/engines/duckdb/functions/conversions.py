@@ -1,0 +1,262 @@
+"""Conversions and collations. DuckDB does the usual spellings, and Python the odd ones."""
+
+from __future__ import annotations
+
+from analysis.bound.expressions import Call, Expr, Literal
+from analysis.collations import CHARSETS
+from analysis.values.numbers import largest
+from qe.engines.scalar import Lowering, infix
+
+IS_ASCII = "strlen({0}) = length({0})"
+_NUMBER = r"'^\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)'"
+_LARGEST_DOUBLE = "1.7976931348623157e308"
+
+# DuckDB's casts also read 1_000, 'inf', 'epoch', 24:00:00 and time zones, which MySQL's do not.
+PLAIN_DOUBLE = (
+    "CASE WHEN isfinite(TRY_CAST({0} AS DOUBLE)) AND NOT contains({0}, '_')"
+    " THEN TRY_CAST({0} AS DOUBLE) END"
+)
+
+
+def plain_datetime(scale: int) -> str:
+    fraction = rf"(\.\d{{{{1,{scale}}}}})?" if scale else ""
+    clock = rf"([ T]([01]\d|2[0-3]):\d\d:\d\d{fraction})?"
+    pattern = rf"[1-9]\d\d\d-\d\d-\d\d{clock}"
+    return f"CASE WHEN regexp_full_match({{0}}, '{pattern}') THEN TRY_CAST({{0}} AS TIMESTAMP) END"
+
+
+PLAIN_TIME = (
+    r"CASE WHEN regexp_full_match({0}, '([01]\d|2[0-3]):\d\d:\d\d')"
+    " THEN epoch_us(TRY_CAST({0} AS TIME)) END"
+)
+
+
+def _or_else(plain: str, odd: str) -> str:
+    return f"COALESCE({plain}, CASE WHEN {{0}} IS NOT NULL THEN {odd} END)"
+
+
+def _constant(expr: Expr) -> str:
+    return str(expr.value) if isinstance(expr, Literal) else ""
+
+
+def _clamped_decimal(call: Call, number: str, negative: str) -> str:
+    limit = format(largest(call.type), "f")
+    nearest = f"CAST(CASE WHEN {negative} THEN '-{limit}' ELSE '{limit}' END AS {{type}})"
+    return _or_else(f"TRY_CAST({number} AS {{type}})", nearest)
+
+
+def _text_to_decimal(call: Call) -> str:
+    plain = r"CASE WHEN regexp_full_match({0}, '-?\d+(\.\d*)?') THEN TRY_CAST({0} AS {type}) END"
+    odd = f"py_text_to_decimal({{0}}, {call.type.length}, {call.type.scale})"
+    return _or_else(plain, f"CAST({odd} AS {{type}})")
+
+
+def _double_to_decimal(call: Call) -> str:
+    """By way of its shortest digits."""
+    plain = "CASE WHEN abs({0}) BETWEEN 1e-4 AND 1e15 OR {0} = 0"
+    plain += " THEN TRY_CAST(CAST({0} AS VARCHAR) AS {type}) END"
+    odd = f"py_text_to_decimal(CAST({{0}} AS VARCHAR), {call.type.length}, {call.type.scale})"
+    return _or_else(plain, f"CAST({odd} AS {{type}})")
+
+
+def _integer_wrapped(call: Call) -> str:
+    low = call.type.integer_range[0]
+    return f"CAST(((CAST({{0}} AS HUGEINT) + {-low}) & {2**64 - 1}) - {-low} AS {{type}})"
+
+
+def _integer_or_null(call: Call) -> str:
+    source = call.arguments[0].type
+    if source.is_string:
+        number = r"regexp_extract({0}, '^\s*([-+]?\d+)(\.\d*)?\s*$', 1)"
+    else:
+        number = "{0}" if source.is_integer else "trunc({0})"
+    return f"TRY_CAST({number} AS {{type}})"
+
+
+def _decimal_to_text(call: Call) -> str:
+    """A type with no room before the point would print 0.5 as .5."""
+    scale = call.arguments[0].type.scale
+    return f"CAST(CAST({{0}} AS DECIMAL(38,{scale})) AS VARCHAR)"
+
+
+def _datetime_to_text(call: Call) -> str:
+    scale = int(_constant(call.arguments[1]))
+    text = (
+        "CASE WHEN isinf({0}) THEN '0000-00-00 00:00:00.000000'"
+        " ELSE strftime({0}, '%Y-%m-%d %H:%M:%S.%f') END"
+    )
+    return f"left({text}, {20 + scale if scale else 19})"
+
+
+def _time_to_text(call: Call) -> str:
+    scale = int(_constant(call.arguments[1]))
+    text = (
+        "printf('%s%02d:%02d:%02d.%06d', CASE WHEN {0} < 0 THEN '-' ELSE '' END,"
+        " abs({0}) // 3600000000, abs({0}) // 60000000 % 60, abs({0}) // 1000000 % 60,"
+        " abs({0}) % 1000000)"
+    )
+    return text if scale == 6 else f"left({text}, {scale - 6 if scale else -7})"
+
+
+def _unit(call: Call) -> int:
+    """The microseconds in the last digit that is kept."""
+    return int(10 ** (6 - call.type.scale))
+
+
+def _time_rounded(call: Call) -> str:
+    unit = _unit(call)
+    return f"(({{0}} + sign({{0}}) * CAST({unit // 2} AS BIGINT)) // {unit} * {unit})"
+
+
+def _datetime_rounded(call: Call) -> str:
+    unit = _unit(call)
+    change = f"(microsecond({{0}}) + {unit // 2}) // {unit} * {unit} - microsecond({{0}})"
+    return f"CASE WHEN isinf({{0}}) THEN {{0}} ELSE {{0}} + to_microseconds({change}) END"
+
+
+def _members(call: Call) -> list[str]:
+    return [f"{{{index}}}" for index in range(1, len(call.arguments))]
+
+
+def _enum_to_number(call: Call) -> str:
+    return f"CAST(list_position([{', '.join(_members(call))}, ''], {{0}}) % {len(call.arguments)} AS UBIGINT)"
+
+
+def _set_to_number(call: Call) -> str:
+    bit = f"CAST(1 AS UBIGINT) << CAST(list_position([{', '.join(_members(call))}], m) - 1 AS UBIGINT)"
+    bits = f"list_sum(list_transform(string_split({{0}}, ','), lambda m: {bit}))"
+    return f"CAST(CASE WHEN {{0}} = '' THEN 0 ELSE {bits} END AS UBIGINT)"
+
+
+def _by_charset(utf8: str, ascii_test: str, other: str, position: int = 1) -> Lowering:
+    """ASCII is the same bytes in every character set but the wide ones."""
+
+    def lower(call: Call) -> str:
+        charset = CHARSETS[_constant(call.arguments[position])]
+        if charset.codec == "utf-8":
+            return utf8
+        if charset.is_unicode:
+            return other
+        return f"CASE WHEN {ascii_test} THEN {utf8} WHEN {{0}} IS NOT NULL THEN {other} END"
+
+    return lower
+
+
+_BYTES_ARE_ASCII = "length(decode({0}, 'ignore')) = octet_length({0})"
+_VALID_UTF8 = "strlen(decode({0}, 'ignore')) = octet_length({0})"
+
+
+def _unicode_key(call: Call) -> str:
+    """ICU's key is hexadecimal, with the byte 01 after each level."""
+    levels = int(_constant(call.arguments[1]))
+    key = "icu_sort_key({0}, 'en')"
+    return key if levels == 3 else f"regexp_extract({key}, '^(?:(?:..)*?01){{{{{levels}}}}}')"
+
+
+def _temporal_to_number(call: Call) -> str:
+    return "CAST(regexp_replace({0}, '(\\d)[- :]', '\\1', 'g') AS {type})"
+
+
+PRIMITIVES: dict[str, Lowering] = {
+    # To numbers
+    "text_to_double": _or_else(
+        PLAIN_DOUBLE,
+        f"greatest(-{_LARGEST_DOUBLE}, least({_LARGEST_DOUBLE},"
+        f" COALESCE(TRY_CAST(regexp_extract({{0}}, {_NUMBER}, 1) AS DOUBLE),"
+        f" CASE WHEN regexp_matches({{0}}, {_NUMBER}) THEN py_text_to_double({{0}}) ELSE 0 END)))",
+    ),
+    "text_to_integer": (
+        r"CASE WHEN regexp_matches({0}, '^[ \t]*[-+]?\d{{19}}')"
+        " THEN CAST(py_text_to_integer({0}) AS HUGEINT) WHEN {0} IS NOT NULL"
+        r" THEN COALESCE(TRY_CAST(regexp_extract({0}, '^[ \t]*([-+]?\d+)', 1) AS HUGEINT), 0) END"
+    ),
+    "text_to_decimal": _text_to_decimal,
+    "double_to_decimal": _double_to_decimal,
+    "decimal_clamped": lambda call: _clamped_decimal(call, "{0}", "{0} < 0"),
+    "double_to_integer": (
+        "CAST(CASE WHEN abs({0}) > 1e38 THEN sign({0}) * 1e38 ELSE round_even({0}, 0) END AS HUGEINT)"
+    ),
+    "double_to_float": "CAST({0} AS FLOAT)",
+    "integer_clamped": "CAST(CASE WHEN {0} < {1} THEN {1} WHEN {0} > {2} THEN {2} ELSE {0} END AS {type})",
+    "integer_wrapped": _integer_wrapped,
+    "integer_or_null": _integer_or_null,
+    "temporal_to_number": _temporal_to_number,
+    "enum_to_number": _enum_to_number,
+    "set_to_number": _set_to_number,
+    # To strings
+    "decimal_to_text": _decimal_to_text,
+    "double_to_text": (
+        "CASE WHEN abs({0}) >= 1e-3 AND abs({0}) < 1e15 OR {0} = 0"
+        " THEN regexp_replace(CAST({0} AS VARCHAR), '\\.0$', '')"
+        " WHEN {0} IS NOT NULL THEN py_double_to_text({0}) END"
+    ),
+    "double_to_fixed": lambda call: f"printf('%.{int(_constant(call.arguments[1]))}f', {{0}})",
+    "float_to_shown": "CAST(printf('%.5e', CAST({0} AS DOUBLE)) AS DOUBLE)",
+    "date_to_text": "CASE WHEN isinf({0}) THEN '0000-00-00' ELSE strftime({0}, '%Y-%m-%d') END",
+    "datetime_to_text": _datetime_to_text,
+    "time_to_text": _time_to_text,
+    "bit_to_bytes": "from_hex(lpad(hex({0}), CAST(2 * {1} AS INTEGER), '0'))",
+    "zero_padded": "(repeat('0', {1} - length({0})) || {0})",
+    "array_to_text": "('[' || array_to_string(list_transform({0}, {1}), ', ') || ']')",
+    "bitmap_to_text": "CAST(CASE WHEN {0} IS NULL THEN NULL END AS VARCHAR)",
+    "json_to_scalar_text": (
+        "CASE WHEN {0} = 'true' THEN '1' WHEN starts_with({0}, '\"')"
+        " THEN json_extract_string({0}, '$') ELSE {0} END"
+    ),
+    "printed": "{0}",
+    # Among strings
+    "join_strings": infix("||"),
+    "text_to_bytes": _by_charset("encode({0})", IS_ASCII, "py_text_to_bytes({0}, {1})"),
+    "bytes_to_text": _by_charset(
+        f"CASE WHEN {_VALID_UTF8} THEN decode({{0}}) ELSE py_bytes_to_text({{0}}, {{1}}) END",
+        _BYTES_ARE_ASCII,
+        "py_bytes_to_text({0}, {1})",
+    ),
+    "bytes_to_text_or_null": _by_charset(
+        f"CASE WHEN {_VALID_UTF8} THEN decode({{0}}) END",
+        _BYTES_ARE_ASCII,
+        "py_bytes_to_text_or_null({0}, {1})",
+    ),
+    "text_to_charset": f"CASE WHEN {IS_ASCII} THEN {{0}} ELSE py_text_to_charset({{0}}, {{1}}) END",
+    "text_to_length": "left({0}, {1})",
+    "text_to_size": (
+        "CASE WHEN strlen({0}) <= {1} THEN {0} ELSE py_text_to_size({0}, {1}, {2}) END"
+    ),
+    "bytes_to_length": "array_slice({0} || repeat(from_hex('00'), {1}), 1, {1})",
+    "without_padding": "rtrim({0}, ' ')",
+    "collation_weights": (
+        f"CASE WHEN {IS_ASCII} THEN upper({{0}})"
+        " WHEN {0} IS NOT NULL THEN py_collation_weights({0}, {1}) END"
+    ),
+    "unicode_key": _unicode_key,
+    # To dates and times
+    "text_to_datetime": _or_else(
+        plain_datetime(6), "CAST(py_text_to_datetime({0}, {1}) AS TIMESTAMP)"
+    ),
+    "number_to_datetime": _or_else(
+        "CASE WHEN strlen({0}) = 8 THEN try_strptime({0}, '%Y%m%d') END",
+        "CAST(py_number_to_datetime({0}, {1}) AS TIMESTAMP)",
+    ),
+    "text_to_time": _or_else(PLAIN_TIME, "py_text_to_time({0})"),
+    "number_to_time": "py_number_to_time({0})",
+    "datetime_to_time": "CASE WHEN isinf({0}) THEN 0 ELSE epoch_us(CAST({0} AS TIME)) END",
+    "time_to_datetime": "(CAST({1} AS TIMESTAMP) + to_microseconds({0}))",
+    "today": "CAST(timezone('UTC', now()) AS DATE)",
+    "time_rounded": _time_rounded,
+    "datetime_rounded": _datetime_rounded,
+    "date_to_year": "CAST(CASE WHEN isinf({0}) THEN 0 ELSE year({0}) END AS SMALLINT)",
+    "text_to_year": "CAST(py_text_to_year({0}) AS SMALLINT)",
+    "number_to_year": (
+        "CAST(CASE WHEN {0} = 0 OR {0} BETWEEN 1901 AND 2155 THEN {0}"
+        " WHEN {0} < 70 THEN {0} + 2000 WHEN {0} < 100 THEN {0} + 1900 END AS SMALLINT)"
+    ),
+    "datetime_offset": "({0} + to_minutes({1}))",
+    "utc_to_zone": "timezone({1}, timezone('UTC', {0}))",
+    "zone_to_utc": "timezone('UTC', timezone({1}, {0}))",
+    # Arrays
+    "elements_converted": "list_transform({0}, {1})",
+    "text_to_elements": "CAST({0} AS VARCHAR[])",
+    "element_count": "len({0})",
+    "or_empty": "COALESCE({0}, CAST([] AS {type}))",
+    "join_list": "array_to_string({0}, {1})",
+}

@@ -1,0 +1,147 @@
+"""Arithmetic, comparisons and logic."""
+
+from __future__ import annotations
+
+from analysis.bound.expressions import Call, Expr, Literal
+from analysis.functions.conversion.numbers import whole_digits
+from analysis.types import MAX_DECIMAL_DIGITS, Kind, SqlType
+from qe.engines.scalar import Lowering, infix, placeholders
+
+_NARROW = 18  # digits of a decimal that DuckDB keeps in 64 bits
+_NARROW_SCALE = 6
+_DOUBLE_OVERFLOW = "error('portico:1690:DOUBLE value is out of range')"
+
+
+def _digits(type: SqlType) -> int:
+    return whole_digits(type) + type.carried_scale
+
+
+def _stays_narrow(call: Call) -> bool:
+    """Whether to leave a decimal operation in 64 bits, where an overflow is an error.
+
+    That is several times quicker, and is done where it leaves twelve digits before the point.
+    """
+
+    def modest(operand: Expr) -> bool:
+        computed = isinstance(operand, Call) and operand.name in ("+", "-", "*")
+        return computed or _digits(operand.type) <= 16
+
+    if _digits(call.type) <= _NARROW:
+        return True
+    return call.type.carried_scale <= _NARROW_SCALE and all(map(modest, call.arguments))
+
+
+def _arithmetic(call: Call) -> str:
+    plain = f"({{0}} {call.name} {{1}})"
+    if call.type.is_float:
+        return f"CASE WHEN isinf({plain}) THEN {_DOUBLE_OVERFLOW} ELSE {plain} END"
+    if call.type.kind is not Kind.DECIMAL or _stays_narrow(call):
+        return plain
+    scale = (call.arguments[0] if call.name == "*" else call).type.carried_scale
+    return f"(CAST({{0}} AS DECIMAL(38,{scale})) {call.name} {{1}})"
+
+
+def _unscaled(operand: str, scale: int, integer: str) -> str:
+    if scale:
+        operand = f"CAST({operand} AS DECIMAL(38,{scale})) * {10**scale}"
+    return f"CAST({operand} AS {integer})"
+
+
+def _exactly(call: Call, operator: str, native: str | None) -> str:
+    """Python takes over where the digits on the way pass DuckDB's 38."""
+    operands = "CAST({0} AS VARCHAR), CAST({1} AS VARCHAR)"
+    exact = f"py_decimal_arithmetic('{operator}', {operands}, {call.type.carried_scale})"
+    slow = f"CASE WHEN {{0}} IS NOT NULL AND {{1}} IS NOT NULL THEN CAST({exact} AS {{type}}) END"
+    return f"COALESCE(TRY({native}), {slow})" if native else slow
+
+
+def _decimal_quotient(call: Call) -> str:
+    """Cut off at the result's scale, by dividing integers: DuckDB's own `/` is a double's."""
+    dividend, divisor = (argument.type for argument in call.arguments)
+    scale = call.type.carried_scale
+    shift = scale + divisor.carried_scale - dividend.carried_scale
+    digits = max(_digits(dividend) + max(shift, 0), _digits(divisor) + max(-shift, 0))
+    if abs(shift) >= MAX_DECIMAL_DIGITS:
+        return _exactly(call, "/", None)
+    integer = "BIGINT" if digits <= _NARROW else "HUGEINT"
+    top = f"{_unscaled('{0}', dividend.carried_scale, integer)} * {10 ** max(shift, 0)}"
+    bottom = f"{_unscaled('{1}', divisor.carried_scale, integer)} * {10 ** max(-shift, 0)}"
+    width = _NARROW if digits <= _NARROW else MAX_DECIMAL_DIGITS
+    quotient = f"CAST(({top}) // ({bottom}) AS DECIMAL({width},0))"
+    if scale:
+        quotient += f" * CAST('1e-{scale}' AS DECIMAL({scale},{scale}))"
+    native = f"CAST({quotient} AS {{type}})"
+    widest = max(digits, *(_digits(each) + each.carried_scale for each in (dividend, divisor)))
+    return native if widest < MAX_DECIMAL_DIGITS else _exactly(call, "/", native)
+
+
+def _decimal_product(call: Call) -> str:
+    """A product with more decimals than the result keeps."""
+    left, right = (argument.type.carried_scale for argument in call.arguments)
+    product = f"CAST({{0}} AS DECIMAL(38,{left})) * {{1}}"
+    native = f"CAST(trunc({product}, {call.type.carried_scale}) AS {{type}})"
+    return _exactly(call, "*", native if left + right < MAX_DECIMAL_DIGITS else None)
+
+
+def _in(call: Call) -> str:
+    return f"({{0}} IN ({', '.join(placeholders(call)[1:])}))"
+
+
+def _like_escaped(call: Call) -> str:
+    """To MySQL, a backslash at the pattern's end is an ordinary character."""
+    if isinstance(call.arguments[1], Literal):
+        return "({0} LIKE {1} ESCAPE {2})"
+    return r"({0} LIKE regexp_replace({1}, '(^|[^\\])((?:\\\\)*)\\$', '\1\2\\\\') ESCAPE {2})"
+
+
+def _extreme(call: Call) -> str:
+    """DuckDB's own skip NULL."""
+    names = zip(placeholders(call), call.arguments, strict=True)
+    present = [f"{name} IS NOT NULL" for name, each in names if not _is_value(each)]
+    plain = f"{call.name}({{args}})"
+    return f"CASE WHEN {' AND '.join(present)} THEN {plain} END" if present else plain
+
+
+def _is_value(expr: Expr) -> bool:
+    return isinstance(expr, Literal) and expr.value is not None
+
+
+PRIMITIVES: dict[str, Lowering] = {
+    **dict.fromkeys(("+", "-", "*", "/"), _arithmetic),
+    **{name: f"({{0}} {name} {{1}})" for name in ("=", "<>", "<", "<=", ">", ">=", "%", "&", "|")},
+    "negate": "(- {0})",
+    "DIV": "({0} // {1})",
+    "decimal_quotient": _decimal_quotient,
+    "decimal_product": _decimal_product,
+    # MySQL divides the decimals that the doubles are printed as.
+    "double_whole_quotient": (
+        "CASE WHEN abs({0} / {1} - round({0} / {1})) > 1e-9 * abs({0} / {1})"
+        " OR ({0} = trunc({0}) AND {1} = trunc({1}) AND abs({0}) < 1e15)"
+        " THEN CAST(trunc({0} / {1}) AS HUGEINT) ELSE CAST("
+        "py_decimal_arithmetic('/', CAST({0} AS VARCHAR), CAST({1} AS VARCHAR), 0) AS HUGEINT) END"
+    ),
+    "unless_zero": "NULLIF({0}, 0)",
+    "divisor": "NULLIF({0}, 0)",
+    "strict_divisor": "CASE WHEN {0} = 0 THEN error('portico:1365:Division by 0') ELSE {0} END",
+    "^": "xor({0}, {1})",
+    "~": "(~ {0})",
+    "<<": (
+        "CAST((CAST({0} AS UHUGEINT) << CAST(CASE WHEN {1} > 64 THEN 64 ELSE {1} END AS UHUGEINT))"
+        " & CAST(18446744073709551615 AS UHUGEINT) AS UBIGINT)"
+    ),
+    ">>": "({0} >> {1})",
+    "<=>": "({0} IS NOT DISTINCT FROM {1})",
+    "and": infix("AND"),
+    "or": infix("OR"),
+    "not": "(NOT {0})",
+    "is_null": "({0} IS NULL)",
+    "is_nonzero": "({0} <> 0)",
+    "in": _in,
+    "like": "({0} LIKE {1})",
+    "like_escaped": _like_escaped,
+    "coalesce": "COALESCE({args})",
+    "if_present": "CASE WHEN {0} IS NOT NULL THEN {1} END",
+    "greatest": _extreme,
+    "least": _extreme,
+    "fail": "CAST(error('portico:' || {0} || ':' || COALESCE({1}, '')) AS {type})",
+}
