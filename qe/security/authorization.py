@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from qe.context import ConnectContext
 
 # Everyone reads these, since they show each user only what is theirs. Nobody writes them.
-_PUBLIC_DATABASES = {(INTERNAL, "information_schema"), (INTERNAL, "__internal_schema")}
+_PUBLIC_DATABASES = {
+    (INTERNAL, name) for name in ("information_schema", "performance_schema", "__internal_schema")
+}
 _READING = {None, Privilege.SELECT, Privilege.SHOW_VIEW}
 
 

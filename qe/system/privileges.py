@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from analysis.catalog.schema import INTERNAL
 from analysis.privileges import DATABASE_PRIVILEGES, Level, Need, Privilege
 from analysis.types import SqlType, varchar
-from qe.security.accounts import Account, quoted
+from qe.security.accounts import Account, quoted, roles_reached
 from qe.security.authorization import allows, is_administrator
 from qe.system.registry import system_table
 
@@ -57,6 +57,7 @@ _DATABASE_FLAGS = {
     for name, privilege in _FLAGS.items()
     if privilege in DATABASE_PRIVILEGES or privilege is Privilege.GRANT_OPTION
 }
+_YES_OR_NO = {True: "YES", False: "NO"}
 
 
 def _text(names: str, *flags: str) -> dict[str, SqlType]:
@@ -89,7 +90,7 @@ def _privilege_rows(context: ConnectContext, depth: int) -> Rows:
     for account, level in _grants(context, depth):
         if sees_all or account.name == context.account:
             held = account.privileges_at(level)
-            grantable = "YES" if Privilege.GRANT_OPTION in held else "NO"
+            grantable = _YES_OR_NO[Privilege.GRANT_OPTION in held]
             names = [p.value for p in Privilege if p in held and p is not Privilege.GRANT_OPTION]
             for name in names or ["USAGE"]:
                 yield (quoted(account.name), "def", *_names(level), name, grantable)
@@ -116,25 +117,37 @@ def table_privileges(context: ConnectContext, required: Required) -> Rows:
     return _privilege_rows(context, 2)
 
 
-@system_table(
-    "information_schema",
-    "COLUMN_PRIVILEGES",
-    _privilege_columns("TABLE_SCHEMA TABLE_NAME COLUMN_NAME"),
-)
-def column_privileges(context: ConnectContext, required: Required) -> Rows:
-    """Portico has none."""
-    return iter(())
+def _own_account(context: ConnectContext) -> Account:
+    return context.server.store.snapshot.get(Account, *context.account) or Account(*context.account)
 
 
 @system_table(
-    "information_schema",
-    "ENABLED_ROLES",
-    _text("ROLE_NAME ROLE_HOST IS_DEFAULT IS_MANDATORY"),
+    "information_schema", "ENABLED_ROLES", _text("ROLE_NAME ROLE_HOST IS_DEFAULT IS_MANDATORY")
 )
 def enabled_roles(context: ConnectContext, required: Required) -> Rows:
-    if account := context.server.store.snapshot.get(Account, *context.account):
-        for role in account.active_roles(context.principal.roles):
-            yield (*role, "YES" if role in account.active_roles() else "NO", "NO")
+    own = _own_account(context)
+    for role in own.active_roles(context.principal.roles):
+        yield (*role, _YES_OR_NO[role in own.active_roles()], "NO")
+
+
+_ROLE_COLUMNS = _text(
+    "USER HOST GRANTEE GRANTEE_HOST ROLE_NAME ROLE_HOST IS_GRANTABLE IS_DEFAULT IS_MANDATORY"
+)
+
+
+@system_table("information_schema", "APPLICABLE_ROLES", _ROLE_COLUMNS)
+def applicable_roles(context: ConnectContext, required: Required) -> Rows:
+    own = _own_account(context)
+    for grantee in roles_reached(context.server.store.snapshot, [own.name]):
+        for role in grantee.roles:
+            facts = (role in grantee.administered_roles, role in own.active_roles(), False)
+            yield (*own.name, *grantee.name, *role, *(_YES_OR_NO[fact] for fact in facts))
+
+
+@system_table("information_schema", "ADMINISTRABLE_ROLE_AUTHORIZATIONS", _ROLE_COLUMNS)
+def administrable_roles(context: ConnectContext, required: Required) -> Rows:
+    grantable = list(_ROLE_COLUMNS).index("IS_GRANTABLE")
+    return (row for row in applicable_roles(context, required) if row[grantable] == "YES")
 
 
 @system_table(
@@ -179,3 +192,28 @@ def role_edges(context: ConnectContext, required: Required) -> Rows:
         for user, host in account.roles:
             administers = (user, host) in account.administered_roles
             yield (host, user, account.host, account.user, _yes(administers))
+
+
+@system_table("mysql", "default_roles", _text("HOST USER DEFAULT_ROLE_HOST DEFAULT_ROLE_USER"))
+def default_roles(context: ConnectContext, required: Required) -> Rows:
+    for account in _accounts(context):
+        yield from (
+            (account.host, account.user, host, user) for user, host in account.active_roles()
+        )
+
+
+# Portico has no privileges on columns or routines, but clients look for them.
+for _database, _name, _columns in (
+    (
+        "information_schema",
+        "COLUMN_PRIVILEGES",
+        _privilege_columns("TABLE_SCHEMA TABLE_NAME COLUMN_NAME"),
+    ),
+    ("mysql", "columns_priv", _text("Host Db User Table_name Column_name Timestamp Column_priv")),
+    (
+        "mysql",
+        "procs_priv",
+        _text("Host Db User Routine_name Routine_type Grantor Proc_priv Timestamp"),
+    ),
+):
+    system_table(_database, _name, _columns)(lambda context, required: ())
