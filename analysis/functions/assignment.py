@@ -52,7 +52,6 @@ __all__ = [
     "value_storer",
 ]
 
-_FIRST_ROW = literal_of(1)
 _COMPOSITES = (Kind.JSON, Kind.ARRAY, Kind.BITMAP)
 
 
@@ -91,9 +90,12 @@ def value_storer(
 
 
 def store(
-    analyzer: Analyzer, expr: Expr, column: TableColumn, strict: bool, row: Expr | None = None
+    analyzer: Analyzer, expr: Expr, column: TableColumn, strict: bool, row: int = 1
 ) -> Expr:
-    """The value as the column holds it. NULL stays NULL, whether or not the column takes it."""
+    """The value as the column holds it. NULL stays NULL, whether or not the column takes it.
+
+    A literal gives a literal, with its error or its warning at once.
+    """
     type = column.type
     if expr.type.kind is Kind.NULL:
         return cast(expr, type)
@@ -104,10 +106,11 @@ def store(
     source = _source(expr, type)
     if (safe := _without_loss(source, destination)) is not None:
         return safe
-    if isinstance(source, Literal) and not source.type.is_temporal:
-        value, fault = (None, None) if source.value is None else stored(_given(source), destination)
-        if fault is None:
-            return Literal(type.with_nullable(value is None), value)
+    if isinstance(source, Literal):
+        if source.value == ZERO_DATE and source.type.is_temporal:
+            return cast(source, type)
+        value = value_storer(analyzer, column, strict)(_given(source), row)
+        return Literal(type.with_nullable(value is None), value)
 
     def convert(source: Expr) -> Expr:
         carefully = _carefully("store_carefully", type, source, destination, row)
@@ -118,7 +121,7 @@ def store(
 
 
 def store_warning(
-    analyzer: Analyzer, expr: Expr, column: TableColumn, row: Expr | None = None
+    analyzer: Analyzer, expr: Expr, column: TableColumn, row: int = 1
 ) -> Expr | None:
     """'<number>:<message>' where `store` adjusts the value, and else NULL. None if it never does."""
     if expr.type.kind is Kind.NULL or column.type.kind in _COMPOSITES:
@@ -136,9 +139,8 @@ def store_warning(
     return share([source], warning)
 
 
-def _given(literal: Literal) -> Given:
-    value = literal.value
-    return value if isinstance(value, int | float | Decimal | bytes) else str(value)
+def _given(literal: Literal) -> Given | None:
+    return str(literal.value) if isinstance(literal.value, dt.date) else literal.value
 
 
 def _source(expr: Expr, target: SqlType) -> Expr:
@@ -204,13 +206,13 @@ def _quickly(source: Expr, column: Destination) -> Expr:
 
 
 def _carefully(
-    primitive: str, type: SqlType, source: Expr, column: Destination, row: Expr | None
+    primitive: str, type: SqlType, source: Expr, column: Destination, row: int
 ) -> Expr:
     if source.type.is_temporal:
         # A zero date that a column already holds may be copied.
         source, column = as_string(source), replace(column, zero_dates=True)
     described = literal_of(msgspec.json.encode(column).decode())
-    return apply(primitive, type, source, described, row or _FIRST_ROW, nullable=True)
+    return apply(primitive, type, source, described, literal_of(row), nullable=True)
 
 
 def _bad_json(column: TableColumn) -> tuple[Er, str]:

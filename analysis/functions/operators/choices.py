@@ -90,3 +90,8 @@ def _extreme(name: str, exprs: Sequence[Expr]) -> Expr:
         return Case(type, branches, cast(NULL, type))
 
     return functools.reduce(lambda best, other: share([best, other], better), strings)
+
+
+@function("ANY_VALUE")
+def any_value(_: Analyzer, value: Expr) -> Expr:
+    return apply("any_value", value.type, value)

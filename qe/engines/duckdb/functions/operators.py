@@ -140,6 +140,7 @@ PRIMITIVES: dict[str, Lowering] = {
     "like": "({0} LIKE {1})",
     "like_escaped": _like_escaped,
     "coalesce": "COALESCE({args})",
+    "any_value": "{0}",
     "if_present": "CASE WHEN {0} IS NOT NULL THEN {1} END",
     "greatest": _extreme,
     "least": _extreme,
