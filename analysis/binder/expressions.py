@@ -12,7 +12,6 @@ from analysis.functions.aggregates import is_aggregate
 from analysis.functions.assignment import declared_default
 from analysis.functions.coercion import as_condition, choose, conjunction, disjunction
 from analysis.functions.conversion.comparing import COMPARISONS
-from analysis.functions.json.value import bind_json_value
 from analysis.functions.literals import NULL, bind_literal, literal_of, with_coercibility
 from analysis.functions.operators import casts, choices, predicates
 from analysis.syntax import nodes
@@ -183,6 +182,10 @@ def _call(node: nodes.Call, scope: Scope) -> Expr:
     return registry.call(scope.analyzer, node.name, *arguments)
 
 
+def _json_value(node: nodes.JsonValue, scope: Scope) -> Expr:
+    return (registry.syntax_rule("JSON_VALUE") or _misplaced)(node, scope)
+
+
 def _subquery(node: nodes.Subquery | nodes.Exists | nodes.Quantified, scope: Scope) -> Expr:
     return scope.subquery(node)
 
@@ -207,7 +210,7 @@ _BINDERS: dict[type[nodes.Expr], Callable[[Any, Scope], Expr]] = {
     nodes.Cast: _cast,
     nodes.Collate: _collate,
     nodes.Call: _call,
-    nodes.JsonValue: bind_json_value,
+    nodes.JsonValue: _json_value,
     nodes.Array: lambda node, scope: _call(nodes.Call("ARRAY", node.items), scope),
     nodes.Subquery: _subquery,
     nodes.Exists: _subquery,

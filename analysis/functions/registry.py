@@ -13,13 +13,12 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from analysis.analyzer import Analyzer
 from analysis.bound.expressions import ZERO_DATE, Call, Expr, Literal, Value
 from analysis.discovery import import_all
 from analysis.errors import Er, SqlError, unsupported
-from analysis.syntax import nodes
 from analysis.tree import Node, find
 from analysis.types import SqlType
 
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
     from analysis.binder.scope import Scope
 
 Rule: TypeAlias = Callable[..., Expr]
-SyntaxRule: TypeAlias = Callable[[nodes.Call, "Scope"], Expr]
+SyntaxRule: TypeAlias = Callable[[Any, "Scope"], Expr]
 Folder: TypeAlias = Callable[..., Value]
 F = TypeVar("F")
 
