@@ -28,7 +28,7 @@ from analysis.bound.queries import Cte, CteScan, Derived, Join, Query, Select, S
 from analysis.catalog.schema import TableColumn
 from analysis.errors import Er, SqlError, unsupported
 from analysis.functions.assignment import store
-from analysis.functions.coercion import coerce, compare, conjunction, failure
+from analysis.functions.coercion import coerce, compare, conjunction, fail
 from analysis.functions.registry import call
 from analysis.syntax import nodes
 from analysis.tree import find
@@ -188,7 +188,7 @@ class _Recursion:
             "Try increasing @@cte_max_recursion_depth to a larger value."
         )
         too_deep = compare(">=", depth, _depth(self._max_depth))
-        fails = failure(Er.CTE_MAX_RECURSION_DEPTH, message, _DEPTH)
+        fails = fail(_DEPTH, Er.CTE_MAX_RECURSION_DEPTH, message)
         return Case(_DEPTH, ((too_deep, fails),), depth)
 
 
