@@ -14,6 +14,7 @@ from analysis.bound.queries import (
     Cte,
     CteScan,
     Derived,
+    Grouping,
     Query,
     Select,
     SetOperation,
@@ -61,6 +62,8 @@ def _definitions(node: Node, ctes: dict[int, Cte]) -> Iterator[tuple[Column, Nod
     match node:
         case Select():
             yield from pairs(node.columns, node.items)
+            for computed in node.grouping.aggregates if node.grouping else ():
+                yield computed.column, computed.expr
         case SetOperation():
             for branch in node.inputs:
                 yield from pairs(node.columns, branch.columns)
@@ -78,6 +81,8 @@ def _depends_on(node: Node, ctes: dict[int, Cte]) -> Iterable[Node | Column]:
         case Select():
             clauses = (node.source, node.where, node.grouping, node.having, node.qualify)
             return (*filter(None, clauses), *node.order_by, *(node.columns * node.distinct))
+        case Grouping():
+            return node.keys
         case SetOperation():
             compares_rows = node.distinct or node.operator != "UNION"
             return (*node.inputs, *(node.columns * compares_rows))

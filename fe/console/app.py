@@ -12,7 +12,7 @@ import duckdb
 from aiohttp import web
 
 from analysis.errors import Er, SqlError
-from fe.console import audit, overview
+from fe.console import audit, lineage, overview
 from fe.console.rendering import BadRequest, Visit, render
 from fe.http.access import basic_login, require_own_site, unauthorized
 from qe.audit.index import AuditIndex
@@ -25,6 +25,7 @@ _PAGES: dict[str, Callable[[Visit], str]] = {
     "/": overview.page,
     "/audit": audit.list_page,
     "/audit/{query_id}": audit.record_page,
+    "/lineage": lineage.page,
 }
 _HEADERS = {
     # No script runs and nothing is fetched, whatever a page should come to hold.

@@ -1,0 +1,69 @@
+"""`/lineage`: where a table or a column comes from, and where it goes."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import defaultdict
+
+from aiohttp import web
+
+from analysis.access import full_name
+from analysis.catalog.schema import Table, View
+from analysis.errors import SqlError
+from analysis.privileges import Need
+from fe.console.graph import graph
+from fe.console.rendering import BadRequest, Visit, render
+from qe.catalog_view import CatalogView
+from qe.context import ConnectContext
+from qe.lineage.graph import DOWNSTREAM, UPSTREAM, follow, visible_edges
+from qe.security.authorization import allows
+
+_MAX_LINKS = 5000
+
+
+def page(visit: Visit) -> str:
+    if not visit.get("table"):
+        return render("lineage.html", visit, focus=None, tables=_linked_tables(visit.context))
+    relation = _relation(visit.context, visit.get("table"))
+    column = visit.get("column") or None
+    steps = [
+        step
+        for direction in (UPSTREAM, DOWNSTREAM)
+        for step in follow(visit.context, relation, column, direction)
+    ]
+    links = [link for _, link in sorted(steps, key=lambda step: step[0])[:_MAX_LINKS]]
+    return render(
+        "lineage.html",
+        visit,
+        focus=full_name(relation),
+        column=column,
+        graph=graph(links) if links else None,
+        left_out=len(steps) - len(links),
+    )
+
+
+def _linked_tables(context: ConnectContext) -> list[tuple[str, list[str]]]:
+    """Each table that is made from others, with those others."""
+    sources = defaultdict(set)
+    for link in visible_edges(context):
+        sources[link.target.table_name].add(link.source.table_name)
+    return [(target, sorted(names)) for target, names in sorted(sources.items())]
+
+
+def _relation(context: ConnectContext, name: str) -> Table | View:
+    catalog = CatalogView(context)
+    stored: list[Table | View] = [*catalog.snapshot.all(Table), *catalog.snapshot.all(View)]
+    places = [
+        (each.catalog, each.database, each.name) for each in stored if full_name(each) == name
+    ]
+    if not places and name.count(".") == 2:
+        external, database, table = name.split(".")
+        places = [(external, database, table)]
+    for place in places:
+        if allows(context, Need(None, *place)):
+            with contextlib.suppress(SqlError):
+                if relation := catalog.relation(*place):
+                    return relation
+    raise BadRequest(
+        f"There is no table {name} that you may see. Write db.table.", web.HTTPNotFound
+    )
