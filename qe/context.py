@@ -22,6 +22,7 @@ from qe.security.rights import Principal
 
 if TYPE_CHECKING:
     from qe.engines.engine import EngineSession
+    from qe.loading.records import Upload
     from qe.server import ServerState
 
 
@@ -53,6 +54,7 @@ class ConnectContext:
         self.catalog = INTERNAL
         self.database: str | None = None
         self.reply: Reply | None = None  # of the command that is being answered
+        self.upload: Upload | None = None  # a Stream Load's body, in place of a client's file
         self.activity: Activity | None = None
         self.idle_since = time.time()
         self._activity_lock = threading.Lock()
