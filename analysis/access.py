@@ -73,7 +73,8 @@ def _reads(statement: BoundStatement) -> Iterator[_Read]:
             names = tuple(stored.name for stored, column in pairs if column in used)
             if source.row_id is not None:
                 row_ids.add(source.row_id)
-            if names or source.row_id not in used:
+            is_loaded_file = not source.table.database
+            if (names or source.row_id not in used) and not is_loaded_file:
                 yield _Read(source.table, within, names)
         elif source.view is not None:
             row_ids.update(_passing_on(row_ids, source.query))
