@@ -1,7 +1,10 @@
 """Accounts for tests, and reading what a server has audited."""
 
+import contextlib
 import json
 import uuid
+
+import pymysql
 
 from tests.support import Client
 
@@ -16,7 +19,7 @@ def new_user(root, *grants):
     root.run(f"CREATE USER {name}", *(f"GRANT {grant} TO {name}" for grant in grants))
     client = Client(root.server, user=name)
     client.name = name
-    if root.database and client.rows(f"SHOW DATABASES LIKE '{root.database}'"):
+    with contextlib.suppress(pymysql.OperationalError):  # its grants may not reach the database
         client.run(f"USE {root.database}")
         client.database = root.database
     return client

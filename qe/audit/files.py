@@ -38,6 +38,8 @@ class RotatingFile:
         self._settings = settings
         self._path = str(self.folder / CURRENT)
         self._fd = -1
+        self._inode = self._size = 0
+        self._day = 0.0  # of its records, counted from the epoch
         self._open()
         self._delete_expired()
 
