@@ -17,7 +17,7 @@ from analysis.functions.coercion import (
 from analysis.functions.json.conversion import json_document, json_string_type, json_text
 from analysis.functions.json.paths import names_many, parse_path
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import apply
+from analysis.functions.registry import apply, syntax_function
 from analysis.syntax import nodes
 from analysis.type_names import cast_type
 from analysis.types import Kind, SqlType
@@ -58,6 +58,7 @@ def value_at(document: Expr, path: str, type: SqlType, on_empty: Expr, on_error:
     return typed_value(found, type, on_empty, on_error)
 
 
+@syntax_function("JSON_VALUE")
 def bind_json_value(node: nodes.JsonValue, scope: Scope) -> Expr:
     path = constant(as_text(bind_expression(node.path, scope)))
     if not isinstance(path, str):

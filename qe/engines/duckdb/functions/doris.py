@@ -73,7 +73,8 @@ PRIMITIVES: dict[str, Lowering] = {
     "array_position": "CASE WHEN {0} IS NOT NULL "
     "THEN CAST(coalesce(list_position({0}, {1}), 0) AS BIGINT) END",
     "array_join": _BOTH
-    + "coalesce(array_to_string(list_transform({0}, lambda item: coalesce(item, {2})), {1}), '') END",
+    + "coalesce(array_to_string(list_transform({0}, lambda item: coalesce(item, {2})), {1}), '')"
+    + " END",
     "array_concat": infix("||"),
     "arrays_overlap": "list_has_any({0}, {1})",
     "array_sum": "CAST(list_sum({0}) AS {type})",
