@@ -16,7 +16,7 @@ from analysis.bound import expressions as bound
 from analysis.catalog.schema import Partition, Partitioning, Point, Table
 from analysis.definitions.constants import literal_for
 from analysis.errors import Er, SqlError, unsupported
-from analysis.partitions.definition import HASHED, find_partition
+from analysis.partitions.definition import HASHED, find_partition, partitioning_of
 from analysis.partitions.points import key_types
 from analysis.syntax.nodes import Binary, Case, Expr, InList, Is, Literal, LiteralKind, Logical
 from analysis.syntax.parser import parse_expression
@@ -30,10 +30,20 @@ def restriction(
     analyzer: Analyzer, table: Table, names: Sequence[str], columns: Sequence[bound.Column]
 ) -> bound.Expr:
     """True of the rows of the named partitions, in a scan that has these columns."""
-    row = {
-        stored.name: bound.reference(c) for stored, c in zip(table.columns, columns, strict=True)
-    }
-    return bind_condition(_Rules(table).named(names), row_scope(analyzer, table, row, _CLAUSE))
+    scope = row_scope(analyzer, table, scanned_row(table, columns), _CLAUSE)
+    return bind_condition(_Rules(table).named(names), scope)
+
+
+def scanned_row(table: Table, columns: Sequence[bound.Column]) -> dict[str, bound.Expr]:
+    pairs = zip(table.columns, columns, strict=True)
+    return {stored.name: bound.reference(column) for stored, column in pairs}
+
+
+def keys_of(analyzer: Analyzer, table: Table, values: Mapping[str, bound.Expr]) -> list[bound.Expr]:
+    scope = row_scope(analyzer, table, values, _CLAUSE)
+    return [
+        bind_expression(parse_expression(sql), scope) for sql in partitioning_of(table).expressions
+    ]
 
 
 def fits(

@@ -6,12 +6,16 @@ import datetime as dt
 import operator
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any, TypeAlias
 
+from analysis.bound.expressions import Value
 from analysis.catalog.schema import Partitioning, Point, Table
 from analysis.definitions.constants import (
     canonical,
     given_value,
+    held,
+    value_text,
 )
 from analysis.definitions.indexes import key_column
 from analysis.errors import Er, SqlError
@@ -20,12 +24,14 @@ from analysis.syntax.parser import parse_expression
 from analysis.syntax.printer import to_sql
 from analysis.types import DEFAULT_COLLATION, Kind, SqlType, datetime
 from analysis.values.storing import Given
+from analysis.values.temporal import midnight
 from analysis.values.text import weights
 
 Rank: TypeAlias = tuple[int, Any]  # sorts as the value does
 LOWEST: Rank = (0, 0)  # NULL
 HIGHEST: Rank = (2, 0)  # MAXVALUE
 
+_TICK = dt.timedelta.resolution
 _DAYS_BEFORE_YEAR_ONE = 365
 _SECONDS_BEFORE_1970 = 719528 * 86400
 
@@ -53,10 +59,22 @@ def key_types(table: Table, partitioning: Partitioning) -> list[SqlType]:
 
 
 def rank(text: str | None, type: SqlType) -> Rank:
-    if text is None:
+    if text is not None and type.is_temporal:
+        return value_rank(held(text, type, zero_dates=True), type)
+    return value_rank(text, type)
+
+
+def value_rank(value: Value, type: SqlType) -> Rank:
+    """A date counts as its number of days."""
+    if value is None:
         return LOWEST
-    numeric = type.is_number or type.kind in (Kind.YEAR, Kind.BIT)
-    return 1, Decimal(text) if numeric else weights(text, type.collation or DEFAULT_COLLATION)
+    if isinstance(value, dt.date):
+        return 1, Fraction((midnight(value) - dt.datetime.min) // _TICK, dt.timedelta(1) // _TICK)
+    if type.is_temporal:  # the zero date
+        return 1, -1
+    if type.is_string:
+        return 1, weights(value_text(value, type), type.collation or DEFAULT_COLLATION)
+    return 1, Fraction(str(value))
 
 
 def ranks(point: Point | None, types: Sequence[SqlType]) -> tuple[Rank, ...]:

@@ -52,7 +52,7 @@ class BoundDefinition(BoundStatement):
         return self.load.flows() if self.load else ()
 
     def written_tables(self) -> Iterable[Table]:
-        records = (edit.new or edit.old for edit in self.edits if edit.old is not edit.new)
+        records = (edit.new or edit.old for edit in self.edits)
         return {record.id: record for record in records if isinstance(record, Table)}.values()
 
     def created_tables(self) -> list[Table]:

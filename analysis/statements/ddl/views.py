@@ -146,8 +146,8 @@ def _is_plain(query: bound.Query) -> bool:
     """Whether each of its rows stands for one row of what it reads."""
     if not isinstance(query, bound.Select) or query.source is None:
         return False
-    aggregates = any(True for item in query.items for _ in find(item, Aggregate))
-    return not (query.grouping or query.distinct or query.having or aggregates or query.limit)
+    windowed = any(True for item in query.items for _ in find(item, Aggregate))
+    return not (query.grouping or query.distinct or query.having or windowed or query.limit)
 
 
 @grammar("CREATE", "VIEW")

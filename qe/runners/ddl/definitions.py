@@ -59,7 +59,7 @@ def _move(work: Definition, move: Move) -> Done | None:
             raise move.refusal
         return None
     try:
-        return work.rebuild_table(move.replaces, move.write.table, move.write)
+        return work.rebuild_table(move.replaces, move.write.target.table, move.write)
     except SqlError as error:
         raise SqlError(_REBUILD_ERRORS.get(error.code, error.code), error.message) from None
 

@@ -1,0 +1,96 @@
+"""OPTIMIZE, CHECK and REPAIR TABLE."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from analysis import types
+from analysis.analyzer import Analyzer
+from analysis.binder.projection import scan_table, select_items
+from analysis.binder.views import expand_view
+from analysis.bound.expressions import reference
+from analysis.bound.queries import Query
+from analysis.catalog.schema import Table, View
+from analysis.definitions.grammar import accept_phrase
+from analysis.definitions.names import base_table
+from analysis.errors import SqlError
+from analysis.privileges import Need, Privilege
+from analysis.statement import Statement
+from analysis.statements.ddl.reports import BoundReport, report_columns
+from analysis.syntax.nodes import TableName
+from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.printer import comma_separated
+
+_COLUMNS = {
+    "Table": types.varchar(128),
+    "Op": types.varchar(10),
+    "Msg_type": types.varchar(10),
+    "Msg_text": types.TEXT,
+}
+_OPTIONS = ("FOR UPGRADE", "QUICK", "FAST", "MEDIUM", "EXTENDED", "CHANGED", "USE_FRM")
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    name: str
+    fault: SqlError | None = None
+    scan: Query | None = None  # reads every stored value, so that the engine verifies its checksums
+
+
+@dataclass(frozen=True, slots=True)
+class BoundMaintenance(BoundReport):
+    operation: str
+    subjects: tuple[Subject, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class MaintainTableStmt(Statement):
+    TYPE: ClassVar[str] = "MAINTAIN_TABLE"
+
+    operation: str
+    names: tuple[TableName, ...]
+
+    def analyze(self, analyzer: Analyzer) -> BoundMaintenance:
+        privileges = [Privilege.SELECT] + ([] if self.operation == "CHECK" else [Privilege.INSERT])
+        places = [analyzer.qualify(name) for name in self.names]
+        return BoundMaintenance(
+            tuple(Need(privilege, *place) for place in places for privilege in privileges),
+            report_columns(analyzer, _COLUMNS),
+            self.operation.lower(),
+            tuple(self._subject(analyzer, name) for name in self.names),
+        )
+
+    def _subject(self, analyzer: Analyzer, name: TableName) -> Subject:
+        label = ".".join(analyzer.qualify(name)[1:])
+        try:
+            checking = self.operation == "CHECK"
+            relation: Table | View = (
+                analyzer.relation(name) if checking else base_table(analyzer, name)
+            )
+            if isinstance(relation, View):
+                expand_view(analyzer, relation)
+            elif checking:
+                scan = scan_table(analyzer, relation)
+                return Subject(
+                    label, scan=select_items(analyzer, scan, map(reference, scan.columns))
+                )
+        except SqlError as error:
+            return Subject(label, error)
+        return Subject(label)
+
+    def to_sql(self) -> str:
+        return f"{self.operation} TABLE {comma_separated(self.names)}"
+
+
+@grammar("OPTIMIZE")
+@grammar("CHECK")
+@grammar("REPAIR")
+def _maintain(parser: Parser) -> MaintainTableStmt:
+    operation = parser.advance().key
+    parser.accept_one("NO_WRITE_TO_BINLOG", "LOCAL")
+    parser.expect_one("TABLE", "TABLES")
+    statement = MaintainTableStmt(operation, parser.comma_list(parser.table_name))
+    while accept_phrase(parser, *_OPTIONS):
+        pass
+    return statement
