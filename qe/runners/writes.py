@@ -10,6 +10,7 @@ from analysis.statements.writes.bound import BoundWrite
 from analysis.statements.writes.truncate import BoundTruncate
 from qe.context import ConnectContext
 from qe.dispatch import runs
+from qe.lineage import recording
 from qe.query_execution import inputs_for
 from qe.results import Done
 from qe.runners.transactions import require_writable
@@ -19,7 +20,10 @@ from qe.runners.transactions import require_writable
 def run_write(statement: BoundWrite, context: ConnectContext) -> Done:
     if any(table.storage is not Storage.TEMPORARY for table in statement.written_tables()):
         require_writable(context)
-    done = context.session.write(statement, inputs_for(statement, context))
+    session = context.session
+    with session.atomic():
+        done = session.write(statement, inputs_for(statement, context))
+        session.commit_with(recording.edits(statement, context), optional=True)
     if not done.info:
         return done
     return replace(

@@ -8,7 +8,7 @@ from analysis import types
 from analysis.analyzer import Analyzer
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope, row_scope
-from analysis.bound.expressions import Case, Expr, Literal
+from analysis.bound.expressions import Case, ColumnRef, Expr, Literal
 from analysis.catalog.schema import Table, TableColumn
 from analysis.errors import Er, SqlError, unsupported
 from analysis.functions.assignment import implicit_default, store, store_warning
@@ -21,7 +21,7 @@ from analysis.statements.writes.constraints import stored_expression
 from analysis.syntax import nodes
 from analysis.tree import find, walk
 from analysis.types import Kind
-from analysis.values.zones import session_zone
+from analysis.values.zones import UTC, session_zone
 
 Row = dict[str, Expr]  # by the column's own name, as stored
 NO_WARNING = Literal(types.TEXT, None)
@@ -57,6 +57,7 @@ class Storing:
         self.table = table
         self.strict = is_strict(analyzer, ignore)
         self.replaces_null = not self.strict  # in a NOT NULL column, by the implicit default
+        self._zone = session_zone(analyzer)
         self._warnings: list[Expr] = []
 
     def take_warnings(self) -> list[Expr]:
@@ -65,11 +66,21 @@ class Storing:
         return warnings
 
     def value(self, expr: Expr, column: TableColumn, row_number: int = 1) -> Expr:
+        if self._is_copy(expr, column):
+            return self.not_null(expr, column)
         stored = store(self.analyzer, expr, column, self.strict, row_number)
         if not self.strict and not isinstance(stored, Literal):
             warning = store_warning(self.analyzer, expr, column, row_number)
             self._warnings += [warning] if warning is not None else []
         return self.not_null(stored, column)
+
+    def _is_copy(self, expr: Expr, column: TableColumn) -> bool:
+        """Whether the value comes unchanged from a column of the very same type."""
+        origin = expr.column.origin if isinstance(expr, ColumnRef) else None
+        if origin is None or (column.type.kind is Kind.TIMESTAMP and self._zone != UTC):
+            return False
+        wanted = column.type.with_nullable(True)
+        return expr.type.with_nullable(True) == origin.column.type.with_nullable(True) == wanted
 
     def not_null(self, value: Expr, column: TableColumn) -> Expr:
         if column.type.nullable or column.auto_increment or not self.replaces_null:
@@ -134,9 +145,8 @@ class Storing:
         return row_scope(self.analyzer, self.table, self.as_read(row), clause)
 
     def as_read(self, row: Mapping[str, Expr]) -> Row:
-        zone = session_zone(self.analyzer)
         return {
-            name: from_utc(value, zone) if value.type.kind is Kind.TIMESTAMP else value
+            name: from_utc(value, self._zone) if value.type.kind is Kind.TIMESTAMP else value
             for name, value in row.items()
         }
 

@@ -52,6 +52,9 @@ class Definition:
         transaction.counters[new.id] = transaction.counters.pop(scratch)
         return done
 
+    def analyze_table(self, table: Table) -> None:
+        self._transaction.execute(table.id, f"ANALYZE t{table.id}")
+
     def write(self, statement: BoundStatement, inputs: Inputs) -> Done:
         return run_write(self._transaction, statement, inputs)
 

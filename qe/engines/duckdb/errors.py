@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 
 import structlog
@@ -29,6 +30,11 @@ _TYPE_NAMES = {
 _MISSING_OBJECT = ("Catalog", "Binder")
 
 
+@functools.cache
+def code_numbered(number: int) -> Er:
+    return next((code for code in Er if code.number == number), Er.UNKNOWN_ERROR)
+
+
 def interrupted() -> SqlError:
     return SqlError(Er.QUERY_INTERRUPTED, "Query execution was interrupted")
 
@@ -49,7 +55,7 @@ def names_missing_object(error: BaseException) -> bool:
 def sql_error(error: BaseException) -> SqlError:
     kind, detail = _split(error)
     if tag := _TAG.fullmatch(detail):
-        return SqlError(Er(int(tag[1])), tag[2])
+        return SqlError(code_numbered(int(tag[1])), tag[2])
     if kind == "INTERRUPT":
         return interrupted()
     if kind == "Out of Memory":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fcntl
+import functools
 import os
 import shutil
 from pathlib import Path
@@ -60,5 +61,12 @@ class DataFolder:
         except FileNotFoundError:
             return 0
 
+    @functools.cached_property
+    def data_descriptor(self) -> int:
+        """Kept open: closing any descriptor of the file would drop the engine's lock on it."""
+        return os.open(self.data_file, os.O_RDONLY)
+
     def close(self) -> None:
+        if "data_descriptor" in vars(self):
+            os.close(self.data_descriptor)
         os.close(self._lock)

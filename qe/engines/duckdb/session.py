@@ -53,6 +53,10 @@ class DuckSession:
     def explain(self, query: Query, inputs: Inputs, *, run: bool) -> PlanNode:
         raise unsupported("EXPLAIN")
 
+    def refresh_statistics(self, table: Table) -> None:
+        with self.defining([Edit(table, table)] if table.storage is Storage.BASE else []) as work:
+            work.analyze_table(table)
+
     def row_count(self, table: Table) -> int:
         with suppress(MissingObject):
             return int(self._reader().rows(f"SELECT count(*) FROM t{table.id}")[0][0])

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import pyarrow as pa
 
 from analysis.errors import Condition, Er, SqlError
+from qe.engines.duckdb.errors import code_numbered
 from qe.results import Done
 
 MOST_WARNINGS = 1024
@@ -41,7 +42,7 @@ class Report:
         found.sort(key=lambda pair: pair[0])
         for _, text in found[: MOST_WARNINGS - len(self.warnings)]:
             number, _, message = text.partition(":")
-            self.warnings.append(Condition("Warning", Er(int(number)), message))
+            self.warnings.append(Condition("Warning", code_numbered(int(number)), message))
 
     def done(self, counts: Done) -> Done:
         return replace(counts, warnings=tuple(self.warnings))

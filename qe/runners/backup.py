@@ -1,0 +1,46 @@
+"""BACKUP TO CLIENT."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import pyarrow as pa
+
+from analysis.statements.backup import BoundBackup
+from qe.audit.files import log_files
+from qe.context import ConnectContext
+from qe.dispatch import runs
+from qe.engines.duckdb.backup import Piece, pieces, store_pieces
+from qe.results import Rows
+
+
+@runs(BoundBackup)
+def run_backup(statement: BoundBackup, context: ConnectContext) -> Rows:
+    store = context.server.store
+    names = [column.name for column in statement.result_columns]
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        # The log comes last, so it has the record of every acknowledged write in the copy.
+        for files in (store_pieces(store), _audit_pieces(store.folder.log)):
+            for path, content in files:
+                yield pa.record_batch([[path], [content]], names=names)
+
+    return Rows(statement.result_columns, batches())
+
+
+def _audit_pieces(folder: Path) -> Iterator[Piece]:
+    with ExitStack() as stack:
+        listed: list[Path] = []
+        files = []
+        while listed != (listed := log_files(folder)):  # until no rotation has come between
+            stack.close()
+            try:
+                files = [(path, stack.enter_context(path.open("rb"))) for path in listed]
+            except FileNotFoundError:
+                listed = []
+        for path, file in files:
+            size = os.fstat(file.fileno()).st_size
+            yield from pieces(f"{folder.name}/{path.name}", file.fileno(), size)
