@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import cast
 
-from analysis.functions.literals import literal_of
 from mysql_mimic.types import ServerStatus
 
 from analysis.catalog.schema import INTERNAL
 from analysis.errors import Er, SqlError
+from analysis.functions.literals import literal_of
 from analysis.statement import OriginStatement
 from analysis.syntax.splitter import split_statements
 from protocol.charsets import decode
 from protocol.handler import Credential, Field, Parameter, Prepared, Reply, WireError
 from qe import commands
 from qe.context import ConnectContext, PreparedStatement
-from qe.plan_cache import LONGEST_CACHED_TEXT
+from qe.plan_cache import LONGEST_CACHED_TEXT, constant_answer
 from qe.results import Done, Sent
 from qe.runners.prepare import describe, prepare
 from qe.security import login
@@ -111,11 +111,8 @@ class ConnectProcessor:
                 commands.enter_database(database, context)
 
     def answers_at_once(self, query: bytes) -> bool:
-        if len(query) > LONGEST_CACHED_TEXT:
-            return False
-        plans = self._context.server.plans
-        plan = plans.get(plans.key(self._decode(query), self._context))
-        return plan is not None and plan.query is not None and bool(plan.query.constant)
+        short = len(query) <= LONGEST_CACHED_TEXT
+        return short and constant_answer(self._context, self._decode(query))
 
     def command_arrived(self) -> None:
         self._context.server.metrics.requests.inc()

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeGuard
 
 import pyarrow as pa
-from analysis.statements.query import BoundQuery
 
 from analysis.access import Access, access_of
 from analysis.bound.expressions import Literal
 from analysis.bound.queries import Query, Select, TableScan
-from analysis.catalog.schema import Storage
+from analysis.catalog.schema import Storage, Table
+from analysis.catalog.snapshot import StaleCatalog
 from analysis.statement import BoundStatement
+from analysis.statements.query import BoundQuery
 from analysis.tree import find
 from analysis.types import Kind
 from protocol.handler import Field
+from qe.engines.engine import Batches
 from qe.fields import field_of
 from qe.query_execution import engine_for, inputs_for, rows_of
 
@@ -32,14 +35,29 @@ class CompiledQuery:
         self.constant = _constant_rows(query)
         self._query = query
         self._sql = "" if self.constant else engine_for(query, context).lower(query)
-        self.stored_only = all(s.table.storage is Storage.BASE for s in find(query, TableScan))
+        self._tables = [scan.table for scan in find(query, TableScan)]
+        self.stored_only = all(table.storage is Storage.BASE for table in self._tables)
 
-    def batches(self, context: ConnectContext) -> Iterable[pa.RecordBatch]:
+    def batches(
+        self, context: ConnectContext, values: Sequence[object]
+    ) -> Iterable[pa.RecordBatch]:
         if self.constant:
             return self.constant
         if self.stored_only:
-            return context.session.fetch(self._sql, {})
+            return self._still_current(context.session.fetch(self._sql, {}, values), context)
         return engine_for(self._query, context).fetch(self._sql, inputs_for(self._query, context))
+
+    def _still_current(self, batches: Batches, context: ConnectContext) -> Batches:
+        """Readers take no lock, so an ALTER may have come between analysis and the scan."""
+        with closing(batches):
+            for first in batches:
+                snapshot = context.server.store.snapshot
+                for table in self._tables:
+                    current = snapshot.get(Table, *table.key)
+                    if current is not table and current != table:
+                        raise StaleCatalog
+                yield first
+                yield from batches
 
 
 @dataclass(slots=True)

@@ -6,6 +6,7 @@ import itertools
 import os
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import TypeAlias
 
 import pyarrow as pa
@@ -25,6 +26,7 @@ from qe.context import Activity, ConnectContext
 from qe.environment import ConnectionEnvironment
 from qe.fields import field_of
 from qe.plan import Plan
+from qe.plan_cache import Lookup
 from qe.results import Done, Sent
 from qe.runners.prepare import statement_to_execute
 from qe.runners.transactions import require_writable
@@ -82,9 +84,10 @@ class StmtExecutor:
     def _process(self, sink: Sink) -> Done | Sent:
         context = self._context
         block_rules.check_text(context, self._origin.text)
-        key = None if self._parameters else context.server.plans.key(self._origin.text, context)
-        if key is not None and (plan := context.server.plans.get(key)):
-            return self._run(plan, sink)
+        cached = Lookup(context, self._origin.text, self._parameters)
+        if cached.plan is not None:
+            with suppress(StaleCatalog):
+                return self._run(cached.plan, sink, cached.values)
 
         parsed = self._parse()
         if parsed.statement is None:
@@ -93,19 +96,12 @@ class StmtExecutor:
             for _ in range(_REANALYSES):
                 environment = ConnectionEnvironment(context)
                 plan = self._analyze(parsed.statement, environment)
-                try:
+                with suppress(StaleCatalog):
                     outcome = self._run(plan, sink)
-                except StaleCatalog:
-                    context.warnings.clear()
-                    continue
-                if (
-                    key is not None
-                    and plan.reusable
-                    and environment.repeatable
-                    and not parsed.hints
-                ):
-                    context.server.plans.put(key, plan)
-                return outcome
+                    if plan.reusable and environment.repeatable and not parsed.hints:
+                        cached.remember(plan)
+                    return outcome
+                context.warnings.clear()
         raise SqlError(Er.TABLE_DEF_CHANGED, "Table definition has changed, please retry")
 
     def _parse(self) -> Parsed:
@@ -139,7 +135,7 @@ class StmtExecutor:
         self._end_phase("analyze")
         return plan
 
-    def _run(self, plan: Plan, sink: Sink) -> Done | Sent:
+    def _run(self, plan: Plan, sink: Sink, values: Sequence[object] = ()) -> Done | Sent:
         context = self._context
         self._plan, self._statement_type = plan, plan.statement_type
         authorize(context, plan.bound, plan.access)
@@ -152,7 +148,7 @@ class StmtExecutor:
         self._prepare_transaction(plan.bound)
         context.found_rows_counted = False
         if plan.query is not None:
-            return self._send(plan.query.fields, plan.query.batches(context), sink)
+            return self._send(plan.query.fields, plan.query.batches(context, values), sink)
         result = dispatch.run(plan.bound, context)
         if isinstance(result, Done):
             return result
