@@ -1,0 +1,1 @@
+"""Speed, memory and fault measurements. docs/performance.md has their method and figures."""
