@@ -6,9 +6,9 @@ The engine converts the ordinary values itself. One that it finds odd or out of 
 
 from __future__ import annotations
 
+import datetime as dt
 from collections.abc import Callable
 from dataclasses import replace
-from decimal import Decimal
 
 import msgspec
 
@@ -33,7 +33,7 @@ from analysis.functions.conversion.numbers import member_number, whole_digits
 from analysis.functions.conversion.strings import as_binary, scalar_text
 from analysis.functions.conversion.temporal import as_year, to_temporal
 from analysis.functions.json import documents
-from analysis.functions.json.conversion import parsed_json
+from analysis.functions.json.conversion import invalid_for_column, parsed_json
 from analysis.functions.literals import NULL, literal_of
 from analysis.functions.operators.arithmetic import strict_arithmetic
 from analysis.functions.registry import apply
@@ -89,9 +89,7 @@ def value_storer(
     return store_value
 
 
-def store(
-    analyzer: Analyzer, expr: Expr, column: TableColumn, strict: bool, row: int = 1
-) -> Expr:
+def store(analyzer: Analyzer, expr: Expr, column: TableColumn, strict: bool, row: int = 1) -> Expr:
     """The value as the column holds it. NULL stays NULL, whether or not the column takes it.
 
     A literal gives a literal, with its error or its warning at once.
@@ -120,10 +118,8 @@ def store(
     return replace(result, type=type.with_nullable(source.type.nullable))
 
 
-def store_warning(
-    analyzer: Analyzer, expr: Expr, column: TableColumn, row: int = 1
-) -> Expr | None:
-    """'<number>:<message>' where `store` adjusts the value, and else NULL. None if it never does."""
+def store_warning(analyzer: Analyzer, expr: Expr, column: TableColumn, row: int = 1) -> Expr | None:
+    """'<number>:<message>' where `store` adjusts the value, else NULL. None if it never does."""
     if expr.type.kind is Kind.NULL or column.type.kind in _COMPOSITES:
         return None
     destination = _destination(analyzer, column, strict=False)
@@ -140,7 +136,8 @@ def store_warning(
 
 
 def _given(literal: Literal) -> Given | None:
-    return str(literal.value) if isinstance(literal.value, dt.date) else literal.value
+    value = literal.value
+    return str(value) if isinstance(value, dt.date) else value
 
 
 def _source(expr: Expr, target: SqlType) -> Expr:
@@ -205,9 +202,7 @@ def _quickly(source: Expr, column: Destination) -> Expr:
     return apply("store_quickly", type, source, nullable=True)
 
 
-def _carefully(
-    primitive: str, type: SqlType, source: Expr, column: Destination, row: int
-) -> Expr:
+def _carefully(primitive: str, type: SqlType, source: Expr, column: Destination, row: int) -> Expr:
     if source.type.is_temporal:
         # A zero date that a column already holds may be copied.
         source, column = as_string(source), replace(column, zero_dates=True)
@@ -215,13 +210,8 @@ def _carefully(
     return apply(primitive, type, source, described, literal_of(row), nullable=True)
 
 
-def _bad_json(column: TableColumn) -> tuple[Er, str]:
-    name = column.name.replace("{", "{{").replace("}", "}}")
-    return Er.INVALID_JSON_TEXT, f"Invalid JSON text: {{}} in value for column '{name}'."
-
-
 def _not_json(column: TableColumn) -> SqlError:
-    code, message = _bad_json(column)
+    code, message = invalid_for_column(column.name)
     return SqlError(code, message.format('"not a JSON text, may need CAST" at position 0'))
 
 
@@ -231,7 +221,7 @@ def _document(value: Given, column: TableColumn) -> str:
         raise SqlError(Er.INVALID_JSON_CHARSET, message)
     if not isinstance(value, str):
         raise _not_json(column)
-    return documents.normalize(value, *_bad_json(column))
+    return documents.normalize(value, *invalid_for_column(column.name))
 
 
 def _composite(analyzer: Analyzer, expr: Expr, column: TableColumn, strict: bool) -> Expr:
@@ -239,7 +229,7 @@ def _composite(analyzer: Analyzer, expr: Expr, column: TableColumn, strict: bool
     if type.kind is Kind.JSON:
         if not (source.is_string or source.kind in (Kind.JSON, Kind.ARRAY)):
             raise _not_json(column)
-        return parsed_json(expr, _bad_json(column))
+        return parsed_json(expr, column.name)
     if source.is_string and type.element is not None:
         texts = types.array(types.LONGTEXT)
         expr = apply("text_to_elements", texts, scalar_text(expr))

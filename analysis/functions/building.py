@@ -83,7 +83,7 @@ def _is_costly(expr: Expr) -> bool:
 def fail(type: SqlType, code: Er, message: Expr | str) -> Expr:
     """An expression that raises an error for any row that reaches it."""
     text = literal_of(message) if isinstance(message, str) else message
-    return Call(type, "fail", (literal_of(int(code)), text))
+    return Call(type, "fail", (literal_of(code.number), text))
 
 
 def conjunction(conditions: Iterable[Expr]) -> Expr:

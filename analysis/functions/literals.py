@@ -115,10 +115,10 @@ def bind_literal(analyzer: Analyzer, node: nodes.Literal) -> Literal:
             return literal_of(int(text))
         case LiteralKind.INTEGER:
             return _long_integer(Decimal(text))
-        case LiteralKind.STRING if node.charset is None:
-            return text_literal(analyzer, text)
-        case LiteralKind.STRING:
+        case LiteralKind.STRING if node.charset is not None:
             return _introduced(text.encode(errors="surrogateescape"), node.charset)
+        case LiteralKind.STRING:
+            return text_literal(analyzer, text)
         case LiteralKind.DECIMAL:
             return decimal_literal(Decimal(text))
         case LiteralKind.FLOAT:

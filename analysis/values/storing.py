@@ -46,11 +46,10 @@ class Fault(NamedTuple):
 
 Stored: TypeAlias = tuple[Value, Fault | None]
 
-_DATA_TRUNCATED = Er.TRUNCATED_WRONG_VALUE
 _OUT_OF_RANGE = Fault(Er.WARN_DATA_OUT_OF_RANGE, "Out of range value")
-_TRUNCATED = Fault(_DATA_TRUNCATED, "Data truncated")
+_TRUNCATED = Fault(Er.WARN_DATA_TRUNCATED, "Data truncated")
 _TRIMMED = _TRUNCATED._replace(harmless=True)
-_TOO_LONG = Fault(Er.DATA_TOO_LONG, "Data too long", _DATA_TRUNCATED)
+_TOO_LONG = Fault(Er.DATA_TOO_LONG, "Data too long", Er.WARN_DATA_TRUNCATED)
 
 
 def stored(value: Given, column: Destination) -> Stored:
@@ -166,7 +165,7 @@ def _date(value: Given, column: Destination) -> Stored:
     else:
         moment = temporal.number_as_datetime(numbers.exact(value))
     if moment is None:
-        return ZERO_DATE, _incorrect_temporal(value, column.type, _DATA_TRUNCATED)
+        return ZERO_DATE, _incorrect_temporal(value, column.type, Er.WARN_DATA_TRUNCATED)
     if isinstance(moment.value, str):
         result, valid = None, column.zero_dates
     else:

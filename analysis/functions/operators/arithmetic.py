@@ -225,7 +225,7 @@ def _folder(name: str, compute: Callable[..., Any]) -> None:
 for _name in ("&", "|", "^", "<<", ">>", "~"):
     _bit_operator(_name)
 
-for _name, _compute in {
+_OPERATIONS: dict[str, Callable[..., Any]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
@@ -233,5 +233,6 @@ for _name, _compute in {
     "negate": operator.neg,
     "decimal_product": operator.mul,
     "decimal_quotient": lambda left, right: Decimal(left) / right,
-}.items():
+}
+for _name, _compute in _OPERATIONS.items():
     _folder(_name, _compute)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from analysis.bound.expressions import Call, Expr, Literal
 from analysis.collations import CHARSETS
 from analysis.values.numbers import largest
-from qe.engines.scalar import Lowering, infix
+from qe.engines.duckdb.templates import clamp
+from qe.engines.scalar import Lowering, infix, placeholders
 
 IS_ASCII = "strlen({0}) = length({0})"
 _NUMBER = r"'^\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)'"
@@ -114,16 +115,17 @@ def _datetime_rounded(call: Call) -> str:
     return f"CASE WHEN isinf({{0}}) THEN {{0}} ELSE {{0}} + to_microseconds({change}) END"
 
 
-def _members(call: Call) -> list[str]:
-    return [f"{{{index}}}" for index in range(1, len(call.arguments))]
+def _position(call: Call, member: str) -> str:
+    """From 1, among the members that follow the call's first argument."""
+    return f"CAST(list_position([{', '.join(placeholders(call)[1:])}], {member}) AS UBIGINT)"
 
 
 def _enum_to_number(call: Call) -> str:
-    return f"CAST(list_position([{', '.join(_members(call))}, ''], {{0}}) % {len(call.arguments)} AS UBIGINT)"
+    return _or_else(_position(call, "{0}"), "CAST(0 AS UBIGINT)")
 
 
 def _set_to_number(call: Call) -> str:
-    bit = f"CAST(1 AS UBIGINT) << CAST(list_position([{', '.join(_members(call))}], m) - 1 AS UBIGINT)"
+    bit = f"CAST(1 AS UBIGINT) << ({_position(call, 'm')} - 1)"
     bits = f"list_sum(list_transform(string_split({{0}}, ','), lambda m: {bit}))"
     return f"CAST(CASE WHEN {{0}} = '' THEN 0 ELSE {bits} END AS UBIGINT)"
 
@@ -173,11 +175,9 @@ PRIMITIVES: dict[str, Lowering] = {
     "text_to_decimal": _text_to_decimal,
     "double_to_decimal": _double_to_decimal,
     "decimal_clamped": lambda call: _clamped_decimal(call, "{0}", "{0} < 0"),
-    "double_to_integer": (
-        "CAST(CASE WHEN abs({0}) > 1e38 THEN sign({0}) * 1e38 ELSE round_even({0}, 0) END AS HUGEINT)"
-    ),
+    "double_to_integer": f"CAST(round_even({clamp('{0}', '-1e38', '1e38')}, 0) AS HUGEINT)",
     "double_to_float": "CAST({0} AS FLOAT)",
-    "integer_clamped": "CAST(CASE WHEN {0} < {1} THEN {1} WHEN {0} > {2} THEN {2} ELSE {0} END AS {type})",
+    "integer_clamped": f"CAST({clamp('{0}', '{1}', '{2}')} AS {{type}})",
     "integer_wrapped": _integer_wrapped,
     "integer_or_null": _integer_or_null,
     "temporal_to_number": _temporal_to_number,
