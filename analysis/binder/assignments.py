@@ -232,12 +232,12 @@ def _row_by_row(
     )
     visits = combine(analyzer, "UNION", False, [anchor, step], [c.type for c in anchor.columns])
     scan = scan_cte(analyzer, cte_id, visits.columns, "")
-    position, *values = map(reference, scan.columns)
+    visit, *values = map(reference, scan.columns)
     result = Select(
         tuple(replace(c, type=v.type) for c, v in zip(select.columns, values, strict=True)),
         tuple(values),
         scan,
-        where=compare(">", position, zero),
-        order_by=(SortKey(position),),
+        where=compare(">", visit, zero),
+        order_by=(SortKey(visit),),
     )
     return With(result.columns, (rows_cte, Cte(cte_id, "visits", visits, recursive=True)), result)

@@ -71,7 +71,8 @@ def bind_recursive(cte: nodes.Cte, scope: Scope) -> Query:
     if isinstance(body, nodes.Ordered):
         if body.order_by:
             raise unsupported("ORDER BY over UNION in recursive Common Table Expression")
-        body, (limit, offset) = body.query, bind_limit(body.limit, scope)
+        limit, offset = bind_limit(body.limit, scope)
+        body = body.query
     if not isinstance(body, nodes.SetOperation):
         raise _fault(Er.CTE_RECURSIVE_REQUIRES_UNION, cte.name)
     anchor, steps, distinct = _split(body, cte.name)

@@ -114,9 +114,6 @@ class TargetRows:
         return self._ctes.around(select)
 
 
-bind_target_rows = TargetRows
-
-
 def _expose(analyzer: Analyzer, source: Source) -> tuple[Source, list[_Exposed]]:
     """The source, made to put out the row ids and stored values of its tables too."""
     match source:

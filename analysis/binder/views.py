@@ -118,7 +118,8 @@ class _Speller:
         return [nodes.SelectItem(self.spell(item.expr), label_of(item) if needs_alias else None)]
 
     def _column_name(self, field: Field) -> nodes.ColumnName:
-        return nodes.ColumnName(field.name, field.qualifier and self._table_name(field.qualifier))
+        table = self._table_name(field.qualifier) if field.qualifier else None
+        return nodes.ColumnName(field.name, table)
 
     def _table_name(self, qualifier: Qualifier) -> nodes.TableName:
         is_shared = qualifier.alias in self._shared_names

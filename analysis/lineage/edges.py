@@ -67,4 +67,5 @@ class Edge:
     def as_row(self) -> tuple[str | None, str, str | None, str]:
         """target_table, target_column, source and kind."""
         table = None if self.target.nature is Nature.RESULT else self.target.table_name
-        return table, self.target.column, self.source and self.source.name, self.kind.value
+        source = self.source.name if self.source else None
+        return table, self.target.column, source, self.kind.value

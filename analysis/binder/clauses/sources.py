@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from analysis.binder.clauses.joins import Bound, join
 from analysis.binder.clauses.lateral_views import bind_lateral_view
+from analysis.binder.json_table import bind_json_table
 from analysis.binder.namespace import Field, Namespace, Qualifier
 from analysis.binder.projection import scan_table
 from analysis.binder.relations import as_relation, is_mergeable
 from analysis.binder.scope import NOTHING, Scope
 from analysis.binder.views import expand_within
-from analysis.bound.queries import Derived, Query
+from analysis.bound.queries import Derived
 from analysis.catalog.schema import Storage, Table, View
 from analysis.errors import Er, SqlError
 from analysis.functions.coercion import read_column
@@ -95,7 +96,7 @@ def _bind_derived(node: nodes.DerivedTable, scope: Scope) -> Bound:
 def _bind_json_table(node: nodes.JsonTable, scope: Scope) -> Bound:
     if node.alias is None:
         raise SqlError(Er.TF_MUST_HAVE_ALIAS, "Every table function must have an alias")
-    query: Query = as_relation(scope.analyzer, bind_json_table(node, scope), ())
+    query = as_relation(scope.analyzer, bind_json_table(node, scope), ())
     source = Derived(query, node.alias, lateral=True)
     return source, Namespace.of_columns(Qualifier(node.alias), query.columns)
 
