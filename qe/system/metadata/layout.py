@@ -1,0 +1,70 @@
+"""Declaring a metadata table: its columns in a few words, and the function that lists its rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+from analysis import types
+from analysis.types import Kind, SqlType
+from qe.system.metadata.selection import Selection
+from qe.system.registry import system_table
+
+if TYPE_CHECKING:
+    from qe.context import ConnectContext
+
+Row: TypeAlias = Sequence[object]
+Listing: TypeAlias = Callable[[Selection], Iterable[Row]]
+
+CATALOG_NAME = "def"
+
+# As in MySQL on Linux, the case of a database's or a table's name counts, and a column's does not.
+_ANY_CASE = "utf8mb3_general_ci"
+_TYPES = {
+    "name": types.varchar(64),
+    "word": types.varchar(64, _ANY_CASE),
+    "phrase": types.varchar(2048, _ANY_CASE),
+    "line": types.varchar(2048),
+    "text": types.LONGTEXT,
+    "int": types.INT,
+    "position": SqlType(Kind.INT, 10, unsigned=True),
+    "bigint": types.BIGINT,
+    "count": types.UNSIGNED_BIGINT,
+    "double": types.DOUBLE,
+    "time": types.datetime(),
+    "json": types.JSON,
+}
+
+LISTINGS: dict[str, Listing] = {}  # by the table's name
+
+
+def _columns(layout: str) -> dict[str, SqlType]:
+    """Read words such as `TABLE_NAME ENGINE:word? VERSION:int`. With `?` it may be NULL."""
+    columns = {}
+    for column in layout.split():
+        name, _, type_name = column.rstrip("?").partition(":")
+        columns[name] = _TYPES[type_name or "name"].with_nullable(column.endswith("?"))
+    return columns
+
+
+def listing(
+    name: str, layout: str, database: str = "information_schema"
+) -> Callable[[Listing], Listing]:
+    def register(rows: Listing) -> Listing:
+        def provide(context: ConnectContext, required: Mapping[str, str]) -> Iterable[Row]:
+            schema = required.get("TABLE_SCHEMA") or required.get("CONSTRAINT_SCHEMA")
+            return rows(Selection(context, context.catalog, schema, required.get("TABLE_NAME")))
+
+        system_table(database, name, _columns(layout))(provide)
+        LISTINGS[name] = rows
+        return rows
+
+    return register
+
+
+def empty(name: str, layout: str, database: str = "information_schema") -> None:
+    listing(name, layout, database)(lambda _: ())
+
+
+def yes_or_no(fact: object) -> str:
+    return "YES" if fact else "NO"

@@ -1,0 +1,76 @@
+"""The databases and tables that a listing is about, and that its reader may see."""
+
+from __future__ import annotations
+
+import datetime as dt
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+from analysis.analyzer import Analyzer
+from analysis.catalog.schema import Database, Storage, Table, View
+from analysis.privileges import Need, Privilege, need
+from analysis.values.zones import session_zone, time_zone
+from qe.environment import ConnectionEnvironment
+from qe.security.authorization import allows
+
+if TYPE_CHECKING:
+    from qe.context import ConnectContext
+
+
+@dataclass(frozen=True)
+class Selection:
+    context: ConnectContext
+    catalog: str
+    database: str | None = None
+    table: str | None = None
+    named: Table | View | None = None  # by SHOW, which sees temporary tables too
+    wanted: Callable[[str], bool] | None = None  # of a table's name
+
+    @functools.cached_property
+    def analyzer(self) -> Analyzer:
+        return Analyzer(ConnectionEnvironment(self.context))
+
+    def may(self, privilege: Privilege | None, relation: Table | View) -> bool:
+        return allows(self.context, need(privilege, relation))
+
+    def databases(self) -> list[Database]:
+        return [
+            database
+            for database in sorted(self.analyzer.catalog.databases(self.catalog), key=_NAME)
+            if self.database in (None, database.name)
+            and allows(self.context, Need(None, self.catalog, database.name))
+        ]
+
+    def relations(self) -> Iterator[Table | View]:
+        if self.named is not None:
+            yield self.named
+            return
+        for database in self.databases():
+            relations = self.analyzer.catalog.relations(self.catalog, database.name)
+            yield from sorted(filter(self._includes, relations), key=_NAME)
+
+    def tables(self) -> Iterator[Table]:
+        """Those that hold rows of their own."""
+        for relation in self.relations():
+            if isinstance(relation, Table) and relation.storage is not Storage.SYSTEM:
+                yield relation
+
+    def views(self) -> Iterator[View]:
+        return (relation for relation in self.relations() if isinstance(relation, View))
+
+    def local_time(self, seconds: float) -> dt.datetime:
+        zone = time_zone(session_zone(self.analyzer))
+        return dt.datetime.fromtimestamp(int(seconds), zone).replace(tzinfo=None)
+
+    def _includes(self, relation: Table | View) -> bool:
+        return (
+            self.table in (None, relation.name)
+            and (self.wanted is None or self.wanted(relation.name))
+            and self.may(None, relation)
+        )
+
+
+_NAME = attrgetter("name")
