@@ -97,17 +97,17 @@ _NOISE = [
 ]
 
 
-def generate(random, rule, grammar=DORIS, depth=7):
-    choices = grammar[rule].split("¦")
+def generate(random, template, grammar=DORIS, depth=7):
+    """The template, with each `<rule>` in it replaced by one of that rule's choices."""
 
     def expand(found):
         if found[2] and (depth <= 0 or random.random() < 0.5):
             return ""
-        return generate(random, found[1], grammar, depth - 1)
+        choices = grammar[found[1]].split("¦")
+        choice = choices[0] if depth <= 0 and "<" in choices[0] else random.choice(choices)
+        return generate(random, " ".join(choice.split()), grammar, depth - 1)
 
-    has_rules = "<" in choices[0]
-    choice = choices[0] if depth <= 0 and has_rules else random.choice(choices)
-    return re.sub(r"<([a-z]+)>(\??)", expand, " ".join(choice.split()))
+    return re.sub(r"<([a-z]+)>(\??)", expand, template)
 
 
 def damaged(random, text, donors=_NOISE):

@@ -11,7 +11,7 @@ from analysis.syntax import nodes
 from analysis.syntax.keywords import RESERVED, SIMPLE_UNITS, words
 from analysis.syntax.lexer import TokenKind
 from analysis.syntax.nodes import Call, Expr, Literal, LiteralKind, Word
-from analysis.syntax.rules import expressions, operands, type_names, windows
+from analysis.syntax.rules import expressions, operands, queries, type_names, windows
 
 if TYPE_CHECKING:
     from analysis.syntax.parser import Parser
@@ -114,7 +114,7 @@ def _counted(p: Parser, name: str) -> Call:
 def _stable_integer(p: Parser) -> Expr:
     if p.at_user_variable():
         return p.user_variable()
-    return operands.placeholder(p) if p.at("?") else _integer(p)
+    return queries.row_count(p)
 
 
 def _integer(p: Parser) -> Literal:

@@ -125,13 +125,13 @@ def _order_item(p: Parser) -> nodes.OrderItem:
 def limit(p: Parser) -> nodes.Limit | None:
     if not p.accept("LIMIT"):
         return None
-    first = _row_count(p)
+    first = row_count(p)
     if p.accept(","):
-        return nodes.Limit(_row_count(p), first)
-    return nodes.Limit(first, _row_count(p) if p.accept("OFFSET") else None)
+        return nodes.Limit(row_count(p), first)
+    return nodes.Limit(first, row_count(p) if p.accept("OFFSET") else None)
 
 
-def _row_count(p: Parser) -> nodes.Expr:
+def row_count(p: Parser) -> nodes.Expr:
     if p.at("?"):
         return operands.placeholder(p)
     _refuse_local_variable(p)

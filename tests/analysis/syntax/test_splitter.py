@@ -48,5 +48,5 @@ def test_each_statement_is_cut_in_the_mode_that_the_one_before_left():
 def test_joined_statements_come_apart_wherever_a_step_ends(step, monkeypatch):
     monkeypatch.setattr(lexical, "STEP", step)
     chance = random.Random(step)
-    statements = [f"/* ; */ {generate(chance, 'expr', depth=4)} -- ;\n 1" for _ in range(300)]
+    statements = [f"/* ; */ {generate(chance, '<expr>', depth=4)} -- ;\n 1" for _ in range(300)]
     assert split(";".join(statements)) == statements
