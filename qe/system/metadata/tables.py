@@ -14,6 +14,7 @@ from analysis.definitions.display import expression_text
 from analysis.errors import SqlError
 from analysis.partitions.display import description
 from analysis.privileges import Privilege
+from qe.partitions import census
 from qe.system.metadata.layout import CATALOG_NAME, Row, listing, yes_or_no
 from qe.system.metadata.selection import Selection
 
@@ -168,10 +169,11 @@ def _partitions(selection: Selection) -> Iterator[Row]:
             yield *table_key(table), *(None,) * 9, row_count(selection, table), *rest, "", "", None
             continue
         keys = ",".join(map(expression_text, scheme.expressions))
-        for position, partition in enumerate(scheme.partitions, 1):
+        counted = census(table, selection.context)
+        for position, partition in enumerate(counted.partitions, 1):
             place = (partition.name, None, position, None, _method(scheme), None, keys, None)
-            bounds = description(scheme, partition)
-            yield *table_key(table), *place, bounds, None, *rest, partition.comment, "default", None
+            contents = (description(table, partition), counted.rows.get(partition.name, 0))
+            yield *table_key(table), *place, *contents, *rest, partition.comment, "default", None
 
 
 def _method(scheme: Partitioning) -> str:
