@@ -7,7 +7,7 @@ from dataclasses import replace
 from analysis import types
 from analysis.bound.expressions import Expr, Literal
 from analysis.errors import Er, SqlError
-from analysis.functions.arguments import integer, null
+from analysis.functions.arguments import null
 from analysis.functions.building import cast, first_present
 from analysis.functions.conversion.numbers import as_double
 from analysis.functions.conversion.strings import JSON_COLLATION, as_binary, as_text, joined
@@ -53,12 +53,12 @@ def json_from(value: Expr, code: Er, complaint: str) -> Expr:
     if not value.type.is_string:
         return json_scalar(value)
     require_characters(value)
-    return apply("json_parse", types.JSON, value, integer(code.value), literal_of(complaint))
+    return apply("json_parse", types.JSON, value, literal_of(code.name), literal_of(complaint))
 
 
 @folds("json_parse")
-def _json_parse(type: SqlType, text: str, code: int, complaint: str) -> str:
-    return documents.normalize(text, Er(code), complaint)
+def _json_parse(type: SqlType, text: str, code: str, complaint: str) -> str:
+    return documents.normalize(text, Er[code], complaint)
 
 
 def json_document(value: Expr, function: str, position: int = 1) -> Expr:

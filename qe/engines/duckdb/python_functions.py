@@ -43,7 +43,7 @@ class PythonFunction:
             values = [self._apply(row) for row in rows]
         except SqlError as error:
             # Only the text of an exception comes out of the engine.
-            raise ValueError(f"portico:{int(error.code)}:{error.message}") from None
+            raise ValueError(f"portico:{error.code.number}:{error.message}") from None
         return pa.array(values, _ARROW_TYPES[self.returns])
 
     def _apply(self, row: tuple[Any, ...]) -> object:

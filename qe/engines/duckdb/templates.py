@@ -49,7 +49,7 @@ def let(name: str, value: str, body: str) -> str:
 
 
 def error(code: Er, message: str) -> str:
-    return f"error({text(f'portico:{int(code)}:{message}')})"
+    return f"error({text(f'portico:{code.number}:{message}')})"
 
 
 def clamp(value: str, lowest: int | str, highest: int | str) -> str:

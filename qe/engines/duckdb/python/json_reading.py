@@ -13,8 +13,8 @@ from qe.engines.duckdb.python_functions import python_function
 
 
 @python_function("VARCHAR")
-def json_parse(text: str, code: int, complaint: str) -> str:
-    return documents.normalize(text, Er(code), complaint)
+def json_parse(text: str, code: str, complaint: str) -> str:
+    return documents.normalize(text, Er[code], complaint)
 
 
 @python_function("VARCHAR")
