@@ -14,6 +14,7 @@ import signal
 import socket
 import ssl
 import sys
+import threading
 from collections.abc import Callable
 
 import structlog
@@ -23,13 +24,14 @@ from protocol.listener import Listener
 from protocol.options import Options
 from qe.errors import StartupError
 from qe.server import ServerState
-from qe.settings import Settings
+from qe.settings import MB, Settings
 from qe.version import SERVER_VERSION, VERSION
 
 
-def serve(settings: Settings) -> None:
+def serve(settings: Settings, *, demo: bool = False) -> None:
     os.umask(0o077)  # data, logs and keys are the owner's alone
     sys.setswitchinterval(0.001)  # the loop gets its turn soon while a worker parses
+    threading.stack_size(64 * MB)  # deeply nested SQL recurses; untouched pages cost nothing
     _configure_logging(settings)
     with (
         _listen(settings.host, settings.query_port) as query_socket,
@@ -42,6 +44,10 @@ def serve(settings: Settings) -> None:
         )
         with contextlib.closing(_open(settings)) as server:
             listener = Listener(server.handler, _wire_options(settings))
+            if demo:
+                from fe.demo import create_demo
+
+                create_demo(server)
             gc.freeze()  # what has been imported stays, so the collector need not walk it
             with asyncio.Runner(loop_factory=_loop_factory()) as runner:
                 runner.run(_run(server, listener, query_socket, http_socket))

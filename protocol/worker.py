@@ -8,8 +8,6 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-STACK_BYTES = 64 * 1024 * 1024  # deeply nested SQL recurses; untouched pages cost nothing
-
 
 class Worker:
     def __init__(self, name: str) -> None:
@@ -21,7 +19,6 @@ class Worker:
 
     def run(self, job: Callable[[], T]) -> asyncio.Future[T]:
         if not self._started:
-            threading.stack_size(STACK_BYTES)
             threading.Thread(target=self._work, name=self._name, daemon=True).start()
             self._started = True
         outcome: asyncio.Future[T] = self._loop.create_future()

@@ -17,6 +17,7 @@ def command(
     conf: Annotated[
         Path | None, Option(metavar="FILE", help="Settings (conf/fe.conf, if it exists).")
     ] = None,
+    demo: Annotated[bool, Option("--demo", help="Create a small sample warehouse.")] = False,
 ) -> None:
     """Run the server in the foreground."""
     flags = {"query_port": port, "http_port": http_port, "host": host, "data_dir": data_dir}
@@ -24,4 +25,4 @@ def command(
 
     from fe.server import serve  # the engine is slow to import, and --help does not need it
 
-    serve(settings)
+    serve(settings, demo=demo)

@@ -5,13 +5,14 @@ import socket
 from aiohttp import web
 
 from fe.console import app as console
-from fe.http import monitoring
+from fe.http import monitoring, stream_load
 from qe.server import ServerState
 
 
 def build_app(server: ServerState) -> web.Application:
     app = web.Application()
     app.add_routes(monitoring.routes(server))
+    app.add_routes(stream_load.routes(server))
     console.install(app, server)
     return app
 

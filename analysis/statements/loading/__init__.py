@@ -1,0 +1,1 @@
+"""LOAD DATA, which is also the statement behind a Stream Load."""

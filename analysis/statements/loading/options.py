@@ -1,0 +1,124 @@
+"""How a file is to be read: MySQL's FIELDS and LINES, and Doris's properties."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from analysis.errors import Er, SqlError, unsupported
+
+JsonPath = tuple[str | int, ...]
+
+HEADER_LINES = {"csv": 0, "csv_with_names": 1, "csv_with_names_and_types": 2}
+FORMATS = (*HEADER_LINES, "json", "parquet", "arrow")
+CODECS = {"gz": "gzip", "bz2": "bz2", "lz4": "lz4", "lz4frame": "lz4", "zstd": "zstd"}
+PROPERTIES = (
+    "format",
+    "label",
+    "compress_type",
+    "max_filter_ratio",
+    "jsonpaths",
+    "json_root",
+    "read_json_by_line",
+    "strip_outer_array",
+    "strict_mode",
+)
+
+_LABEL = re.compile(r"[-\w:]{1,128}", re.ASCII)
+_PATH_STEP = re.compile(r'\.(?:"([^"]*)"|([^.\[\]*"]+))|\[(\d{1,9})\]')
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """Delimited text, with MySQL's defaults."""
+
+    separator: str = "\t"
+    quote: str = ""
+    escape: str = "\\"
+    line_prefix: str = ""
+    terminator: str = "\n"
+    skipped_lines: int = 0
+
+    def check(self) -> None:
+        if not self.separator or not self.terminator:
+            raise unsupported("LOAD DATA with an empty field or line terminator")
+        if any(len(mark) > 1 or not mark.isascii() for mark in (self.quote, self.escape)):
+            message = "ENCLOSED BY and ESCAPED BY take one ASCII character, or none"
+            raise SqlError(Er.WRONG_FIELD_TERMINATORS, message)
+        marks = [self.separator, self.terminator, *{self.quote, self.escape} - {""}]
+        if len(set(marks)) < len(marks):
+            message = "The field and line terminators must differ from the other separators"
+            raise SqlError(Er.WRONG_FIELD_TERMINATORS, message)
+
+
+@dataclass(frozen=True, slots=True)
+class LoadOptions:
+    format: str | None = None  # None: text by MySQL's rules. With one, Doris's rules hold.
+    label: str | None = None
+    codec: str | None = None
+    max_filter_ratio: float = 0
+    json_paths: tuple[JsonPath, ...] = ()
+    json_root: JsonPath = ()
+    json_by_line: bool = False
+
+
+def load_options(properties: Iterable[tuple[str, str]]) -> LoadOptions:
+    given = {key.lower(): value for key, value in properties}
+    for key in given.keys() - PROPERTIES:
+        raise unsupported(f"the load property {key}")
+    if "label" in given and not _LABEL.fullmatch(given["label"]):
+        raise _wrong(given, "label", "up to 128 letters, digits, '-', '_' and ':'")
+    _flag(given, "strict_mode")  # a bad value never turns into NULL, whichever is asked for
+    by_line, outer_array = _flag(given, "read_json_by_line"), _flag(given, "strip_outer_array")
+    return LoadOptions(
+        _choice(given, "format", FORMATS),
+        given.get("label"),
+        CODECS.get(_choice(given, "compress_type", CODECS) or ""),
+        _ratio(given),
+        _json_paths(given),
+        _json_path(given, "json_root", given.get("json_root", "$")),
+        by_line and not outer_array,
+    )
+
+
+def _wrong(given: Mapping[str, str], key: str, expected: str) -> SqlError:
+    return SqlError(Er.WRONG_ARGUMENTS, f"'{key}' must be {expected}, not '{given[key][:200]}'")
+
+
+def _choice(given: Mapping[str, str], key: str, choices: Iterable[str]) -> str | None:
+    if key in given and given[key].lower() not in choices:
+        raise _wrong(given, key, f"one of {', '.join(choices)}")
+    return given[key].lower() if key in given else None
+
+
+def _flag(given: Mapping[str, str], key: str) -> bool:
+    return _choice(given, key, ("true", "false")) == "true"
+
+
+def _ratio(given: Mapping[str, str]) -> float:
+    text = given.get("max_filter_ratio", "0")
+    if not re.fullmatch(r"\d+\.?\d*|\.\d+", text, re.ASCII) or float(text) > 1:
+        raise _wrong(given, "max_filter_ratio", "a number from 0 to 1")
+    return float(text)
+
+
+def _json_paths(given: Mapping[str, str]) -> tuple[JsonPath, ...]:
+    try:
+        paths = json.loads(given.get("jsonpaths", "[]"))
+    except ValueError:
+        paths = None
+    if not isinstance(paths, list) or not all(isinstance(path, str) for path in paths):
+        raise _wrong(given, "jsonpaths", 'a JSON array such as ["$.id", "$.a.b[0]"]')
+    return tuple(_json_path(given, "jsonpaths", path) for path in paths)
+
+
+def _json_path(given: Mapping[str, str], key: str, path: str) -> JsonPath:
+    steps = "" if path == "$." else path[1:]
+    if not path.startswith("$") or _PATH_STEP.sub("", steps):
+        raise _wrong(given, key, "made of paths such as $.a.b[0]")
+    return tuple(
+        int(index) if index else quoted or plain
+        for quoted, plain, index in _PATH_STEP.findall(steps)
+    )

@@ -1,0 +1,181 @@
+"""LOAD DATA LOCAL INFILE, with Doris's WHERE and PROPERTIES."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, TypeAlias
+
+from analysis import collations
+from analysis.analyzer import Analyzer
+from analysis.catalog.schema import Properties, Table
+from analysis.errors import Er, SqlError, unsupported
+from analysis.statement import Statement
+from analysis.statements.loading.bound import BoundLoad
+from analysis.statements.loading.mapping import Mapping
+from analysis.statements.loading.options import HEADER_LINES, Layout, LoadOptions, load_options
+from analysis.statements.writes.assignments import SetItem, set_items, set_sql
+from analysis.statements.writes.filters import partition_names
+from analysis.statements.writes.insert import bind_insert
+from analysis.statements.writes.storing import is_strict
+from analysis.syntax import nodes
+from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.printer import (
+    comma_separated,
+    name_list,
+    quote_name,
+    quote_string,
+    spaced,
+    to_sql,
+)
+
+FieldName: TypeAlias = nodes.ColumnName | nodes.UserVariable
+
+_FIELD_CLAUSES = {"TERMINATED": "separator", "ENCLOSED": "quote", "ESCAPED": "escape"}
+_LINE_CLAUSES = {"STARTING": "line_prefix", "TERMINATED": "terminator"}
+
+
+@dataclass(frozen=True, slots=True)
+class LoadDataStmt(Statement):
+    TYPE: ClassVar[str] = "LOAD_DATA"
+
+    file_name: str
+    table: nodes.TableName
+    layout: Layout
+    mode: str | None = None  # IGNORE or REPLACE
+    partitions: tuple[str, ...] = ()
+    charset: str | None = None
+    fields: tuple[FieldName, ...] = ()
+    assignments: tuple[SetItem, ...] = ()
+    where: nodes.Expr | None = None
+    properties: Properties = ()
+
+    def analyze(self, analyzer: Analyzer) -> BoundLoad:
+        table = analyzer.relation(self.table)
+        if not isinstance(table, Table):
+            raise unsupported("loading into a view")
+        self.layout.check()
+        options = load_options(self.properties)
+        named = self.charset or str(analyzer.environment.variable("character_set_database"))
+        charset = collations.charset(named).name
+        mapping = self._mapping(analyzer, table, options, raw=charset == "binary")
+        names, rows = mapping.rows(self.assignments, self.where)
+        insert = bind_insert(analyzer, table, names, rows, self.mode, self.partitions)
+        skipped = HEADER_LINES.get(options.format or "") or self.layout.skipped_lines
+        layout = replace(self.layout, skipped_lines=skipped)
+        return BoundLoad(insert, self.file_name, tuple(mapping.fields), charset, layout, options)
+
+    def _mapping(
+        self, analyzer: Analyzer, table: Table, options: LoadOptions, *, raw: bool
+    ) -> Mapping:
+        strict = is_strict(analyzer, self.mode == "IGNORE")
+        mapping = Mapping(analyzer, table, strict=strict, raw=raw)
+        assigned = {item.column.name.lower() for item in self.assignments}
+        for field in self._fields(table, assigned):
+            if isinstance(field, nodes.UserVariable):
+                mapping.add_variable(field.name)
+            else:
+                mapping.add_column(
+                    field.name,
+                    assigned=field.name.lower() in assigned,
+                    empty_is_null=options.format in HEADER_LINES,
+                )
+        if options.json_paths and len(options.json_paths) != len(mapping.fields):
+            counts = f"{len(options.json_paths)} paths for {len(mapping.fields)} columns"
+            raise SqlError(Er.WRONG_ARGUMENTS, f"'jsonpaths' has {counts}")
+        return mapping
+
+    def _fields(self, table: Table, assigned: set[str]) -> Sequence[FieldName]:
+        return self.fields or [nodes.ColumnName(c.name) for c in table.columns if not c.invisible]
+
+    def to_sql(self) -> str:
+        properties = (f"{quote_string(k)} = {quote_string(v)}" for k, v in self.properties)
+        return spaced(
+            f"LOAD DATA LOCAL INFILE {quote_string(self.file_name)}",
+            self.mode,
+            f"INTO TABLE {to_sql(self.table)}",
+            bool(self.partitions) and f"PARTITION {name_list(self.partitions)}",
+            self.charset is not None and f"CHARACTER SET {quote_name(self.charset)}",
+            self._clauses_sql("FIELDS", _FIELD_CLAUSES),
+            self._clauses_sql("LINES", _LINE_CLAUSES),
+            self.layout.skipped_lines > 0 and f"IGNORE {self.layout.skipped_lines} LINES",
+            bool(self.fields) and f"({comma_separated(self.fields)})",
+            bool(self.assignments) and f"SET {set_sql(self.assignments)}",
+            self.where and f"WHERE {to_sql(self.where)}",
+            bool(self.properties) and f"PROPERTIES ({', '.join(properties)})",
+        )
+
+    def _clauses_sql(self, keyword: str, clauses: dict[str, str]) -> str:
+        changed = [
+            f"{word} BY {quote_string(getattr(self.layout, name))}"
+            for word, name in clauses.items()
+            if getattr(self.layout, name) != getattr(Layout(), name)
+        ]
+        return spaced(keyword, *changed) if changed else ""
+
+
+@dataclass(frozen=True, slots=True)
+class StreamLoadStmt(LoadDataStmt):
+    """Made from a request's headers, in which a field that is no column has no `@`."""
+
+    TYPE: ClassVar[str] = "STREAM_LOAD"
+
+    def _fields(self, table: Table, assigned: set[str]) -> Sequence[FieldName]:
+        written = [c.name for c in table.columns if c.generated is None and not c.invisible]
+        names = [field.name for field in self.fields]
+        return [
+            nodes.ColumnName(name)
+            if table.column(name) and name.lower() not in assigned
+            else nodes.UserVariable(name)
+            for name in names or [name for name in written if name.lower() not in assigned]
+        ]
+
+
+@grammar("LOAD", "DATA")
+def _load_data(parser: Parser) -> LoadDataStmt:
+    parser.expect("LOAD", "DATA")
+    parser.accept_one("LOW_PRIORITY", "CONCURRENT")
+    if parser.at("INFILE"):
+        message = "The server reads no file of its own machine; use LOAD DATA LOCAL INFILE"
+        raise SqlError(Er.OPTION_PREVENTS_STATEMENT, message)
+    parser.expect("LOCAL", "INFILE")
+    file_name = parser.string()
+    mode = parser.accept_one("REPLACE", "IGNORE")
+    parser.expect("INTO", "TABLE")
+    table = parser.table_name()
+    partitions = partition_names(parser)
+    has_charset = parser.accept("CHARACTER", "SET") or parser.accept("CHARSET")
+    charset = parser.charset_name() if has_charset else None
+    layout = _layout(parser)
+
+    def field() -> FieldName:
+        return parser.user_variable() if parser.at_user_variable() else parser.column_name()
+
+    fields = parser.parenthesized(field, allow_empty=True) if parser.at("(") else ()
+    assignments = set_items(parser) if parser.accept("SET") else ()
+    where = parser.expression() if parser.accept("WHERE") else None
+    properties = parser.properties() if parser.at("PROPERTIES") else ()
+    return LoadDataStmt(
+        file_name, table, layout, mode, partitions, charset, fields, assignments, where, properties
+    )
+
+
+def _layout(parser: Parser) -> Layout:
+    marks = _clauses(parser, _FIELD_CLAUSES) if parser.accept_one("FIELDS", "COLUMNS") else {}
+    marks |= _clauses(parser, _LINE_CLAUSES) if parser.accept("LINES") else {}
+    skipped = 0
+    if parser.accept("IGNORE"):
+        skipped = parser.integer()
+        parser.expect_one("LINES", "ROWS")
+    return Layout(**marks, skipped_lines=skipped)
+
+
+def _clauses(parser: Parser, clauses: dict[str, str]) -> dict[str, str]:
+    marks: dict[str, str] = {}
+    while not marks or parser.token.key in (*clauses, "OPTIONALLY"):
+        if parser.at("OPTIONALLY", "ENCLOSED"):
+            parser.advance()
+        name = clauses[parser.expect_one(*clauses)]
+        parser.expect("BY")
+        marks[name] = parser.byte_string()
+    return marks

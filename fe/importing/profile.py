@@ -1,0 +1,135 @@
+"""What all the values of a column have in common: their spelling, and a type that holds them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fe.errors import CommandError
+from fe.importing.spellings import Spelling, matching
+
+_MISSING = pa.array(["", "\\n", "null", "na", "n/a", "#n/a", "nan", "none", "-"], pa.string())
+_NO_TEXT = pa.array(["", "\\N"], pa.string())
+_NULL = pa.scalar(None, pa.string())
+_LEADING_ZERO = matching(r"[-+]?0\d.*")
+_OPTIONS = {"number": "--decimal", "date": "--date-format"}
+
+
+def as_values(texts: pa.Array) -> pa.Array:
+    """A column that is not text: without blanks, and NULL for the words that mean no value."""
+    trimmed = pc.utf8_trim_whitespace(texts)
+    return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), _MISSING), _NULL, trimmed)
+
+
+def as_text(texts: pa.Array) -> pa.Array:
+    return pc.if_else(pc.is_in(texts, _NO_TEXT), _NULL, texts)
+
+
+@dataclass(slots=True)
+class Extent:
+    """The most that the values take, once they are spelled as MySQL spells them."""
+
+    whole_digits: int = 0
+    scale: int = 0
+    exponent: bool = False
+    time_of_day: bool = False
+
+    def widen(self, kind: str, values: pa.Array) -> None:
+        self.scale = max(self.scale, _longest_match(values, r"\.(?P<x>\d+)"))
+        if kind == "number":
+            self.whole_digits = max(self.whole_digits, _longest_match(values, r"^-?(?P<x>\d+)"))
+            self.exponent |= pc.any(pc.match_substring(values, "e", ignore_case=True)).as_py()
+        elif kind == "date":
+            self.time_of_day |= longest(values) > 10
+
+    def type(self, kind: str) -> str | None:
+        digits = self.whole_digits + self.scale
+        fraction = f"({min(self.scale, 6)})" if self.scale else ""
+        if kind == "boolean":
+            return "BOOLEAN"
+        if kind == "time":
+            return f"TIME{fraction}"
+        if kind == "date":
+            return f"DATETIME{fraction}" if self.time_of_day else "DATE"
+        if self.exponent:
+            return "DOUBLE"
+        if digits <= 18:
+            return f"DECIMAL(18,{self.scale})" if self.scale else "BIGINT"
+        return f"DECIMAL(38,{self.scale})" if digits <= 38 else None
+
+
+def longest(values: pa.Array) -> int:
+    return int(pc.max(pc.binary_length(values)).as_py() or 0)
+
+
+def _longest_match(values: pa.Array, pattern: str) -> int:
+    return longest(pc.extract_regex(values, pattern).field(0))
+
+
+def text_type(size: int) -> str:
+    return "VARCHAR(255)" if size <= 255 else "TEXT" if size < 2**16 else "LONGTEXT"
+
+
+class Profile:
+    def __init__(self, name: str, spellings: Sequence[Spelling]) -> None:
+        self.name = name
+        self.size = 0  # of the longest text
+        self.has_values = False
+        self.fitting = {spelling: Extent() for spelling in spellings}
+        self.misfits: dict[Spelling, tuple[int, str]] = {}  # the line and value that ruled it out
+        self._is_code = False  # such as 00123, which is not a quantity
+        self._doubt: tuple[int, str] | None = None  # a value that two spellings read differently
+
+    def observe(self, texts: pa.Array, lines: Callable[[], Sequence[int]]) -> None:
+        self.size = max(self.size, longest(texts))
+        if not self.fitting:
+            return
+        values = as_values(pc.unique(texts)).drop_null()
+        if not len(values):
+            return
+        self.has_values = True
+
+        def first(mask: pa.Array) -> tuple[int, str]:
+            value = values.filter(mask)[0]
+            return lines()[pc.index(as_values(texts), value).as_py()], value.as_py()
+
+        readings = []
+        for spelling, extent in list(self.fitting.items()):
+            if pc.all(fits := spelling.fits(values)).as_py():
+                readings.append(spelling.rewrite(values))
+                extent.widen(spelling.kind, readings[-1])
+            else:
+                self.misfits[spelling] = first(pc.invert(fits))
+                del self.fitting[spelling]
+        if readings and not self._doubt and not readings[0].equals(readings[-1]):
+            self._doubt = first(pc.not_equal(readings[0], readings[-1]))
+        self._is_code |= bool(readings) and pc.any(_LEADING_ZERO(values)).as_py()
+
+    @property
+    def proves(self) -> str | None:
+        """The name of the only spelling that fits, which the other columns will share."""
+        return next(iter(self.fitting)).name if self.has_values and len(self.fitting) == 1 else None
+
+    def spelling(self, proven: Collection[str | None], *, plain_points: bool) -> Spelling | None:
+        """None if none fits. With `plain_points`, 1.234 is a fraction unless disproved."""
+        fitting = list(self.fitting) if self.has_values else []
+        if len(fitting) < 2 or self._doubt is None:
+            return fitting[0] if fitting else None
+        line, value = self._doubt
+        chosen = [spelling for spelling in fitting if spelling.name in proven]
+        if not chosen and plain_points and "," not in value:
+            chosen = [spelling for spelling in fitting if spelling.name == "point"]
+        if len(chosen) == 1:
+            return chosen[0]
+        choices = " or ".join(f"{_OPTIONS[s.kind]} {s.name}" for s in fitting if s.name)
+        where = f"'{value}' in column '{self.name}' at line {line}"
+        raise CommandError(f"{where} can be read in two ways; give {choices}")
+
+    def new_type(self, spelling: Spelling | None) -> str | None:
+        """None if only text holds the values."""
+        if spelling is None or (spelling.kind == "number" and self._is_code):
+            return None
+        return self.fitting[spelling].type(spelling.kind)

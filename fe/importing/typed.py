@@ -1,0 +1,104 @@
+"""JSON and Parquet, whose values say their own types."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import parquet
+
+from fe.errors import CommandError
+from fe.importing.profile import Extent, longest, text_type
+from fe.importing.source import Source, Prepared
+from fe.importing.spellings import matching
+from qe.loading.json_rows import documents, invalid_json
+
+_BATCH_VALUES = 8192
+_JSON_KINDS = {
+    "number": matching(r"-?\d.*"),
+    "boolean": matching("true|false"),
+    "date": matching(r'"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d{1,6})?)?"'),
+    "nested": matching(r"(?s)[\[{].*"),
+}
+_TYPES_BY_ARROW_NAME = {
+    "bool": "BOOLEAN",
+    "u?int8|int16": "SMALLINT",
+    "uint16|int32": "INT",
+    "uint32|int64": "BIGINT",
+    "uint64": "BIGINT UNSIGNED",
+    "(half)?float|double": "DOUBLE",
+    "date.*": "DATE",
+    "timestamp.*": "DATETIME(6)",
+    "time.*|duration.*": "TIME(6)",
+    r"\w*binary.*": "LONGBLOB",
+    r"(\w*list\w*|struct|map)<.*": "JSON",
+}
+
+
+def prepare_parquet(source: Source) -> Prepared:
+    schema = parquet.read_schema(source.path)
+    return Prepared(source.path, "parquet", {c.name: _sql_type(c.type) for c in schema})
+
+
+def _sql_type(type: pa.DataType) -> str:
+    if pa.types.is_dictionary(type):
+        return _sql_type(type.value_type)
+    if pa.types.is_decimal(type):
+        return f"DECIMAL({type.precision},{type.scale})"
+    matches = (sql for name, sql in _TYPES_BY_ARROW_NAME.items() if re.fullmatch(name, str(type)))
+    return next(matches, "LONGTEXT")
+
+
+@dataclass(slots=True)
+class _Member:
+    """The values that one key has had."""
+
+    unseen: list[bytes] = field(default_factory=list)
+    kinds: dict[str, Extent] = field(default_factory=lambda: {k: Extent() for k in _JSON_KINDS})
+    size: int = 0
+
+    def add(self, value: bytes) -> None:
+        if value != b"null":
+            self.unseen.append(value)
+        if len(self.unseen) >= _BATCH_VALUES:
+            self._observe()
+
+    def type(self) -> str:
+        self._observe()
+        if not self.size or not self.kinds:
+            return text_type(self.size)
+        [(kind, extent)] = self.kinds.items()
+        return "JSON" if kind == "nested" else extent.type(kind) or text_type(self.size)
+
+    def _observe(self) -> None:
+        values, self.unseen = pa.array(self.unseen, pa.string()), []
+        self.size = max(self.size, longest(values))
+        for kind, extent in list(self.kinds.items()):
+            if _JSON_KINDS[kind](values).false_count:
+                del self.kinds[kind]
+            elif len(values):
+                extent.widen(kind, pc.ascii_trim(values, '"'))
+
+
+def prepare_json(source: Source, scratch: Path) -> Prepared:
+    """The copy that is sent is the same text, uncompressed and in UTF-8."""
+    with scratch.open("wb") as copy:
+        copy.writelines(source.utf8_chunks())
+    decode = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+    members: dict[str, _Member] = defaultdict(_Member)
+    names: dict[str, str] = {}  # the first spelling of each key
+    for line, text in documents(source.utf8_chunks(), by_line=False):
+        try:
+            row = decode(text)
+        except (ValueError, RecursionError) as error:
+            raise invalid_json(line, error) from error
+        for key, value in row.items():
+            members[names.setdefault(key.lower(), key)].add(bytes(value))
+    if not members:
+        raise CommandError("the file has no rows")
+    return Prepared(scratch, "json", {name: member.type() for name, member in members.items()})

@@ -1,0 +1,136 @@
+"""A small SQL client, for machines that have none."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import signal
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+
+import pymysql
+from mysql_mimic.types import ServerStatus
+from pymysql.cursors import SSCursor
+from rich.cells import cell_len
+
+from analysis.syntax.splitter import split_statements
+from fe.client import Connection, Login, describe
+
+Row = Sequence[str | bytes | None]
+
+_EXIT_WORDS = ("quit", "exit", "\\q")
+_TSV_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r", "\0": "\\0"})
+# Stored text must not be able to drive the terminal.
+_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if code != 10}
+
+
+class Shell:
+    def __init__(self, login: Login, connection: Connection, *, tables: bool) -> None:
+        self._login = login
+        self._connection = connection
+        self._tables = tables
+
+    def run_script(self, script: str) -> None:
+        """Stops at the first error."""
+        for statement in self._statements(script):
+            self._run(statement)
+
+    def converse(self) -> None:
+        with contextlib.suppress(ImportError):
+            importlib.import_module("readline")  # gives input() editing and history
+        print("End each statement with a semicolon. Leave with quit or Ctrl-D.")
+        while self._connection.open and (script := self._read_statements()) is not None:
+            try:
+                for statement in self._statements(script):
+                    began = time.perf_counter()
+                    summary = self._run(statement)
+                    print(f"{summary} ({time.perf_counter() - began:.2f} s)\n")
+            except pymysql.Error as error:
+                print(describe(error), file=sys.stderr)
+
+    def _read_statements(self) -> str | None:
+        text = ""
+        while not text or not self._is_complete(text):
+            try:
+                text += input("      -> " if text else "portico> ") + "\n"
+            except KeyboardInterrupt:
+                text = ""
+                print()
+            except EOFError:
+                print()
+                return None
+            if text.strip().rstrip(";").lower() in _EXIT_WORDS:
+                return None
+        return text
+
+    def _is_complete(self, text: str) -> bool:
+        """Whether a word that came next would begin a statement of its own."""
+        *earlier, last = self._statements(text + "next")
+        return last == "next" or (bool(earlier) and last.endswith("\nnext") and last[0] in "-#")
+
+    def _statements(self, script: str) -> Iterator[str]:
+        def sql_mode() -> frozenset[str]:
+            status: int = self._connection.server_status  # type: ignore[attr-defined]
+            plain = status & ServerStatus.SERVER_STATUS_NO_BACKSLASH_ESCAPES
+            return frozenset({"NO_BACKSLASH_ESCAPES"} if plain else ())
+
+        return (statement for statement, _ in split_statements(script, sql_mode))
+
+    def _run(self, statement: str) -> str:
+        with self._cancelled_by_ctrl_c(), self._connection.cursor(SSCursor) as cursor:
+            cursor.execute(statement.encode("utf-8", "surrogateescape"))  # type: ignore[arg-type]
+            if cursor.description is None:
+                summary = f"OK, {_counted(cursor.rowcount, 'row')} affected"
+            else:
+                names = [column[0] for column in cursor.description]
+                (_print_table if self._tables else _print_tsv)(names, cursor)
+                summary = _counted(cursor.rownumber, "row")
+            warnings = cursor.warning_count
+        return f"{summary}, {_counted(warnings, 'warning')}" if warnings else summary
+
+    @contextlib.contextmanager
+    def _cancelled_by_ctrl_c(self) -> Iterator[None]:
+        def cancel(*_: object) -> None:
+            with self._login.connect() as other, other.cursor() as cursor:
+                cursor.execute(f"KILL QUERY {self._connection.thread_id()}")
+
+        previous = signal.signal(signal.SIGINT, cancel)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, previous)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def _text(value: str | bytes | None) -> str:
+    if isinstance(value, bytes):
+        return "0x" + value.hex().upper()
+    return "NULL" if value is None else value
+
+
+def _print_tsv(names: Row, rows: Iterable[Row]) -> None:
+    for part in ([names], rows):
+        for row in part:
+            print("\t".join(_text(value).translate(_TSV_ESCAPES) for value in row))
+
+
+def _print_table(names: Row, rows: Iterable[Row]) -> None:
+    cells = [[_text(value).translate(_CONTROLS) for value in row] for row in (names, *rows)]
+    widths = [
+        max(cell_len(line) for text in column for line in text.split("\n"))
+        for column in zip(*cells, strict=True)
+    ]
+    rule = "+" + "+".join("-" * (width + 2) for width in widths) + "+"
+    header, *body = (
+        "|"
+        + "|".join(
+            f" {text}{' ' * (w - cell_len(text))} " for text, w in zip(row, widths, strict=True)
+        )
+        + "|"
+        for row in cells
+    )
+    print(rule, header, rule, *body, *[rule] * bool(body), sep="\n")

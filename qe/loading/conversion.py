@@ -1,0 +1,128 @@
+"""A file's fields to the values of their columns, with the line of each that is wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from analysis.bound.expressions import Value
+from analysis.errors import Condition, Er, SqlError
+from analysis.statements.loading.bound import FileField
+from analysis.types import Kind
+from analysis.values.storing import Destination, Fault, stored
+from qe.engines.duckdb.writes.arrays import array_of, stored_type
+from qe.loading.quick_cast import quick_cast
+from qe.loading.records import Records, Tally
+from qe.loading.streams import is_transcoded, original_bytes
+
+_NULL_REFUSED = Fault(Er.WARN_NULL_TO_NOTNULL, "NULL supplied to NOT NULL column")
+_EMPTY, _NULL = pa.scalar(b"", pa.binary()), pa.scalar(None, pa.binary())
+_WARNINGS_PER_BATCH = 1024
+
+
+class Converter:
+    def __init__(
+        self,
+        fields: Sequence[FileField],
+        charset: str,
+        tally: Tally,
+        warn: Callable[[Condition], None],
+    ) -> None:
+        self._fields = fields
+        self._charset = charset
+        self._tally = tally
+        self._warn = warn
+        types = (stored_type(field.destination.type) for field in fields)
+        self.schema = pa.schema((f"c{number}", type) for number, type in enumerate(types, 1))
+
+    def batch(self, records: Records) -> pa.RecordBatch:
+        """The good rows. The tally is told of the others."""
+        arrays, errors = [], {}
+        for field, texts in zip(self._fields, records.columns, strict=True):
+            values, faults = self._convert(field, texts)
+            arrays.append(values)
+            for count, (row, fault) in enumerate(faults):
+                if field.destination.strict and not fault.harmless:
+                    errors.setdefault(row, (fault, field))
+                elif count < _WARNINGS_PER_BATCH:
+                    self._warn(_warning(fault, _message(fault, field, records, row)))
+        batch = pa.RecordBatch.from_arrays(arrays, schema=self.schema)
+        self._tally.rows += batch.num_rows
+        if not errors:
+            return batch
+        for row, (fault, field) in sorted(errors.items()):
+            self._tally.reject(SqlError(fault.code, _message(fault, field, records, row)))
+        return batch.take(np.delete(np.arange(batch.num_rows), list(errors)))
+
+    def _convert(
+        self, field: FileField, texts: pa.Array
+    ) -> tuple[pa.Array, list[tuple[int, Fault]]]:
+        column = field.destination
+        if field.empty_is_null:
+            texts = pc.if_else(pc.equal(texts, _EMPTY), _NULL, texts)
+        faults: list[tuple[int, Fault]] = []
+        if field.required and texts.null_count:
+            faults += ((row, _NULL_REFUSED) for row in _positions(texts.is_null()))
+        reencoded = column.type.is_binary and is_transcoded(self._charset)
+        values = None if reencoded or field.is_json else quick_cast(texts, column)
+        if values is not None:
+            return values, faults
+        distinct = texts.dictionary_encode()
+        outcomes = [self._stored(text, field) for text in distinct.dictionary.to_pylist()]
+        values = array_of([value for value, _ in outcomes], column.type).take(distinct.indices)
+        if any(fault for _, fault in outcomes):
+            for row, index in enumerate(distinct.indices.to_pylist()):
+                if index is not None and (fault := outcomes[index][1]):
+                    faults.append((row, fault))
+        return values, faults
+
+    def _stored(self, data: bytes, field: FileField) -> tuple[Value, Fault | None]:
+        column = field.destination
+        if column.type.is_binary or column.type.kind is Kind.BIT:
+            raw = original_bytes(data, self._charset) if is_transcoded(self._charset) else data
+            return stored(raw, column)
+        if self._charset == "binary" and column.type.is_string and not field.is_json:
+            return stored(data, column)
+        try:
+            text = data.decode()
+        except UnicodeDecodeError as error:
+            return _undecodable(data, error.start, column, self._charset)
+        return _json(text) if field.is_json else stored(text, column)
+
+
+def _positions(mask: pa.Array) -> list[int]:
+    positions: list[int] = pc.indices_nonzero(mask).to_pylist()
+    return positions
+
+
+def _undecodable(data: bytes, at: int, column: Destination, charset: str) -> tuple[Value, Fault]:
+    before = data[:at].decode()
+    template = f"Invalid {charset} character string after '{before[-32:]}'"
+    return stored(before, column)[0], Fault(Er.INVALID_CHARACTER_STRING, template)
+
+
+def _json(text: str) -> tuple[Value, Fault | None]:
+    try:
+        msgspec.json.decode(text, type=msgspec.Raw)
+    except (ValueError, RecursionError) as error:
+        return None, Fault(Er.INVALID_JSON_TEXT, f"Invalid JSON text ({error})")
+    return text, None
+
+
+def _message(fault: Fault, field: FileField, records: Records, row: int) -> str:
+    where = f"'{field.destination.name}' at {records.unit} {records.lines()[row]}"
+    return (
+        f"{fault.template} {where}"
+        if fault is _NULL_REFUSED
+        else f"{fault.template} for column {where}"
+    )
+
+
+def _warning(fault: Fault, message: str) -> Condition:
+    return Condition(
+        "Note" if fault.harmless else "Warning", fault.lenient_code or fault.code, message
+    )

@@ -1,0 +1,120 @@
+"""Reads delimited text chunk by chunk: with Arrow where it can, else with the tokenizer."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from analysis.errors import Er, SqlError
+from qe.loading.quick_csv import QuickCsv
+from qe.loading.records import LONGEST_RECORD, Records, Tally, columns_of, unreadable
+from qe.loading.tokenizer import BrokenQuote, Dialect, Tokenizer
+
+_NEWLINES = (b"\r\n", b"\n", b"\r")
+
+
+def read_delimited(
+    chunks: Iterable[bytes], dialect: Dialect, names: Sequence[str], skipped: int, tally: Tally
+) -> Iterator[Records]:
+    rest = iter(chunks)
+    first = next(rest, b"")
+    reader = _Reader(as_saved(dialect, first), names, skipped, tally)
+    for chunk in itertools.chain([first], rest):
+        yield from reader.feed(chunk)
+    yield from reader.finish()
+
+
+def as_saved(dialect: Dialect, start: bytes) -> Dialect:
+    """Where the file has none of the line ends that were named, take the kind that it has."""
+    if dialect.terminator not in _NEWLINES or dialect.terminator in start:
+        return dialect
+    found = next((end for end in _NEWLINES if end in start.removesuffix(b"\r")), None)
+    return replace(dialect, terminator=found) if found else dialect
+
+
+class _Reader:
+    def __init__(self, dialect: Dialect, names: Sequence[str], skipped: int, tally: Tally) -> None:
+        self._names = names
+        self._to_skip = skipped
+        self._tally = tally
+        self._dialect = dialect
+        self._tokenizer = Tokenizer(dialect)
+        self._quick = QuickCsv(dialect, len(names))
+        self._pending = b""
+        self._line = 1  # of the first pending byte
+
+    def feed(self, chunk: bytes) -> Iterator[Records]:
+        if len(self._pending) > LONGEST_RECORD:
+            message = f"The row at line {self._line} is longer than {LONGEST_RECORD >> 20} MB"
+            raise unreadable(f"{message}: is a quote not closed, or the line terminator wrong?")
+        self._pending += chunk
+        self._skip_lines()
+        if self._to_skip:
+            return
+        # Line ends at the very end wait for more: they may be the file's blank last lines.
+        data = self._pending.rstrip(b"\r\n")
+        if quick := self._quick.read(data):
+            columns, length = quick
+            lines = functools.partial(self._lines_of, data, length, self._line, len(columns[0]))
+            self._consume(length)
+            yield Records(columns, functools.cache(lines))
+        else:
+            yield self._tokenize(data, final=False)
+
+    def finish(self) -> Iterator[Records]:
+        if not self._to_skip:
+            yield self._tokenize(self._pending, final=True)
+
+    def _skip_lines(self) -> None:
+        position = 0
+        while self._to_skip and (length := self._tokenizer.line_length(self._pending, position)):
+            position += length
+            self._to_skip -= 1
+        self._consume(position)
+
+    def _consume(self, length: int) -> None:
+        self._line += self._pending.count(self._dialect.terminator, 0, length)
+        self._pending = self._pending[length:]
+
+    def _tokenize(self, data: bytes, *, final: bool) -> Records:
+        width, rows, lines, end = len(self._names), [], [], 0
+        try:
+            for line, end, fields in self._numbered(data, self._line, final):  # noqa: B007
+                if len(fields) == width or fields[width:] == [b""]:
+                    rows.append(fields[:width])
+                    lines.append(line)
+                elif fields:
+                    self._tally.reject_unread(self._miscount(line, len(fields)))
+        except BrokenQuote as broken:
+            line = self._line + data.count(self._dialect.terminator, 0, broken.position)
+            where = f"field {broken.field_number} at line {line}"
+            raise unreadable(f"The quote that opens {where} is not closed at its end") from None
+        self._consume(end)
+        return Records(columns_of(rows, width), lambda: lines)
+
+    def _numbered(
+        self, data: bytes, line: int, final: bool
+    ) -> Iterator[tuple[int, int, list[bytes | None]]]:
+        """Each record's line, end and fields. With one column, an empty line is an empty value."""
+        counted = 0
+        for start, end, fields in self._tokenizer.records(data, final=final):
+            line += data.count(self._dialect.terminator, counted, start)
+            counted = start
+            yield line, end, fields if fields or len(self._names) > 1 else [b""]
+
+    def _lines_of(self, data: bytes, length: int, first: int, count: int) -> Sequence[int]:
+        if data.count(self._dialect.terminator, 0, length) == count:
+            return range(first, first + count)
+        return [line for line, _, fields in self._numbered(data[:length], first, False) if fields]
+
+    def _miscount(self, line: int, found: int) -> SqlError:
+        width = len(self._names)
+        counts = f"The row at line {line} has {found} field{'s' * (found > 1)}, not {width}"
+        if found > width:
+            return SqlError(Er.WARN_TOO_MANY_RECORDS, counts)
+        separator = self._dialect.separator.decode(errors="replace")
+        hint = f"; is the separator really {separator!r}?" if found == 1 else ""
+        message = f"{counts}: nothing for column '{self._names[found]}'{hint}"
+        return SqlError(Er.WARN_TOO_FEW_RECORDS, message)

@@ -1,0 +1,132 @@
+"""Reads JSON objects, one to a line or in an array. Numbers keep the digits that they have."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
+
+import msgspec
+
+from analysis.errors import Er, SqlError
+from analysis.statements.loading.options import JsonPath, LoadOptions
+from qe.loading.records import LONGEST_RECORD, Records, Tally, columns_of, unreadable
+
+Json: TypeAlias = bytes | msgspec.Raw
+
+_BATCH_ROWS = 8192
+_BATCH_BYTES = 8 * 1024 * 1024
+_NEXT_BRACKET = re.compile(rb'(?:[^"{}\[\]]++|"(?:[^"\\]++|\\.)*+")*+([{}\[\]])', re.DOTALL)
+_BETWEEN_OBJECTS = re.compile(rb"[\s,\[\]]*")
+_WORDS = {b"null": None, b"true": b"1", b"false": b"0"}
+
+_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_string = msgspec.json.Decoder(str).decode
+
+
+def read_json(
+    chunks: Iterable[bytes],
+    names: Sequence[str],
+    verbatim: Sequence[bool],
+    options: LoadOptions,
+    tally: Tally,
+) -> Iterator[Records]:
+    """A `verbatim` field is for a JSON column, to which true is not 1."""
+    keys = [name.lower() for name in names]
+    rows: list[list[bytes | None]] = []
+    lines: list[int] = []
+    size = 0
+    for line, text in documents(chunks, by_line=options.json_by_line):
+        try:
+            found = [
+                _values(row, keys, options.json_paths) for row in _rows(text, options.json_root)
+            ]
+            rows += [list(map(_as_text, values, verbatim)) for values in found]
+        except (ValueError, RecursionError) as error:
+            tally.reject_unread(invalid_json(line, error))
+            continue
+        lines += [line] * len(found)
+        size += len(text)
+        if len(rows) >= _BATCH_ROWS or size >= _BATCH_BYTES:
+            yield Records(columns_of(rows, len(keys)), lines.copy)
+            rows, lines, size = [], [], 0
+    yield Records(columns_of(rows, len(keys)), lines.copy)
+
+
+def invalid_json(line: int, cause: object) -> SqlError:
+    return SqlError(Er.INVALID_JSON_TEXT, f"Cannot load the JSON at line {line}: {cause}")
+
+
+def _rows(document: bytes, root: JsonPath) -> Sequence[Json]:
+    found = _follow(document, root)
+    if found is None:
+        raise ValueError("it has nothing at json_root")
+    return _elements(found) if bytes(found).startswith(b"[") else [found]
+
+
+def _values(row: Json, keys: Sequence[str], paths: Sequence[JsonPath]) -> list[Json | None]:
+    if paths:
+        values = [_follow(row, path) for path in paths]
+    else:
+        members = {key.lower(): value for key, value in _members(row).items()}
+        values = [members.get(key) for key in keys]
+    if all(value is None for value in values):
+        raise ValueError(f"it has none of the {'jsonpaths' if paths else 'columns'}")
+    return values
+
+
+def _follow(value: Json, path: JsonPath) -> Json | None:
+    try:
+        for step in path:
+            value = _elements(value)[step] if isinstance(step, int) else _members(value)[step]
+    except (LookupError, msgspec.ValidationError):
+        return None
+    return value
+
+
+def _as_text(value: Json | None, verbatim: bool) -> bytes | None:
+    text = b"null" if value is None else bytes(value)
+    if verbatim:
+        return None if text == b"null" else text
+    return _string(text).encode() if text.startswith(b'"') else _WORDS.get(text, text)
+
+
+def documents(chunks: Iterable[bytes], *, by_line: bool) -> Iterator[tuple[int, bytes]]:
+    """Each line that is not blank, or else each outermost object, with its line number."""
+    pending, line, open_arrays = b"", 1, 0
+    for chunk in itertools.chain(chunks, [b"\n"]):
+        if len(pending) > LONGEST_RECORD:
+            raise unreadable(f"The JSON at line {line} is longer than {LONGEST_RECORD >> 20} MB")
+        pending += chunk
+        if by_line:
+            *whole, pending = pending.split(b"\n")
+            yield from ((n, text.strip()) for n, text in enumerate(whole, line) if text.strip())
+            line += len(whole)
+            continue
+        position = 0
+        while gap := _BETWEEN_OBJECTS.match(pending, position):
+            line += gap[0].count(b"\n")
+            open_arrays += gap[0].count(b"[") - gap[0].count(b"]")
+            position = gap.end()
+            if pending[position : position + 1] not in (b"{", b""):
+                raise invalid_json(line, "expected an object")
+            if (end := _object_end(pending, position)) is None:
+                break
+            yield line, pending[position:end]
+            line += pending.count(b"\n", position, end)
+            position = end
+        pending = pending[position:]
+    if pending or open_arrays:
+        raise invalid_json(line, "its brackets are not closed")
+
+
+def _object_end(data: bytes, position: int) -> int | None:
+    depth = 0
+    while bracket := _NEXT_BRACKET.match(data, position):
+        position = bracket.end()
+        depth += 1 if bracket[1] in b"{[" else -1
+        if depth == 0:
+            return position
+    return None

@@ -1,0 +1,60 @@
+"""What every file reader gives, and what becomes of rows that cannot be loaded."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from analysis.errors import Er, SqlError
+
+CHUNK_BYTES = 4 * 1024 * 1024
+LONGEST_RECORD = 64 * 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Records:
+    """Some rows of a file, as one binary array of UTF-8 text for each field."""
+
+    columns: Sequence[pa.Array]
+    lines: Callable[[], Sequence[int]]  # where each row starts; worked out only when asked
+    unit: str = "line"
+
+
+@dataclass(slots=True)
+class Tally:
+    tolerant: bool = False  # whether a bad row is counted and left out, or ends the load
+    rows: int = 0  # that the file has, good or bad
+    rejected: int = 0
+    selected: int = 0  # by the WHERE clause, of those not rejected
+    started: bool = False  # from then on the file cannot be read again
+    first_fault: SqlError | None = None
+
+    def reject(self, fault: SqlError) -> None:
+        self.rejected += 1
+        self.first_fault = self.first_fault or fault
+        if not self.tolerant:
+            raise fault
+
+    def reject_unread(self, fault: SqlError) -> None:
+        """For a row that does not even come apart into its fields."""
+        self.rows += 1
+        self.reject(fault)
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    """A file on its way from a client."""
+
+    chunks: Iterable[bytes]
+    tally: Tally = field(default_factory=Tally)
+
+
+def unreadable(message: str) -> SqlError:
+    return SqlError(Er.ERROR_ON_READ, message)
+
+
+def columns_of(rows: Sequence[Sequence[bytes | None]], width: int) -> list[pa.Array]:
+    columns = zip(*rows, strict=True) if rows else [()] * width
+    return [pa.array(values, pa.binary()) for values in columns]
