@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from fe.errors import CommandError
 from fe.importing.profile import Profile, as_text, as_values, text_type
 from fe.importing.sniffing import Shape, sniff
-from fe.importing.source import Hints, Source, Prepared
+from fe.importing.source import Hints, Prepared, Source
 from fe.importing.spellings import SPELLINGS, Spelling, by_pattern
 from qe.loading.columnar import LINE_COLUMN
 from qe.loading.delimited import read_delimited

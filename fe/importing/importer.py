@@ -19,7 +19,7 @@ from analysis.syntax.printer import name_list, quote_name
 from fe.client import Connection
 from fe.errors import CommandError
 from fe.importing.delimited import prepare_delimited
-from fe.importing.source import COMPRESSED, Hints, Source, Prepared
+from fe.importing.source import COMPRESSED, Hints, Prepared, Source
 from fe.importing.typed import prepare_json, prepare_parquet
 
 DEFAULT_DATABASE = "imports"

@@ -14,7 +14,7 @@ from pyarrow import parquet
 
 from fe.errors import CommandError
 from fe.importing.profile import Extent, longest, text_type
-from fe.importing.source import Source, Prepared
+from fe.importing.source import Prepared, Source
 from fe.importing.spellings import matching
 from qe.loading.json_rows import documents, invalid_json
 

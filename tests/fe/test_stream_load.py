@@ -1,0 +1,132 @@
+"""Stream Load, with curl as Doris's manual uses it."""
+
+import datetime as dt
+import gzip
+import json
+import socket
+import subprocess
+from decimal import Decimal
+
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from fe.testing import temporary_server
+from tests.support import Client, program
+
+
+def put(server, path, data, *headers, login="root:"):
+    command = [program("curl"), "-sS", "--noproxy", "*", "--location-trusted", "-u", login]
+    for header in ("Expect:100-continue", *headers):
+        command += ["-H", header]
+    command += ["-T", "-", "-XPUT", f"http://127.0.0.1:{server.http_port}/api/{path}/_stream_load"]
+    output = subprocess.run(command, input=data, capture_output=True, check=True).stdout
+    return json.loads(output) if output.startswith(b"{") else output.decode()
+
+
+@pytest.fixture
+def load(server, db):
+    db.run("CREATE TABLE t (id INT NOT NULL, name VARCHAR(20), amount DECIMAL(22,2))")
+    return lambda *arguments, **options: put(server, f"{db.database}/t", *arguments, **options)
+
+
+def counts(reply):
+    return [reply[f"Number{kind}Rows"] for kind in ("Total", "Loaded", "Filtered", "Unselected")]
+
+
+def stored(db):
+    return db.rows("SELECT * FROM t ORDER BY id")
+
+
+def test_csv_by_doriss_rules(db, load):
+    reply = load(b"1\tC:\\new\t\\N\n2\t\t\n")
+    assert (reply["Status"], counts(reply), reply["LoadBytes"]) == ("Success", [2, 2, 0, 0], 16)
+    assert stored(db) == [(1, "C:\\new", None), (2, "", None)]
+
+
+def test_columns_where_and_filtered_rows(db, load):
+    data = gzip.compress(b"name,id,c\n'a,b',1,150\nskip,2,1\nbad,x,1\nshort\n")
+    headers = ["format:csv_with_names", "column_separator:\\x2c", "enclose:'", "compress_type:gz"]
+    headers += ["columns: name, id, cents, amount = cents / 100", "where: id <> 2"]
+    refused = load(data, *headers, "max_filter_ratio:0.4")
+    assert refused["Status"] == "Fail"
+    assert "2 of 4 rows are bad" in refused["Message"]
+    assert stored(db) == []
+    assert counts(load(data, *headers, "max_filter_ratio:0.5")) == [4, 1, 2, 1]
+    assert stored(db) == [(1, "a,b", Decimal("1.50"))]
+
+
+def test_json(db, load):
+    lines = b'{"ID": 1, "amount": 12345678901234567890.12}\n{"id": "2", "name": {"a": 1}}\n'
+    load(lines, "format:json", "read_json_by_line:true")
+    load(b'[{"id": 3, "name": "\\u00e9"},\n{"id": 4}]', "format:json", "strip_outer_array:true")
+    paths = 'jsonpaths:["$.k[0]", "$.v.w"]'
+    nested = b'{"data": [{"k": [5], "v": {"w": "x"}}]}'
+    load(nested, "format:json", "json_root:$.data", paths, "columns:id,name")
+    assert stored(db) == [
+        (1, None, Decimal("12345678901234567890.12")),
+        (2, '{"a": 1}', None),
+        (3, "é", None),
+        (4, None, None),
+        (5, "x", None),
+    ]
+
+
+def test_parquet(db, load):
+    file = pa.BufferOutputStream()
+    parquet.write_table(
+        pa.table({"amount": [0.25], "NAME": [dt.date(2024, 1, 2)], "id": [1]}), file
+    )
+    assert load(file.getvalue().to_pybytes(), "format:parquet")["Status"] == "Success"
+    assert stored(db) == [(1, "2024-01-02", Decimal("0.25"))]
+
+
+def test_refusals_name_their_cause(db, load):
+    for data, headers, cause in [
+        (b"1\ta\t1\nx\tb\t2\n", [], "'x' for column 'id' at line 2"),
+        (b"1,a,1\n", [], "is the separator really '\\t'"),
+        (b"", ["format:orc"], "'format' must be one of"),
+        (b"", ["label:a b"], "'label' must be"),
+        (b"", ["merge_type:DELETE"], "merge_type"),
+        (b"", ["where: 1; DROP TABLE t"], "In the header 'where'"),
+        (b"", ["columns: id, name = absent"], "Unknown column 'absent'"),
+        (b'[{"id": 1}', ["format:json"], "not closed"),
+        (b'{"other": 1}', ["format:json"], "none of the columns"),
+        (b"not parquet", ["format:parquet"], "as Parquet"),
+        (gzip.compress(b"1\ta\t1\n")[:-9], ["compress_type:gz"], "gzip"),
+    ]:
+        reply = load(data, *headers)
+        assert reply["Status"] == "Fail"
+        assert cause in reply["Message"]
+    assert stored(db) == []
+
+
+def test_a_body_that_breaks_off_loads_nothing(server, db, load):
+    with socket.create_connection(("127.0.0.1", server.http_port)) as client:
+        client.sendall(
+            f"PUT /api/{db.database}/t/_stream_load HTTP/1.1\r\nHost: 127.0.0.1\r\nlabel: cut\r\n"
+            "Authorization: Basic cm9vdDo=\r\nExpect: 100-continue\r\n"
+            "Content-Length: 99\r\n\r\n".encode()
+        )
+        assert client.recv(99).startswith(b"HTTP/1.1 100")
+        client.sendall(b"1\ta\t1\n")
+    assert load(b"2\tb\t2\n", "label:cut")["Status"] == "Success"
+    assert stored(db) == [(2, "b", 2)]
+
+
+def test_login_privileges_audit_and_labels_across_a_crash():
+    with temporary_server() as server:
+        with Client(server) as root:
+            root.run("CREATE DATABASE d", "CREATE TABLE d.t (n INT)", "CREATE TABLE d.u (n INT)")
+            root.run("CREATE USER loader IDENTIFIED BY 'pw'", "GRANT INSERT ON d.t TO loader")
+        assert "Access denied" in put(server, "d/t", b"1\n", login="loader:wrong")
+        assert "denied" in put(server, "d/u", b"1\n", login="loader:pw")["Message"]
+        assert put(server, "d/t", b"1\n", "label:one", login="loader:pw")["Status"] == "Success"
+        server.kill()
+        server.restart()
+        assert put(server, "d/t", b"1\n", "label:one")["Status"] == "Label Already Exists"
+        with Client(server) as root:
+            assert root.rows("SELECT n FROM d.t") == [(1,)]
+        log = map(json.loads, (server.data_dir / "log/fe.audit.log").read_text().splitlines())
+        loads = [(r["user"], r["state"]) for r in log if r["stmt_type"] == "STREAM_LOAD"]
+        assert loads == [("loader", "ERR"), ("loader", "OK"), ("root", "ERR")]
