@@ -11,6 +11,7 @@ from analysis.bound.expressions import (
     Column,
     Exists,
     Expr,
+    Literal,
     Quantified,
     ScalarSubquery,
     reference,
@@ -18,6 +19,7 @@ from analysis.bound.expressions import (
 from analysis.bound.queries import Cte, Derived, TableScan
 from analysis.catalog.schema import Table, TableColumn
 from analysis.errors import Er, SqlError
+from analysis.functions.building import fail
 from analysis.statements.writes.bound import Assignment
 from analysis.statements.writes.storing import Row, Storing, generated_value_given, require_steady
 from analysis.syntax import nodes
@@ -74,8 +76,17 @@ class RowUpdate:
         else:
             value = bind_expression(node, scope.overriding(self._overrides))
             require_steady(value, self._assigned.values())
-            value = self._storing.value(value, column)
+            value = self._stored(value, column)
         self._assigned[column.name] = self._overrides[holder.id] = value
+
+    def _stored(self, value: Expr, column: TableColumn) -> Expr:
+        """A literal that does not fit is an error only if there is a row to give it to."""
+        try:
+            return self._storing.value(value, column)
+        except SqlError as error:
+            if not isinstance(value, Literal):
+                raise
+            return fail(column.type, error.code, error.message)
 
     def assignments(self) -> tuple[Assignment, ...]:
         explicit = [

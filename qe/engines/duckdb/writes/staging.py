@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 
 import pyarrow as pa
 
@@ -26,6 +27,11 @@ CHUNK_BYTES = 32 * MB
 def label(column: Column) -> str:
     """What lowering calls a bound column."""
     return f"v{column.id}"
+
+
+def twin(column: Column) -> Column:
+    """A column like it, with an id that analysis never hands out."""
+    return replace(column, id=column.id + 2**32)
 
 
 @contextmanager

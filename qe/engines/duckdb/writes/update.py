@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from analysis.bound.expressions import Column, ColumnRef, SortKey, reference
+from analysis.bound.expressions import ColumnRef, SortKey, reference
 from analysis.bound.queries import Query, Select, With
 from analysis.catalog.schema import PRIMARY, TableColumn
 from analysis.statements.writes.bound import Assignment, BoundUpdate, UniqueKey, Updated
@@ -23,7 +23,7 @@ from qe.engines.duckdb.writes.arrays import (
 )
 from qe.engines.duckdb.writes.clashes import Clashes
 from qe.engines.duckdb.writes.report import Report
-from qe.engines.duckdb.writes.staging import label, staged
+from qe.engines.duckdb.writes.staging import label, staged, twin
 from qe.engines.duckdb.writes.table import WrittenTable
 from qe.engines.engine import Inputs
 from qe.results import Done
@@ -79,10 +79,7 @@ class _TableUpdate:
         self._assigner = Assigner(table, updated.assignments)
         self._first_seen = FirstSeen() if joined else None
         inner = dict(zip(table.table.columns, updated.old, strict=True))
-        # Negative ids meet none of the query's own.
-        self.old = {
-            column: Column(-inner[column].id, column.name, column.type) for column in self._needed()
-        }
+        self.old = {column: twin(inner[column]) for column in self._needed()}
         self.old_values = [reference(inner[column]) for column in self.old]
         primary = [key for key in table.target.keys if key.name == PRIMARY and self._assigner.keys]
         self.key_order = [SortKey(reference(inner[c])) for key in primary for c in key.columns]
