@@ -20,8 +20,8 @@ def _constraint_key(table: Table, name: str) -> tuple[str, str, str]:
 @listing(
     "STATISTICS",
     f"""{TABLE_KEY} NON_UNIQUE:int INDEX_SCHEMA INDEX_NAME:word? SEQ_IN_INDEX:position
-    COLUMN_NAME:word? COLLATION:word? CARDINALITY:bigint? SUB_PART:bigint? PACKED? NULLABLE:word
-    INDEX_TYPE COMMENT:word INDEX_COMMENT:line IS_VISIBLE:word EXPRESSION:text?""",
+    COLUMN_NAME:word? COLLATION:word? CARDINALITY:bigint? SUB_PART:bigint? PACKED:null?
+    NULLABLE:word INDEX_TYPE COMMENT:word INDEX_COMMENT:line IS_VISIBLE:word EXPRESSION:text?""",
 )
 def _statistics(selection: Selection) -> Iterator[Row]:
     for table in selection.tables():

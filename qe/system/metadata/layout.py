@@ -32,6 +32,7 @@ _TYPES = {
     "count": types.UNSIGNED_BIGINT,
     "double": types.DOUBLE,
     "time": types.datetime(),
+    "null": types.NULL,
     "json": types.JSON,
 }
 

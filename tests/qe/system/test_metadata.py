@@ -49,6 +49,12 @@ def test_table_status_is_current(db):
     assert (status[0], status[4], status[10]) == ("t", 2, 4)
 
 
+def test_a_temporary_table_is_described_but_not_listed(db):
+    db.run("CREATE TEMPORARY TABLE t (a INT PRIMARY KEY)")
+    assert db.rows("DESCRIBE t") == [("a", "int", "NO", "PRI", None, "")]
+    assert db.rows("SHOW TABLES") == []
+
+
 def test_a_broken_view_hides_no_other_table(db):
     db.run("CREATE TABLE t (a INT)", "CREATE TABLE u (b INT)", "CREATE VIEW v AS TABLE u")
     db.run("DROP TABLE u")
