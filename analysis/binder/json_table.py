@@ -95,7 +95,7 @@ def _value(scope: Scope, element: Expr, column: nodes.JsonColumn) -> Expr:
     unfit = Er.WRONG_JSON_TABLE_VALUE, f"Can't store the value in the column '{column.name}'"
     on_empty = _fallback(scope, column.on_empty, type, missing)
     on_error = _fallback(scope, column.on_error, type, unfit)
-    return value_at(element, column.path, type, on_empty, on_error)
+    return typed_value(value_at(element, column.path), type, on_empty, on_error)
 
 
 def _fallback(

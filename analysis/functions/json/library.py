@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 
 from analysis import types
 from analysis.analyzer import Analyzer
-from analysis.bound.expressions import Expr, Literal
+from analysis.bound.expressions import Expr
 from analysis.errors import Er, SqlError
-from analysis.functions.arguments import constant, either, has_form
+from analysis.functions.arguments import constant, either, has_form, null
 from analysis.functions.building import fail, first_present, share
-from analysis.functions.coercion import as_text, is_null, negation
+from analysis.functions.coercion import as_text, is_null
 from analysis.functions.json.conversion import (
     json_document,
     json_member,
@@ -84,8 +84,9 @@ def json_quote(analyzer: Analyzer, value: Expr) -> Expr:
 def json_valid(analyzer: Analyzer, value: Expr) -> Expr:
     if value.type.is_string and not value.type.is_binary:
         return apply("json_valid", types.BOOL, value, nullable=True)
-    answer = literal_of(value.type.kind is Kind.JSON)
-    return either(negation(is_null(value)), answer, Literal(types.BOOL, None))
+    if value.type.kind not in (Kind.JSON, Kind.NULL):
+        return literal_of(False)
+    return either(is_null(value), null(types.BOOL), literal_of(True))
 
 
 @function("JSON_TYPE")

@@ -23,20 +23,22 @@ from analysis.type_names import cast_type
 from analysis.types import Kind, SqlType
 
 
-def typed_value(found: Expr, type: SqlType, on_empty: Expr, on_error: Expr) -> Expr:
-    """`found` is JSON, or NULL if nothing was found. JSON's null gives NULL."""
+def typed_value(
+    found: Expr, type: SqlType, on_empty: Expr, on_error: Expr, *, as_written: bool = False
+) -> Expr:
+    """`found` is JSON, or NULL if nothing was found. JSON's null gives NULL.
+
+    An array or an object is an error, unless the type is JSON or it is wanted `as_written`.
+    """
     type = type.with_nullable(True)
 
     def converted(found: Expr) -> Expr:
+        branches = [(is_null(found), on_empty), (has_form(found, "null"), null(type))]
         if type.kind is Kind.JSON:
-            return Case(type, ((is_null(found), on_empty),), found)
-        value = _scalar(found, type)
-        branches = (
-            (is_null(found), on_empty),
-            (has_form(found, "null"), null(type)),
-            (has_form(found, r"[\[{].*"), on_error),
-        )
-        return Case(type, branches, first_present(type, value, on_error))
+            return Case(type, tuple(branches), found)
+        if not as_written:
+            branches.append((has_form(found, r"[\[{].*"), on_error))
+        return Case(type, tuple(branches), first_present(type, _scalar(found, type), on_error))
 
     return share([found], converted)
 
@@ -51,11 +53,10 @@ def _scalar(found: Expr, type: SqlType) -> Expr:
     return coerce(text, type)
 
 
-def value_at(document: Expr, path: str, type: SqlType, on_empty: Expr, on_error: Expr) -> Expr:
-    """Several matches are an error, which only a JSON result escapes by listing them."""
+def value_at(document: Expr, path: str) -> Expr:
+    """The one match of a path. Several make an array, which few types can take."""
     primitive = "json_match_or_list" if names_many(parse_path(path)) else "json_extract_one"
-    found = apply(primitive, types.JSON, document, literal_of(path), nullable=True)
-    return typed_value(found, type, on_empty, on_error)
+    return apply(primitive, types.JSON, document, literal_of(path), nullable=True)
 
 
 @syntax_function("JSON_VALUE")
@@ -80,7 +81,10 @@ def bind_json_value(node: nodes.JsonValue, scope: Scope) -> Expr:
     on_error = fallback(node.on_error, Er.INVALID_JSON_VALUE_FOR_CAST, unfit)
 
     def of_document(document: Expr) -> Expr:
-        value = value_at(document, path, type, on_empty, on_error)
+        as_written = type.is_string and not names_many(parse_path(path))
+        value = typed_value(
+            value_at(document, path), type, on_empty, on_error, as_written=as_written
+        )
         return either(is_null(document), null(type), value)
 
     document = json_document(bind_expression(node.document, scope), "json_value")

@@ -36,7 +36,8 @@ _CLASSES = {
 }
 _TOKEN = re.compile(
     r"""\\Q.*?(?:\\E|\Z) | \\[pPxN]\{[^}]*\} | \\u[0-9a-fA-F]{4} | \\k<\w+> | \\.
-      | \[:\^?[^\]\[:]+:\] | \[\^?\]? | \(\?[a-z-]+[:)] | \{\d+(?:,\d*)?\} | && | -- | .""",
+      | \[:\^?[^\]\[:]+:\] | \[\^?\]? | \(\?[a-z-]+[:)] | \(\?<\w+>
+      | \{\d+(?:,\d*)?\} | && | -- | .""",
     re.VERBOSE | re.DOTALL,
 )
 _MEANINGFUL_LETTERS = "aAbBcdDefGhHknNpPrRsStuUvVwWxXzZ"
@@ -162,7 +163,7 @@ def _for_python(token: str, inside: bool, options: set[str]) -> str:
         meanings["^"] = rf"(?:\A|(?<=[{ends}])(?!\Z)(?<!\r(?=\n)))"
     if "n" not in options:
         meanings["."] = f"[^{ends}]"
-    if token.startswith("(?"):  # flags within the pattern, such as (?s)
+    if token.startswith("(?") and "<" not in token:  # flags within the pattern, such as (?s)
         options.update(token.partition("-")[0].replace("s", "n"))
     return meanings.get(token, token)
 
@@ -212,6 +213,8 @@ def _for_re2(token: str, inside: bool, options: set[str]) -> str | None:
         return None if token in (r"\v", r"\b") and inside else token
     if token == "." and "n" not in options and "u" not in options:
         return f"[^{_LINE_ENDS}]"
+    if token.startswith("(?<"):
+        return "("  # a replacement refers to a named group by its number
     if token.startswith("(?") and token not in ("(?i)", "(?i:"):
         return None
     if len(token) == 2 and token[0] == "\\" and token[1].isalnum():

@@ -48,6 +48,12 @@ def let(name: str, value: str, body: str) -> str:
     return f"invoke(lambda {name}: {body}, {value})"
 
 
+def separated(items: str, separator: str) -> str:
+    """A list's texts as one, without its NULLs. DuckDB's own wants a constant separator."""
+    prefixed = f"list_transform({items}, lambda listed: {separator} || listed)"
+    return f"substring(array_to_string({prefixed}, ''), length({separator}) + 1)"
+
+
 def error(code: Er, message: str) -> str:
     return f"error({text(f'portico:{code.number}:{message}')})"
 

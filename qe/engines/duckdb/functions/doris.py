@@ -6,11 +6,12 @@ from analysis.bound.expressions import Call
 from analysis.errors import Er, SqlError
 from analysis.functions.arguments import constant
 from qe.engines.duckdb.patterns import re2_fault
-from qe.engines.duckdb.templates import error, let
+from qe.engines.duckdb.templates import error, let, separated
 from qe.engines.scalar import Lowering, infix, placeholders
 
 _MOST_ELEMENTS = 1_000_000  # of an array made from a count, as in Doris
 _TOO_MANY = error(Er.WRONG_ARGUMENTS, f"An array may have at most {_MOST_ELEMENTS} elements")
+_SHOWN = "list_transform({0}, lambda item: coalesce(item, {2}))"
 _BOTH = "CASE WHEN {0} IS NOT NULL AND {1} IS NOT NULL THEN "
 
 
@@ -72,9 +73,7 @@ PRIMITIVES: dict[str, Lowering] = {
     "ELSE list_slice(list_slice({0}, {1}, -1), 1, {2}) END",
     "array_position": "CASE WHEN {0} IS NOT NULL "
     "THEN CAST(coalesce(list_position({0}, {1}), 0) AS BIGINT) END",
-    "array_join": _BOTH
-    + "coalesce(array_to_string(list_transform({0}, lambda item: coalesce(item, {2})), {1}), '')"
-    + " END",
+    "array_join": _BOTH + f"coalesce({separated(_SHOWN, '{1}')}, '') END",
     "array_concat": infix("||"),
     "arrays_overlap": "list_has_any({0}, {1})",
     "array_sum": "CAST(list_sum({0}) AS {type})",

@@ -37,7 +37,7 @@ PRIMITIVES: dict[str, Lowering] = {
     "inet_ntoa": "CASE WHEN {0} BETWEEN 0 AND 4294967295 "
     f"THEN concat_ws('.', {', '.join(map(_octet, (24, 16, 8, 0)))}) END",
     "is_ipv4": _matches("{0}", rf"({_OCTET}\.){{3}}{_OCTET}"),
-    "is_ipv4_compat": _matches("hex({0})", "0{24}.{8}"),
+    "is_ipv4_compat": f"({_matches('hex({0})', '0{24}.{8}')} AND NOT {_matches('hex({0})', '0*1?')})",
     "is_ipv4_mapped": _matches("hex({0})", "0{20}FFFF.{8}"),
     "is_uuid": _matches("{0}", rf"[0-9a-fA-F]{{32}}|{_DASHED}|\{{{_DASHED}\}}"),
     "uuid": "CAST(uuid() AS VARCHAR)",

@@ -88,7 +88,7 @@ def _matches(call: Call) -> str:
     path, python = _constant_path(call), "py_json_matches({0}, {1})"
     if not path or path[-1] != EVERY_CELL or names_many(path[:-1]):
         return python
-    items = f"json_extract({_followed(path[:-1])}, '$[*]')"
+    items = f"CAST(json_extract({_followed(path[:-1])}, '$[*]') AS VARCHAR[])"
     return _unless_unusual(python, f"list_transform({items}, lambda item: {_spaced('item')})")
 
 

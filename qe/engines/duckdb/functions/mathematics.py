@@ -50,7 +50,8 @@ def _to_places(call: Call) -> str:
     if not scale:
         return f"CAST({builtin}(CAST({{0}} AS HUGEINT), {shift}) AS {{type}})"
     digits = "CAST(replace(CAST({0} AS VARCHAR), '.', '') AS HUGEINT)"
-    return f"CAST(CAST({builtin}({digits}, {shift}) AS VARCHAR) || 'e-{scale}' AS {{type}})"
+    point = "0." + "1".zfill(scale)
+    return f"CAST(CAST({builtin}({digits}, {shift}) AS DECIMAL(38, 0)) * {point} AS {{type}})"
 
 
 _GROUPED = (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from analysis.bound.expressions import Call
 from analysis.functions.arguments import constant, constant_integer
-from qe.engines.duckdb.templates import clamp, in_python, let
+from qe.engines.duckdb.templates import clamp, in_python, let, separated
 from qe.engines.scalar import Lowering, placeholders
 
 _LONGEST = 2**26  # bytes: as in MySQL, a result that no packet could hold is NULL
@@ -27,20 +27,19 @@ def _substring(call: Call) -> str:
 
 
 def _substring_index(call: Call) -> str:
-    # From the right, overlapping delimiters are found as in the reversed text.
-    forward = "array_to_string(string_split({0}, {1})[:{2}], {1})"
-    backward = (
-        "array_to_string(list_transform(list_reverse(string_split(reverse({0}), reverse({1}))"
-        "[:-greatest({2}, -2147483647)]), lambda part: reverse(part)), {1})"
-    )
     delimiter, count = map(constant, call.arguments[1:])
-    if isinstance(delimiter, str) and len(delimiter) == 1 and isinstance(count, int) and count:
+    if delimiter and isinstance(count, int) and 0 < abs(count) < _FAR:
         if abs(count) == 1:
             return "split_part({0}, {1}, {2})"
-        return forward if count > 0 else "array_to_string(string_split({0}, {1})[{2}:], {1})"
+        parts = "[:{2}]" if count > 0 else "[{2}:]"
+        return f"array_to_string(string_split({{0}}, {{1}}){parts}, {{1}})"
+    first, last = (
+        separated(f"string_split({{0}}, {{1}})[{parts}]", "{1}")
+        for parts in (":{2}", f"greatest({{2}}, -{_FAR}):")
+    )
     return (
         "CASE WHEN {0} IS NULL OR {1} IS NULL OR {2} IS NULL THEN NULL "
-        f"WHEN {{1}} = '' OR {{2}} = 0 THEN '' WHEN {{2}} > 0 THEN {forward} ELSE {backward} END"
+        f"WHEN {{1}} = '' OR {{2}} = 0 THEN '' WHEN {{2}} > 0 THEN {first} ELSE {last} END"
     )
 
 
@@ -73,6 +72,13 @@ def _make_set(call: Call) -> str:
     *members, bits = placeholders(call)
     chosen = (f"CASE WHEN {_bit(bits, at)} THEN {member} END" for at, member in enumerate(members))
     return f"CASE WHEN {bits} IS NOT NULL THEN concat_ws(',', {', '.join(chosen)}) END"
+
+
+def _export_set(call: Call) -> str:
+    places = "range(CASE WHEN {4} BETWEEN 0 AND 64 THEN {4} ELSE 64 END)"
+    word = f"CASE WHEN {_bit('{3}', 'place')} THEN {{0}} ELSE {{1}} END"
+    words = separated(f"list_transform({places}, lambda place: {word})", "{2}")
+    return f"CASE WHEN {{0}} || {{1}} || {{2}} || {{3}} || {{4}} IS NOT NULL THEN {words} END"
 
 
 def _elt(call: Call) -> str:
@@ -119,9 +125,7 @@ PRIMITIVES: dict[str, Lowering] = {
     "quote": _quote,
     "elt": _elt,
     "make_set": _make_set,
-    "export_set": "CASE WHEN {0} || {1} || {2} || {3} || {4} IS NOT NULL THEN array_to_string("
-    "list_transform(range(CASE WHEN {4} BETWEEN 0 AND 64 THEN {4} ELSE 64 END), "
-    f"lambda place: CASE WHEN {_bit('{3}', 'place')} THEN {{0}} ELSE {{1}} END), {{2}}) END",
+    "export_set": _export_set,
     "byte_length": lambda call: (
         "octet_length({0})" if call.arguments[0].type.is_binary else "strlen({0})"
     ),

@@ -89,14 +89,9 @@ def _contains(target: Json, candidate: Json) -> bool:
         )
     if isinstance(target, list):
         return all(
-            any(_same_shape(item, wanted) and _contains(item, wanted) for item in target)
-            for wanted in _as_list(candidate)
+            any(_contains(item, wanted) for item in target) for wanted in _as_list(candidate)
         )
     return _key(target) == _key(candidate)
-
-
-def _same_shape(left: Json, right: Json) -> bool:
-    return isinstance(left, list) == isinstance(right, list)
 
 
 def _as_list(value: Json) -> list[Json]:

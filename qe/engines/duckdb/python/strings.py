@@ -33,7 +33,7 @@ def conv(text: str, source: int, target: int) -> str | None:
     """A negative base means a signed number. All is done in 64 bits."""
     if not text or not (2 <= abs(source) <= 36 and 2 <= abs(target) <= 36):
         return None
-    text = text.lstrip().upper()
+    text = text.encode("ascii", "replace").decode().lstrip().upper()
     negative = text.startswith("-")
     digits = itertools.takewhile(
         _DIGITS[: abs(source)].__contains__, text[1:] if text[:1] in "+-" else text
