@@ -77,8 +77,8 @@ def bind_json_value(node: nodes.JsonValue, scope: Scope) -> Expr:
 
     missing = "No value was found by 'json_value' on the specified path."
     on_empty = fallback(node.on_empty, Er.MISSING_JSON_VALUE, missing)
-    unfit = "Invalid JSON value for CAST in json_value"
-    on_error = fallback(node.on_error, Er.INVALID_JSON_VALUE_FOR_CAST, unfit)
+    unfit = "The value is out of range in 'json_value'"
+    on_error = fallback(node.on_error, Er.DATA_OUT_OF_RANGE, unfit)
 
     def of_document(document: Expr) -> Expr:
         as_written = type.is_string and not names_many(parse_path(path))

@@ -9,6 +9,7 @@ from qe.engines.scalar import Lowering, placeholders
 _BASE64 = "([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?"
 _OCTET = r"(25[0-5]|2[0-4]\d|[01]?\d?\d)"
 _DASHED = "-".join(f"[0-9a-fA-F]{{{digits}}}" for digits in (8, 4, 4, 4, 12))
+_HEX = "hex({0})"
 _WITHOUT_BLANKS = r"regexp_replace({0}, '\s', '', 'g')"
 
 
@@ -37,8 +38,8 @@ PRIMITIVES: dict[str, Lowering] = {
     "inet_ntoa": "CASE WHEN {0} BETWEEN 0 AND 4294967295 "
     f"THEN concat_ws('.', {', '.join(map(_octet, (24, 16, 8, 0)))}) END",
     "is_ipv4": _matches("{0}", rf"({_OCTET}\.){{3}}{_OCTET}"),
-    "is_ipv4_compat": f"({_matches('hex({0})', '0{24}.{8}')} AND NOT {_matches('hex({0})', '0*1?')})",
-    "is_ipv4_mapped": _matches("hex({0})", "0{20}FFFF.{8}"),
+    "is_ipv4_compat": f"({_matches(_HEX, '0{24}.{8}')} AND NOT {_matches(_HEX, '0*1?')})",
+    "is_ipv4_mapped": _matches(_HEX, "0{20}FFFF.{8}"),
     "is_uuid": _matches("{0}", rf"[0-9a-fA-F]{{32}}|{_DASHED}|\{{{_DASHED}\}}"),
     "uuid": "CAST(uuid() AS VARCHAR)",
     "uuid_short": "py_uuid_short(0)",
