@@ -83,7 +83,7 @@ def value_storer(
             elif strict:
                 raise SqlError(fault.code, message)
             else:
-                analyzer.warn(fault.lenient_code or fault.code, message)
+                analyzer.warn(fault.code, message)
         return result
 
     return store_value

@@ -36,12 +36,17 @@ class Fault(NamedTuple):
     """An error in strict mode, and otherwise a warning."""
 
     code: Er
-    template: str
+    complaint: str
     lenient_code: Er | None = None  # the warning's, where it differs
     harmless: bool = False  # only a note, in any mode
 
     def message(self, column: str, row: int) -> str:
-        return f"{self.template} for column '{column}' at row {row}"
+        return f"{self.complaint} for column '{column}' at row {row}"
+
+    def as_warning(self) -> Fault:
+        if self.lenient_code is None:
+            return self
+        return _TRUNCATED if self.lenient_code is _TRUNCATED.code else _OUT_OF_RANGE
 
 
 Stored: TypeAlias = tuple[Value, Fault | None]
@@ -54,7 +59,8 @@ _TOO_LONG = Fault(Er.DATA_TOO_LONG, "Data too long", Er.WARN_DATA_TRUNCATED)
 
 def stored(value: Given, column: Destination) -> Stored:
     """The nearest value that the column holds, and what was wrong if it is not the same."""
-    return _STORERS[column.type.kind](value, column)
+    result, fault = _STORERS[column.type.kind](value, column)
+    return result, fault.as_warning() if fault and not column.strict else fault
 
 
 def _as_text(value: Given) -> str:
@@ -156,7 +162,7 @@ def _year(value: Given, column: Destination) -> Stored:
 
 def _incorrect_temporal(value: Given, type: SqlType, lenient_code: Er) -> Fault:
     what = "datetime" if type.kind is Kind.TIMESTAMP else type.kind.value
-    return Fault(Er.TRUNCATED_WRONG_VALUE, _incorrect(what, value).template, lenient_code)
+    return Fault(Er.TRUNCATED_WRONG_VALUE, _incorrect(what, value).complaint, lenient_code)
 
 
 def _date(value: Given, column: Destination) -> Stored:

@@ -101,7 +101,7 @@ def _widened(integer: Expr, type: SqlType) -> Expr:
 def _negative(number: Expr) -> Expr:
     source = number.type
     if isinstance(number, Literal) and isinstance(number.value, int) and source.length < 39:
-        fits = -number.value < 2**63
+        fits = 0 <= number.value <= 2**63
         return literal_of(-number.value if fits else Decimal(-number.value))
     if source.is_float:
         return apply("negate", with_fixed_decimals(types.DOUBLE, [source]), as_double(number))

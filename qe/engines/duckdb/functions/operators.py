@@ -69,7 +69,7 @@ def _decimal_quotient(call: Call) -> str:
     width = _NARROW if digits <= _NARROW else MAX_DECIMAL_DIGITS
     quotient = f"CAST(({top}) // ({bottom}) AS DECIMAL({width},0))"
     if scale:
-        quotient += f" * CAST('1e-{scale}' AS DECIMAL({scale},{scale}))"
+        quotient += f" * CAST('0.{1:0{scale}}' AS DECIMAL({scale},{scale}))"
     native = f"CAST({quotient} AS {{type}})"
     widest = max(digits, *(_digits(each) + each.carried_scale for each in (dividend, divisor)))
     return native if widest < MAX_DECIMAL_DIGITS else _exactly(call, "/", native)

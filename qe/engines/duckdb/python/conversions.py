@@ -143,4 +143,4 @@ def stored_warning(value: Given, is_number: bool, described: str, row: int) -> s
     _, fault = _stored(value, is_number, column)
     if fault is None:
         return None
-    return f"{(fault.lenient_code or fault.code).number}:{fault.message(column.name, row)}"
+    return f"{fault.code.number}:{fault.message(column.name, row)}"
