@@ -70,7 +70,8 @@ def test_a_dump_restores_to_equal_tables(db, mysql, direction, option):
     source, target = (db, mysql) if direction == "to MySQL" else (mysql, db)
     tool("mysql", source, script=SCHEMA.encode())
     dump = tool("mysqldump", source, "--set-gtid-purged=OFF", "--routines", "--events", option)
-    tool("mysql", target, script=dump.stdout)
+    # MySQL knows root as root@localhost, and will not read a view of a definer it lacks.
+    tool("mysql", target, script=dump.stdout.replace(b"`root`@`%`", b"`root`@`localhost`"))
     assert len(contents(source)) == 3
     assert contents(target) == contents(source)
 

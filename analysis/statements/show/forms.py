@@ -39,8 +39,9 @@ _PROCESSES = Form(
 )
 _ROUTINES = Form(
     "ROUTINES",
-    f"""Db=ROUTINE_SCHEMA, Name=ROUTINE_NAME, Type=ROUTINE_TYPE, Definer, Modified=LAST_ALTERED,
-    Created, Security_type, Comment=ROUTINE_COMMENT, {_CREATED_UNDER}""",
+    f"""Db=ROUTINE_SCHEMA, Name=ROUTINE_NAME, Type=ROUTINE_TYPE, Language=EXTERNAL_LANGUAGE,
+    Definer, Modified=LAST_ALTERED, Created, Security_type, Comment=ROUTINE_COMMENT,
+    {_CREATED_UNDER}""",
     like=1,
 )
 

@@ -218,7 +218,7 @@ def _collate(node: nodes.Collate) -> str:
 
 @prints
 def _row(node: nodes.Row) -> str:
-    return f"ROW({comma_separated(node.items)})"
+    return f"({comma_separated(node.items)})"
 
 
 @prints
@@ -245,7 +245,9 @@ def _cast(node: nodes.Cast) -> str:
 
 @prints
 def _interval(node: nodes.Interval) -> str:
-    return f"INTERVAL {to_sql(node.value)} {node.unit}"
+    value = to_sql(node.value)
+    like_the_function = value.startswith("(") and "," in value  # INTERVAL(n, n1, ...)
+    return spaced("INTERVAL", f"({value})" if like_the_function else value, node.unit)
 
 
 @prints

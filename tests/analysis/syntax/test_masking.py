@@ -62,7 +62,7 @@ def test_a_secret_is_hidden_however_it_is_written(sql):
 @pytest.mark.parametrize("sql", WITH_SECRET)
 def test_a_syntax_error_quotes_no_secret(sql):
     with pytest.raises(SqlError) as raised:
-        parse_statement(sql + " ) (")
+        parse_statement(sql + "\n) (")
     assert "hunter2" not in raised.value.message
 
 
