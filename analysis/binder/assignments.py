@@ -1,4 +1,4 @@
-"""`@v := value` in the select list of a statement's outermost query.
+"""`@v := value` in the select list of a query or of its derived tables.
 
 MySQL assigns as it sends each row, from left to right. The query gets a hidden column for each
 variable, whose last row is the final value. Where a row reads what the row before it assigned,
@@ -7,35 +7,33 @@ the rows are numbered and a recursion visits them in turn.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 
 from analysis import types
-from analysis.analyzer import Analyzer
+from analysis.binder.clauses.block import has_window
 from analysis.binder.clauses.items import label_of
 from analysis.binder.expressions import bind_expression
-from analysis.functions.aggregates import is_aggregate
-from analysis.binder.projection import project, references, select_from, select_items
-from analysis.binder.relations import scan_cte
+from analysis.binder.projection import project, references
+from analysis.binder.row_by_row import State, row_by_row
 from analysis.binder.scope import Scope
-from analysis.binder.set_operations import combine, row_number
 from analysis.bound.expressions import (
-    Aggregate,
     Column,
     ColumnRef,
     Expr,
     Literal,
-    Window,
     reference,
 )
-from analysis.bound.expressions import SortKey
-from analysis.bound.queries import Cte, Join, Query, Select, With, source_columns
+from analysis.bound.queries import Query, Select
 from analysis.errors import SqlError, unsupported
-from analysis.functions.coercion import coerce, common_type, compare
-from analysis.functions.registry import call, is_volatile
+from analysis.functions.aggregates import is_aggregate
+from analysis.functions.coercion import common_type
+from analysis.functions.registry import is_volatile
 from analysis.functions.variables import as_variable
 from analysis.syntax import nodes
-from analysis.tree import Node, children, find, rewrite
+from analysis.tree import Node, children, find, rewrite, walk
 from analysis.types import Kind, SqlType
 
 _LAZY_FUNCTIONS = ("IF", "IFNULL", "COALESCE", "ELT")
@@ -45,8 +43,54 @@ def _unfaithful(where: str) -> SqlError:
     return unsupported(f"assignment to a user variable {where}; use a window function")
 
 
-def bind_assigning(node: nodes.Select, outer: Scope) -> tuple[Query, tuple[str, ...]]:
-    """The query, with a last column for each of the variables that are named beside it."""
+@dataclass(frozen=True, slots=True)
+class Assigning(Node):
+    """A query with a last column for each variable, which keeps that column's last value."""
+
+    query: Query
+    names: tuple[str, ...]
+
+
+def bind_assigning(node: nodes.Select, outer: Scope) -> list[Assigning]:
+    """The SELECT itself, then each derived table that assigns, which must run once more alone."""
+    inner = []
+    for table in _assigning_tables(node.source):
+        own, mentioned = _variables(table), _variables(node)
+        if any(mentioned[name] > own[name] for name in _assigned(table)):
+            raise _unfaithful("in a derived table, and its use outside")
+        inner.append(_bind_select(table, outer))
+        query, width = inner[-1].query, -len(inner[-1].names)
+        if is_volatile(query):
+            raise _unfaithful("in a derived table with random values")
+        visible = project(outer.analyzer, query, itemgetter(slice(width)))
+        outer.context.findings.bound_already[id(table)] = visible
+    if inner or not _assigned(node):
+        return [Assigning(outer.query(node), ()), *inner]
+    return [_bind_select(node, outer)]
+
+
+def _assigned(root: Node) -> set[str]:
+    return {node.name.lower() for node in find(root, nodes.Assign)}
+
+
+def _variables(root: Node) -> Counter[str]:
+    mentions = (node for node in walk(root) if isinstance(node, nodes.Assign | nodes.UserVariable))
+    return Counter(node.name.lower() for node in mentions)
+
+
+def _assigning_tables(source: nodes.Source | None) -> Iterator[nodes.Select]:
+    match source:
+        case nodes.Join():
+            yield from _assigning_tables(source.left)
+            yield from _assigning_tables(source.right)
+        case nodes.DerivedTable(query=nodes.Select() as select) if select.source:
+            if any(map(_assigned, select.items)):
+                yield select
+            else:
+                yield from _assigning_tables(select.source)
+
+
+def _bind_select(node: nodes.Select, outer: Scope) -> Assigning:
     plan = _Assignments(node)
     names = tuple(plan.values)
     initial = {
@@ -61,8 +105,10 @@ def bind_assigning(node: nodes.Select, outer: Scope) -> tuple[Query, tuple[str, 
     if plan.repeats and is_volatile(query):
         raise _unfaithful("that is read again in a query with random values")
     if carried:
-        query = _row_by_row(outer.analyzer, query, names, carried, initial)
-    return query, names
+        first = len(query.columns) - len(names)
+        states = [State(c, initial[name], first + names.index(name)) for name, c in carried.items()]
+        query = row_by_row(outer.analyzer, _checked(query, set(carried.values())), states)
+    return Assigning(query, names)
 
 
 @dataclass
@@ -77,12 +123,11 @@ class _Assignments:
 
     def __post_init__(self) -> None:
         select = self.select
-        self._assigned = {node.name.lower() for node in find(select, nodes.Assign)}
-        self._in_items = {n.name.lower() for i in select.items for n in find(i, nodes.Assign)}
+        self._in_items = {name for item in select.items for name in _assigned(item)}
         source = select.source and self._without_initialisers(select.source)
         rest = replace(select, items=(), source=source)
-        if any(read.name.lower() in self._assigned for read in find(rest, nodes.UserVariable)):
-            raise _unfaithful("that is also read outside the select list")
+        if _variables(rest).keys() & _assigned(select):
+            raise _unfaithful("that is used outside the select list")
         items = [
             replace(item, expr=self._evaluate(item.expr), alias=_label(item))
             for item in select.items
@@ -116,7 +161,7 @@ class _Assignments:
                 return value
             if isinstance(node, nodes.UserVariable):
                 return self._read(node.name.lower())
-            if any(next(find(part, nodes.Assign), None) for part in _conditional_parts(node)):
+            if any(map(_assigned, _conditional_parts(node))):
                 raise _unfaithful("under a condition, an aggregate or a subquery")
             return None
 
@@ -173,71 +218,11 @@ def _holding(initial: Expr, final: Expr) -> SqlType:
     return held
 
 
-def _row_by_row(
-    analyzer: Analyzer,
-    select: Query,
-    names: tuple[str, ...],
-    carried: Mapping[str, Column],
-    initial: Mapping[str, Expr],
-) -> Query:
-    states = set(carried.values())
-
-    def reads_state(node: Node) -> bool:
-        return any(ref.column in states for ref in find(node, ColumnRef))
-
-    if not isinstance(select, Select) or select.distinct or select.grouping:
+def _checked(query: Query, states: set[Column]) -> Select:
+    """Only in a plain select list is it certain in what order MySQL reads and assigns."""
+    if not isinstance(query, Select) or query.distinct or query.grouping:
         raise _unfaithful("that is read again in a query with GROUP BY or DISTINCT")
-    windows = [call for item in select.items for call in find(item, Aggregate) if call.over]
-    if windows or reads_state(replace(select, items=())):
-        raise _unfaithful("that a window, a filter or the order depends on")
-
-    local = set(source_columns(select.source)) if select.source else set()
-    used = (ref.column for item in select.items for ref in find(item, ColumnRef))
-    inputs = list(dict.fromkeys(column for column in used if column in local))
-    rows = project(
-        analyzer,
-        replace(select, columns=(), items=()),
-        lambda _: [Literal(types.BOOL, True), *map(reference, inputs)],
-    )
-    numbered = select_from(analyzer, rows, [row_number(analyzer, Window()), *references(rows)[1:]])
-    rows_cte = Cte(analyzer.next_id(), "rows", numbered)
-
-    # The recursion's columns are a row's number and the query's outputs. Row 0 has the start.
-    outputs = list(select.items)
-    first_variable = len(outputs) - len(names)
-    start: list[Expr] = [Literal(item.type.with_nullable(True), None) for item in outputs]
-    for name, column in carried.items():
-        position = first_variable + names.index(name)
-        outputs[position] = coerce(outputs[position], column.type)
-        start[position] = coerce(initial[name], column.type)
-    zero = Literal(types.BIGINT, 0)
-    anchor = select_items(analyzer, None, [zero, *start])
-    cte_id = analyzer.next_id()
-    last = scan_cte(analyzer, cte_id, anchor.columns, "last")
-    row = scan_cte(analyzer, rows_cte.id, numbered.columns, "row")
-    meaning = dict(zip(inputs, row.columns[1:], strict=True))
-    meaning |= {c: last.columns[1 + first_variable + names.index(n)] for n, c in carried.items()}
-
-    def moved(node: Node) -> Node | None:
-        if isinstance(node, ColumnRef) and node.column in meaning:
-            return replace(node, column=meaning[node.column])
-        return None
-
-    number = coerce(reference(row.columns[0]), types.BIGINT)
-    follows = compare(
-        "=", number, call(analyzer, "+", reference(last.columns[0]), Literal(types.BIGINT, 1))
-    )
-    step = select_items(
-        analyzer, Join("INNER", last, row, follows), [number, *(rewrite(o, moved) for o in outputs)]
-    )
-    visits = combine(analyzer, "UNION", False, [anchor, step], [c.type for c in anchor.columns])
-    scan = scan_cte(analyzer, cte_id, visits.columns, "")
-    visit, *values = map(reference, scan.columns)
-    result = Select(
-        tuple(replace(c, type=v.type) for c, v in zip(select.columns, values, strict=True)),
-        tuple(values),
-        scan,
-        where=compare(">", visit, zero),
-        order_by=(SortKey(visit),),
-    )
-    return With(result.columns, (rows_cte, Cte(cte_id, "visits", visits, recursive=True)), result)
+    clauses = find(replace(query, items=()), ColumnRef)
+    if any(map(has_window, query.items)) or any(ref.column in states for ref in clauses):
+        raise _unfaithful("beside a window, or that a filter or the order depends on")
+    return query

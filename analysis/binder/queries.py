@@ -19,6 +19,8 @@ def bind_query(analyzer: Analyzer, query: nodes.Query, outer: Scope | None = Non
 
 
 def bind_nested(node: nodes.Query, outer: Scope) -> Query:
+    if bound := outer.context.findings.bound_already.get(id(node)):
+        return bound
     match node:
         case nodes.Select():
             return bind_select(node, outer)

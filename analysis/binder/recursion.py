@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from analysis import types
-from analysis.analyzer import Analyzer
 from analysis.binder.clauses.block import has_window
 from analysis.binder.clauses.ordering import bind_limit
 from analysis.binder.projection import (
@@ -17,7 +16,6 @@ from analysis.binder.projection import (
     deduplicated,
     project,
     references,
-    select_from,
     select_items,
 )
 from analysis.binder.relations import as_relation, scan_cte

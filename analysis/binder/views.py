@@ -51,7 +51,9 @@ def expand_view(analyzer: Analyzer, view: View) -> Query:
 def expand_within(view: View, reader: Context) -> Query:
     name = f"'{view.database}.{view.name}'"
     if any(each.id == view.id for each in reader.views):
-        raise SqlError(Er.VIEW_RECURSIVE, f"`{view.database}`.`{view.name}` contains view recursion")
+        raise SqlError(
+            Er.VIEW_RECURSIVE, f"`{view.database}`.`{view.name}` contains view recursion"
+        )
     analyzer = copy.copy(reader.analyzer)  # the copy draws its ids from the same counter
     analyzer.environment = cast(Environment, _ViewEnvironment(analyzer.environment, view))
     context = Context(analyzer, views=(*reader.views, view), findings=reader.findings)

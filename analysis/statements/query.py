@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
-from analysis.binder.assignments import bind_assigning
+from analysis.binder.assignments import Assigning, bind_assigning
 from analysis.binder.clauses.ordering import UNLIMITED
 from analysis.binder.ctes import CommonTables
 from analysis.binder.projection import limited, project, row_count
@@ -31,6 +31,7 @@ class BoundQuery(BoundStatement):
     query: Query  # as the client gets it, but for a last column for each of `assigned`
     into: tuple[str, ...] = ()
     assigned: tuple[str, ...] = ()  # the user variables that keep the last row's values
+    derived: tuple[Assigning, ...] = ()  # the derived tables that assign to variables
     found_rows: Query | None = None  # counts the rows that there would be without LIMIT
     locked: tuple[Table, ...] = ()
 
@@ -44,7 +45,7 @@ class BoundQuery(BoundStatement):
     @property
     def plain(self) -> bool:
         """Whether sending the query's rows is all there is to do."""
-        return not (self.into or self.assigned or self.found_rows or self.locked)
+        return not (self.into or self.assigned or self.derived or self.found_rows or self.locked)
 
     @property
     def outputs(self) -> tuple[Column, ...]:
@@ -67,7 +68,8 @@ class QueryStmt(Statement):
     def analyze(self, analyzer: Analyzer) -> BoundQuery:
         scope = empty_scope(analyzer)
         node, first = _without_statement_clauses(self.query)
-        query, assigned = _bind(node, scope)
+        main, *derived = _bind(node, scope)
+        query, assigned = main.query, main.names
         width = len(query.columns) - len(assigned)
         if first.into and len(first.into) != width:
             raise SqlError(
@@ -75,17 +77,25 @@ class QueryStmt(Statement):
                 "The used SELECT statements have a different number of columns",
             )
         found_rows = row_count(analyzer, query) if first.calc_found_rows else None
-        shown = 0 if first.into else width
-        query = project(
-            analyzer,
-            query,
-            lambda items: [*map(presented, items[:shown]), *map(as_variable, items[shown:])],
-        )
+        query = _delivered(analyzer, query, 0 if first.into else width)
+        derived = [
+            replace(each, query=_delivered(analyzer, each.query, -len(each.names)))
+            for each in derived
+        ]
         limit = int(analyzer.environment.variable("sql_select_limit") or 0)
         if limit < UNLIMITED and not _has_limit(node):
             query = limited(analyzer, query, limit)
         locked = tuple(scope.context.findings.locked)
-        return BoundQuery(query, first.into, assigned, found_rows, locked)
+        return BoundQuery(query, first.into, assigned, tuple(derived), found_rows, locked)
+
+
+def _delivered(analyzer: Analyzer, query: Query, shown: int) -> Query:
+    """With the columns before `shown` as a client gets them, and the rest as variables do."""
+    return project(
+        analyzer,
+        query,
+        lambda items: [*map(presented, items[:shown]), *map(as_variable, items[shown:])],
+    )
 
 
 def _without_statement_clauses(node: nodes.Query) -> tuple[nodes.Query, nodes.Select]:
@@ -108,14 +118,14 @@ def _has_limit(node: nodes.Query) -> bool:
     return isinstance(node, nodes.Select | nodes.Ordered) and node.limit is not None
 
 
-def _bind(node: nodes.Query, scope: Scope) -> tuple[Query, tuple[str, ...]]:
+def _bind(node: nodes.Query, scope: Scope) -> list[Assigning]:
     if isinstance(node, nodes.With):
         tables = CommonTables(node.clause, scope)
-        query, assigned = _bind(node.query, tables.scope)
-        return tables.around(query), assigned
+        queries = _bind(node.query, tables.scope)
+        return [replace(each, query=tables.around(each.query)) for each in queries]
     if isinstance(node, nodes.Select) and next(find(node, nodes.Assign), None):
         return bind_assigning(node, scope)
-    return scope.query(node), ()
+    return [Assigning(scope.query(node), ())]
 
 
 @grammar("SELECT")

@@ -35,7 +35,9 @@ class BlockDescriber:
             case q.Values():
                 return PlanNode("Values", _columns(query.columns) | {"rows": str(len(query.rows))})
             case q.With():
-                ctes = [PlanNode("CTE", {"name": c.name}, [self.query(c.query)]) for c in query.ctes]
+                ctes = [
+                    PlanNode("CTE", {"name": c.name}, [self.query(c.query)]) for c in query.ctes
+                ]
                 return PlanNode("With", children=[*ctes, self.query(query.query)])
         raise TypeError(query)
 

@@ -82,7 +82,11 @@ class LogicalPlanner:
         return PlanNode(name, {"name": cte.name}, [self.query(cte.query)])
 
     def _operator(
-        self, name: str, details: dict[str, str], inputs: list[PlanNode], uses: Iterable[Node | None]
+        self,
+        name: str,
+        details: dict[str, str],
+        inputs: list[PlanNode],
+        uses: Iterable[Node | None],
     ) -> PlanNode:
         subqueries = [
             PlanNode(self._words.subquery_name(query), children=[self.query(query)])
@@ -123,7 +127,9 @@ class LogicalPlanner:
                 columns = ", ".join(column.name for column in source.columns)
                 return PlanNode("Scan", scan_details(source) | {"columns": columns})
             case q.CteScan():
-                return PlanNode("Scan", {"cte": self._cte_names[source.cte_id], "alias": source.alias})
+                return PlanNode(
+                    "Scan", {"cte": self._cte_names[source.cte_id], "alias": source.alias}
+                )
             case q.Derived():
                 plan = self.query(source.query)
                 plan.details |= {"view": full_name(source.view) if source.view else ""}

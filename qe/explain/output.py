@@ -18,7 +18,9 @@ def lines(node: PlanNode, first: str = "", rest: str = "") -> Iterator[str]:
         if value:
             yield f"{margin}{name}={value}".translate(_CONTROLS)
     for child in node.children:
-        yield from lines(child, rest + "+- ", rest + ("   " if child is node.children[-1] else "|  "))
+        yield from lines(
+            child, rest + "+- ", rest + ("   " if child is node.children[-1] else "|  ")
+        )
 
 
 def _figures(node: PlanNode) -> str:

@@ -130,7 +130,9 @@ class Wording:
 
     def _let(self, let: e.Let) -> str:
         names = tuple(f"${number}" for number in range(1, len(let.values) + 1))
-        values = [f"{name} = {self.expression(v)}" for name, v in zip(names, let.values, strict=True)]
+        values = [
+            f"{name} = {self.expression(v)}" for name, v in zip(names, let.values, strict=True)
+        ]
         outer, self._shared = self._shared, names
         body = self.expression(let.body)
         self._shared = outer
@@ -149,7 +151,9 @@ class Wording:
         if window.order_by:
             parts.append(f"ORDER BY {self.sort_keys(window.order_by)}")
         if frame := window.frame:
-            parts.append(f"{frame.unit} BETWEEN {self._end(frame.start)} AND {self._end(frame.end)}")
+            parts.append(
+                f"{frame.unit} BETWEEN {self._end(frame.start)} AND {self._end(frame.end)}"
+            )
         return " ".join(parts)
 
     def _end(self, bound: e.FrameBound) -> str:

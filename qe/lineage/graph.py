@@ -48,7 +48,9 @@ def follow(
     # An edge from a view repeats one from a table behind it, so it counts only from that view.
     if direction == UPSTREAM:
         return list(_reach(start, _between_tables(links), upstream=True))
-    links = [link for link in links if link.source.nature is not Nature.VIEW or link.source in start]
+    links = [
+        link for link in links if link.source.nature is not Nature.VIEW or link.source in start
+    ]
     return list(_reach(start, links, upstream=False))
 
 

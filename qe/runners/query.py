@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from analysis.bound.expressions import Column, Literal
+from analysis.bound.queries import Query
 from analysis.errors import Condition, Er, SqlError
 from analysis.statements.query import BoundQuery
 from qe.dispatch import runs
@@ -28,18 +30,19 @@ def run_query(statement: BoundQuery, context: ConnectContext) -> Result:
         counts = [batch for batch in fetch(statement.found_rows, context) if batch.num_rows]
         context.found_rows = counts[0].column(0)[0].as_py()
         context.found_rows_counted = True
+    for derived in statement.derived:
+        deque(_assigning(derived.query, derived.names, context), maxlen=0)
     if statement.into:
         return _select_into(statement, context)
-    return Rows(statement.outputs, _assigning(statement, context))
+    return Rows(statement.outputs, _assigning(statement.query, statement.assigned, context))
 
 
-def _assigning(statement: BoundQuery, context: ConnectContext) -> Batches:
-    width = len(statement.outputs)
-    with closing(fetch(statement.query, context)) as batches:
+def _assigning(query: Query, names: Sequence[str], context: ConnectContext) -> Batches:
+    width = len(query.columns) - len(names)
+    with closing(fetch(query, context)) as batches:
         for batch in batches:
             if batch.num_rows:
-                columns = statement.query.columns[width:]
-                _assign(statement.assigned, columns, batch.columns[width:], context)
+                _assign(names, query.columns[width:], batch.columns[width:], context)
             yield batch.select(range(width))
 
 

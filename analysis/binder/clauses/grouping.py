@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TypeVar
 
@@ -12,10 +13,19 @@ from analysis.binder.clauses.group_check import check_grouping
 from analysis.binder.expressions import bind_expression
 from analysis.binder.projection import computed, first_row
 from analysis.binder.scope import Scope
-from analysis.bound.expressions import Aggregate, Case, Column, ColumnRef, Expr, Literal, reference
+from analysis.bound.expressions import (
+    Aggregate,
+    Case,
+    Column,
+    ColumnRef,
+    Expr,
+    Literal,
+    SortKey,
+    reference,
+)
 from analysis.bound.queries import GROUPING, Computed, Grouping, Select
 from analysis.errors import Er, SqlError
-from analysis.functions.coercion import as_condition, group_key
+from analysis.functions.coercion import as_condition, group_key, sort_key
 from analysis.syntax import nodes
 from analysis.tree import Node, find, rewrite
 
@@ -89,6 +99,8 @@ def apply_grouping(block: Block, select: Select, *, check_items: bool) -> Select
     having = select.having and groups.regrouped(select.having)
     qualify = select.qualify and groups.regrouped(select.qualify)
     order_by = tuple(map(groups.regrouped, select.order_by))
+    if block.node.group_by and block.node.group_by.form == "ROLLUP" and not block.node.order_by:
+        order_by = () if block.node.distinct else tuple(groups.rollup_order())
     items = tuple(map(groups.weakened, items))
     return replace(
         select,
@@ -138,6 +150,12 @@ class _Groups:
     def regrouped(self, root: N) -> N:
         return rewrite(root, self._replacement)
 
+    def rollup_order(self) -> Iterator[SortKey]:
+        """Reports rely on the order in which MySQL happens to give totals: each after its parts."""
+        for written, key in zip(self._block.keys, self.keys, strict=True):
+            yield SortKey(self._is_total(key))
+            yield SortKey(sort_key(self.regrouped(written.expr)))
+
     def weakened(self, item: Expr) -> Expr:
         """Totals, and the one row of an empty table, have NULL where no row had it."""
         if self._may_be_null and any(r.column in self._may_be_null for r in find(item, ColumnRef)):
@@ -168,11 +186,14 @@ class _Groups:
         value = self._first_row(expr)
         if not self._block.sets:
             return value
-        flag = Aggregate(types.BIGINT.with_nullable(False), GROUPING, (reference(key.column),))
-        is_total = self._add(computed(self._analyzer, flag))
+        is_total = self._is_total(key)
         self._may_be_null.add(is_total.column)
         nullable = expr.type.with_nullable(True)
         return Case(nullable, ((as_condition(is_total), Literal(nullable, None)),), value)
+
+    def _is_total(self, key: Computed) -> ColumnRef:
+        flag = Aggregate(types.BIGINT.with_nullable(False), GROUPING, (reference(key.column),))
+        return self._add(computed(self._analyzer, flag))
 
     def _first_row(self, expr: Expr) -> Expr:
         if not self.keys:

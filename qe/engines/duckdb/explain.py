@@ -155,5 +155,7 @@ def _only_passes_on(info: dict[str, Any]) -> bool:
 
 
 def _passed_on(info: dict[str, Any], positions: list[str]) -> list[str]:
-    numbers = [int(re.findall(r"#(\d+)", text)[0]) for text in _as_list(info.get("Projections", []))]
+    numbers = [
+        int(re.findall(r"#(\d+)", text)[0]) for text in _as_list(info.get("Projections", []))
+    ]
     return [positions[n] if n < len(positions) else f"#{n}" for n in numbers]

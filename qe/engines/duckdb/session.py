@@ -13,6 +13,7 @@ from analysis.errors import Er, SqlError, unsupported
 from analysis.statement import BoundStatement
 from qe.engines.duckdb.cursor import Interrupts, MissingObject, relations_of
 from qe.engines.duckdb.definition import Definition
+from qe.engines.duckdb.explain import explain
 from qe.engines.duckdb.lowering import lower_query
 from qe.engines.duckdb.transaction import Transaction
 from qe.engines.duckdb.writes import run_write

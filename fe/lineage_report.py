@@ -1,0 +1,154 @@
+"""The formats of `portico lineage`."""
+
+from __future__ import annotations
+
+import datetime as dt
+import enum
+import json
+import uuid
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rich.cells import cell_len
+
+from analysis.lineage.edges import Edge, EdgeKind, Nature, Place
+from qe.version import VERSION
+
+if TYPE_CHECKING:
+    from qe.lineage.offline import Finding
+
+_FIELDS = ("file", "line", "target_table", "target_column", "source", "kind")
+_PRODUCER = f"pkg:pypi/portico-fe@{VERSION}"
+_EVENT_SCHEMA = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent"
+_FACET_SCHEMA = (
+    "https://openlineage.io/spec/facets/1-2-0/ColumnLineageDatasetFacet.json"
+    "#/$defs/ColumnLineageDatasetFacet"
+)
+_NAMESPACE = "portico"
+
+
+class Format(enum.StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    GRAPHVIZ = "graphviz"
+    OPENLINEAGE = "openlineage"
+
+
+def report(findings: Sequence[Finding], format: Format) -> str:
+    writers = {
+        Format.TABLE: _table,
+        Format.JSON: _json,
+        Format.GRAPHVIZ: _graphviz,
+        Format.OPENLINEAGE: _openlineage,
+    }
+    return "".join(f"{line}\n" for line in writers[format](findings))
+
+
+def printable(text: str) -> str:
+    """A name in a script must not steer the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _rows(findings: Sequence[Finding]) -> list[tuple[object, ...]]:
+    return [
+        (finding.statement.file, finding.statement.line, *edge.as_row())
+        for finding in findings
+        for edge in finding.edges
+    ]
+
+
+def _table(findings: Sequence[Finding]) -> Iterable[str]:
+    rows = [
+        ["NULL" if cell is None else printable(str(cell)) for cell in row]
+        for row in (_FIELDS, *_rows(findings))
+    ]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = zip(row, widths, strict=True)
+        yield "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in cells).rstrip()
+
+
+def _json(findings: Sequence[Finding]) -> Iterable[str]:
+    rows = (json.dumps(dict(zip(_FIELDS, row, strict=True))) for row in _rows(findings))
+    return ["[", ",\n".join(rows), "]"]
+
+
+def _table_of(place: Place, finding: Finding) -> str:
+    """A SELECT's result is named after where it stands."""
+    statement = finding.statement
+    return (
+        f"{statement.file}:{statement.line}" if place.nature is Nature.RESULT else place.table_name
+    )
+
+
+def _graphviz(findings: Sequence[Finding]) -> Iterable[str]:
+    def quoted(text: str) -> str:
+        return '"' + printable(text).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+    tables: dict[str, dict[str, str]] = {}
+    arrows: dict[str, None] = {}
+
+    def node(place: Place, finding: Finding) -> str:
+        table = _table_of(place, finding)
+        return tables.setdefault(table, {}).setdefault(
+            place.column, quoted(f"{table}.{place.column}")
+        )
+
+    for finding in findings:
+        for edge in finding.edges:
+            target = node(edge.target, finding)
+            if edge.source is not None:
+                style = "" if edge.kind is EdgeKind.DIRECT else " [style=dashed]"
+                arrows[f"  {node(edge.source, finding)} -> {target}{style};"] = None
+    yield "digraph lineage {\n  rankdir=LR;\n  node [shape=box];"
+    for number, (table, columns) in enumerate(tables.items()):
+        yield f"  subgraph cluster_{number} {{\n    label={quoted(table)};"
+        yield from (f"    {name} [label={quoted(column)}];" for column, name in columns.items())
+        yield "  }"
+    yield from arrows
+    yield "}"
+
+
+def _openlineage(findings: Sequence[Finding]) -> Iterable[str]:
+    now = dt.datetime.now(dt.UTC).isoformat()
+    for finding in findings:
+        outputs: dict[str, list[Edge]] = {}
+        for edge in finding.edges:
+            outputs.setdefault(_table_of(edge.target, finding), []).append(edge)
+        inputs = sorted({edge.source.table_name for edge in finding.edges if edge.source})
+        event = {
+            "eventType": "COMPLETE",
+            "eventTime": now,
+            "producer": _PRODUCER,
+            "schemaURL": _EVENT_SCHEMA,
+            "run": {"runId": str(uuid.uuid4())},
+            "job": _named(f"{finding.statement.file}:{finding.statement.line}"),
+            "inputs": list(map(_named, inputs)),
+            "outputs": [
+                {**_named(table), "facets": {"columnLineage": _facet(edges)}}
+                for table, edges in outputs.items()
+            ],
+        }
+        yield json.dumps(event)
+
+
+def _named(name: str) -> dict[str, str]:
+    return {"namespace": _NAMESPACE, "name": name}
+
+
+def _facet(edges: Iterable[Edge]) -> dict[str, Any]:
+    kinds: dict[str, dict[Place, list[dict[str, str]]]] = {}
+    for edge in edges:
+        sources = kinds.setdefault(edge.target.column, {})
+        if edge.source is not None:
+            sources.setdefault(edge.source, []).append({"type": edge.kind.value})
+    fields = {
+        column: {
+            "inputFields": [
+                {**_named(source.table_name), "field": source.column, "transformations": how}
+                for source, how in sources.items()
+            ]
+        }
+        for column, sources in kinds.items()
+    }
+    return {"_producer": _PRODUCER, "_schemaURL": _FACET_SCHEMA, "fields": fields}

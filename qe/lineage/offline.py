@@ -1,0 +1,177 @@
+"""The lineage of SQL scripts, with no server: definitions change a catalog held in memory."""
+
+from __future__ import annotations
+
+import datetime as dt
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+
+from analysis import types
+from analysis.analyzer import Analyzer
+from analysis.bound.expressions import Literal
+from analysis.catalog.schema import INTERNAL, Database, Table, View
+from analysis.catalog.snapshot import Edit, Snapshot
+from analysis.environment import Facts, VariableValue
+from analysis.errors import Condition, SqlError
+from analysis.lineage.edges import Edge
+from analysis.lineage.statements import defined_views, lineage_of
+from analysis.statement import BoundStatement
+from analysis.statements.connection import BoundUse
+from analysis.statements.ddl.bound import BoundDefinition
+from analysis.syntax.lexer import TokenKind
+from analysis.syntax.masking import mask_secrets
+from analysis.syntax.parser import Parser, parse_statement
+from analysis.syntax.splitter import split_statements
+from qe.settings import Settings
+from qe.variables.definitions import canonical_name, defaults
+from qe.variables.values import Variables
+
+_DEFINING = {"CREATE", "ALTER", "DROP", "RENAME", "RECOVER", "USE"}
+_STATEMENTS_PER_TASK = 50
+_ids = itertools.count(1)
+
+
+@dataclass(frozen=True, slots=True)
+class ScriptStatement:
+    file: str
+    line: int
+    text: str
+    verb: str
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    statement: ScriptStatement
+    edges: Sequence[Edge] = ()
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Catalog:
+    snapshot: Snapshot
+
+    def database(self, catalog: str, name: str) -> Database | None:
+        return self.snapshot.get(Database, name) if catalog == INTERNAL else None
+
+    def relation(self, catalog: str, database: str, name: str) -> Table | View | None:
+        if catalog != INTERNAL:
+            return None
+        return self.snapshot.get(Table, database, name) or self.snapshot.get(View, database, name)
+
+    def databases(self, catalog: str) -> Iterable[Database]:
+        return self.snapshot.all(Database)
+
+    def relations(self, catalog: str, database: str) -> Iterable[Table | View]:
+        stored: list[Table | View] = [*self.snapshot.all(Table), *self.snapshot.all(View)]
+        return [relation for relation in stored if relation.database == database]
+
+    def new_id(self) -> int:
+        return next(_ids)
+
+
+@dataclass(frozen=True, slots=True)
+class _Environment:
+    catalog: _Catalog
+    current_database: str
+    variables: Variables
+    current_catalog: str = INTERNAL
+
+    @property
+    def sql_mode(self) -> frozenset[str]:
+        return self.variables.sql_mode
+
+    def variable(self, name: str, scope: str | None = None) -> VariableValue:
+        return self.variables[canonical_name(name)]
+
+    def user_variable(self, name: str) -> Literal:
+        return Literal(types.NULL, None)
+
+    def facts(self) -> Facts:
+        return Facts(dt.datetime.now(dt.UTC))
+
+    def warn(self, condition: Condition) -> None:
+        """Warnings are about values, and no value is computed here."""
+
+
+def statements_of(file: str, script: str) -> Iterator[ScriptStatement]:
+    position, line = 0, 1
+    for text, _ in split_statements(script, frozenset):
+        first = Parser(text).token
+        if first.kind is not TokenKind.END and first.key != ";":
+            start = script.index(text, position)
+            line += script.count("\n", position, start)
+            yield ScriptStatement(file, line + text.count("\n", 0, first.start), text, first.key)
+            line += text.count("\n")
+            position = start + len(text)
+
+
+class ScriptReader:
+    """Definitions are applied in order. All else is analysed afterwards, on all cores."""
+
+    def __init__(self, database: str, sql_dialect: str) -> None:
+        home = Database(next(_ids), database)
+        variables = Variables(defaults(Settings())).updated({"sql_dialect": sql_dialect})
+        catalog = _Catalog(Snapshot().apply([Edit(None, home)]))
+        self._environment = _Environment(catalog, database, variables)
+        self._work: list[Finding | tuple[ScriptStatement, _Environment]] = []
+
+    def read_schema(self, file: str, script: str) -> None:
+        """Its definitions alone count, and its last USE holds for the scripts."""
+        for statement in statements_of(file, script):
+            if statement.verb in _DEFINING and (finding := self._define(statement)).error:
+                self._work.append(finding)
+
+    def read(self, file: str, script: str) -> None:
+        database = self._environment.current_database
+        for statement in statements_of(file, script):
+            defines = statement.verb in _DEFINING
+            self._work.append(
+                self._define(statement) if defines else (statement, self._environment)
+            )
+        self._environment = replace(self._environment, current_database=database)
+
+    def _define(self, statement: ScriptStatement) -> Finding:
+        finding, bound = _analyze(statement, self._environment)
+        environment = self._environment
+        if isinstance(bound, BoundUse):
+            self._environment = replace(environment, current_database=bound.database)
+        elif isinstance(bound, BoundDefinition):
+            snapshot = environment.catalog.snapshot.apply(bound.catalog_edits())
+            self._environment = replace(environment, catalog=_Catalog(snapshot))
+        return finding
+
+    def findings(self, jobs: int | None = None) -> list[Finding]:
+        """One for each statement, in order."""
+        tasks = [each for each in self._work if not isinstance(each, Finding)]
+        jobs = min(jobs or os.cpu_count() or 1, len(tasks) // _STATEMENTS_PER_TASK)
+        if jobs < 2:
+            done: Iterator[Finding] = map(_examine, tasks)
+        else:
+            with ProcessPoolExecutor(jobs) as pool:
+                done = pool.map(_examine, tasks, chunksize=_STATEMENTS_PER_TASK)
+        return [each if isinstance(each, Finding) else next(done) for each in self._work]
+
+
+def _examine(task: tuple[ScriptStatement, _Environment]) -> Finding:
+    return _analyze(*task)[0]
+
+
+def _analyze(
+    statement: ScriptStatement, environment: _Environment
+) -> tuple[Finding, BoundStatement | None]:
+    analyzer = Analyzer(environment)
+    try:
+        parsed = parse_statement(statement.text, environment.sql_mode)
+        if parsed.statement is None:
+            return Finding(statement), None
+        analyzer.parameters = [Literal(types.NULL, None)] * parsed.parameter_count
+        bound = parsed.statement.analyze(analyzer)
+        if isinstance(bound, BoundDefinition) and bound.refusal is not None:
+            raise bound.refusal
+        return Finding(statement, lineage_of(bound, defined_views(analyzer, bound))), bound
+    except SqlError as error:
+        message = f"error {error.code.number}: {mask_secrets(error.message)}"
+        return Finding(statement, error=message), None
