@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from operator import itemgetter
 
 from analysis import types
+from analysis.analyzer import Analyzer
 from analysis.binder.clauses.block import has_window
 from analysis.binder.clauses.items import label_of
 from analysis.binder.expressions import bind_expression
@@ -91,7 +92,7 @@ def _assigning_tables(source: nodes.Source | None) -> Iterator[nodes.Select]:
 
 
 def _bind_select(node: nodes.Select, outer: Scope) -> Assigning:
-    plan = _Assignments(node)
+    plan = _Assignments(node, outer.analyzer)
     names = tuple(plan.values)
     initial = {
         name: as_variable(bind_expression(plan.initial.get(name, nodes.UserVariable(name)), outer))
@@ -116,6 +117,7 @@ class _Assignments:
     """Takes the assignments out of a SELECT, and puts values in place of the later reads."""
 
     select: nodes.Select
+    analyzer: Analyzer
     initial: dict[str, nodes.Expr] = field(default_factory=dict)
     values: dict[str, nodes.Expr] = field(default_factory=dict)  # at the end of a row
     carried: list[str] = field(default_factory=list)  # read before the row assigns them
@@ -160,14 +162,21 @@ class _Assignments:
                 value = self.values[node.name.lower()] = self._evaluate(node.value)
                 return value
             if isinstance(node, nodes.UserVariable):
-                return self._read(node.name.lower())
+                return self._read(node)
             if any(map(_assigned, _conditional_parts(node))):
                 raise _unfaithful("under a condition, an aggregate or a subquery")
             return None
 
         return rewrite(root, step)
 
-    def _read(self, name: str) -> nodes.Expr | None:
+    def _read(self, node: nodes.UserVariable) -> nodes.Expr | None:
+        """A variable that is text or unset when the statement starts is read as text throughout."""
+        value = self._value(node.name.lower())
+        if value is not None and self.analyzer.environment.user_variable(node.name).type.is_string:
+            return nodes.Cast(value, nodes.TypeName("CHAR"))
+        return value
+
+    def _value(self, name: str) -> nodes.Expr | None:
         if name in self.values:
             self.repeats = True
             return self.values[name]

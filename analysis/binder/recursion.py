@@ -36,7 +36,8 @@ from analysis.types import Kind, SqlType
 _DEPTH = types.BIGINT.with_nullable(False)
 
 _FAULTS = {
-    Er.CTE_RECURSIVE_REQUIRES_UNION: "Recursive Common Table Expression '{}' should contain a UNION",
+    Er.CTE_RECURSIVE_REQUIRES_UNION: "Recursive Common Table Expression '{}' should "
+    "contain a UNION",
     Er.CTE_RECURSIVE_REQUIRES_NONRECURSIVE_FIRST: "Recursive Common Table Expression '{}' should "
     "have one or more non-recursive query blocks followed by one or more recursive ones",
     Er.CTE_RECURSIVE_FORBIDS_AGGREGATION: "Recursive Common Table Expression '{}' can contain "
@@ -47,8 +48,6 @@ _FAULTS = {
     Er.CTE_RECURSIVE_REQUIRES_SINGLE_REFERENCE: "In recursive query block of Recursive Common "
     "Table Expression '{}', the recursive table must be referenced only once, and not in any "
     "subquery",
-    Er.CTE_RECURSIVE_NOT_UNION: "Recursive table reference in EXCEPT or INTERSECT operand of '{}' "
-    "is not allowed.",
 }
 
 
@@ -85,7 +84,7 @@ def bind_recursive(cte: nodes.Cte, scope: Scope) -> Query:
 def _split(node: nodes.SetOperation, name: str) -> tuple[nodes.Query, list[nodes.Query], bool]:
     """The part that starts the recursion, those that repeat, and whether rows must be new."""
     if node.operator != "UNION":
-        raise _fault(Er.CTE_RECURSIVE_NOT_UNION, name)
+        raise _fault(Er.CTE_RECURSIVE_REQUIRES_UNION, name)
     repeats = [_mentions(each, name) for each in node.inputs]
     start = repeats.index(True)
     head, steps = node.inputs[:start], list(node.inputs[start:])
@@ -182,6 +181,8 @@ class _Recursion:
         return select_items(self._analyzer, new, references(unique))
 
     def _checked(self, depth: Expr) -> Expr:
+        if self._rows_wanted is not None and self._rows_wanted <= self._max_depth + 1:
+            return depth
         message = (
             f"Recursive query aborted after {self._max_depth + 1} iterations. "
             "Try increasing @@cte_max_recursion_depth to a larger value."
@@ -199,8 +200,8 @@ def _column_type(column: Column) -> SqlType:
     type = column.type
     if type.kind is Kind.TIMESTAMP:  # it is in the connection's zone by now
         type = types.datetime(type.scale)
-    elif type.kind is Kind.BOOL or (type.is_integer and column.origin is None):
-        type = type if type.kind in (Kind.BIGINT, Kind.LARGEINT) else types.BIGINT
+    elif type.kind is Kind.BOOL or (type.kind is Kind.BIGINT and column.origin is None):
+        type = types.UNSIGNED_BIGINT if type.unsigned else types.BIGINT  # however few its digits
     return storable(type).with_nullable(True)
 
 

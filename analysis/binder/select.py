@@ -15,7 +15,7 @@ from analysis.binder.expressions import bind_condition
 from analysis.binder.projection import column_for, compares_plainly, deduplicated
 from analysis.binder.scope import NOTHING, Scope
 from analysis.bound.expressions import Expr
-from analysis.bound.queries import Query, Select, TableScan
+from analysis.bound.queries import Derived, Join, Query, Select, TableScan
 from analysis.errors import Er, SqlError
 from analysis.functions.coercion import conjunction
 from analysis.syntax import nodes
@@ -39,6 +39,9 @@ def bind_select(node: nodes.Select, outer: Scope, *, tests_existence: bool = Fal
     check_named_windows(block)
     order_by = bind_order_by(block)
     limit, offset = bind_limit(node.limit, outer)
+    if block.one_row is not None:
+        one_row = Derived(block.one_row, "")
+        source = Join("INNER", source, one_row) if source else one_row
 
     select = Select(
         columns=tuple(item.column for item in block.items),

@@ -4,28 +4,38 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from analysis.bound.expressions import ColumnRef, Expr, Literal
+from analysis.bound.expressions import Call, ColumnRef, Expr, Literal
 from analysis.bound.queries import Query
 from analysis.tree import children, find, walk
-from qe.engines.duckdb.explain import python_calls
+from qe.engines.duckdb.scalar import primitives
+from qe.engines.duckdb.templates import PythonUse, python_use
 from qe.engines.engine import PlanNode
+from qe.explain.logical import own_parts
 from qe.explain.wording import Wording
 
+# From the best to the worst. An expression is as slow as the slowest of its calls.
+_TITLES = {
+    PythonUse.NEVER: "Vectorised",
+    PythonUse.RARE_VALUES: "Vectorised, with Python for rare values",
+    PythonUse.ALWAYS: "Python, row by row",
+}
 
-def vectorization(query: Query) -> list[PlanNode]:
+
+def vectorization(query: Query, *, embedded: bool) -> list[PlanNode]:
+    """Only the embedded engine ever calls Python."""
     words = Wording(query)
-    native: dict[str, PlanNode] = {}
-    python: dict[str, PlanNode] = {}
+    groups: dict[PythonUse, dict[str, PlanNode]] = {use: {} for use in _TITLES}
     for expr in _whole_expressions(query):
+        calls = [part for part in own_parts([expr]) if embedded and isinstance(part, Call)]
+        uses = [(call.name, python_use(call, primitives().get(call.name, ""))) for call in calls]
+        slowest = max((use for _, use in uses), key=list(_TITLES).index, default=PythonUse.NEVER)
+        causes = dict.fromkeys(name for name, use in uses if use is not PythonUse.NEVER)
         text = words.expression(expr)
-        if calls := python_calls(expr):
-            python[text] = PlanNode(text, {"functions": ", ".join(calls)})
-        else:
-            native[text] = PlanNode(text)
-    return [
-        PlanNode(title, {"expressions": str(len(found))}, list(found.values()))
-        for title, found in (("Vectorised in the engine", native), ("Row by row in Python", python))
+        groups[slowest][text] = PlanNode(text, {"because of": ", ".join(causes)})
+    trees = [
+        PlanNode(_TITLES[use], {}, list(found.values())) for use, found in groups.items() if found
     ]
+    return trees or [PlanNode(_TITLES[PythonUse.NEVER])]
 
 
 def _whole_expressions(query: Query) -> Iterator[Expr]:

@@ -10,7 +10,7 @@ from analysis.binder.clauses.ordering import ordered_by
 from analysis.binder.clauses.windows import bind_window
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
-from analysis.bound.expressions import Aggregate, ColumnRef, Expr, SortKey
+from analysis.bound.expressions import Aggregate, Case, ColumnRef, Expr, Literal, SortKey, reference
 from analysis.bound.queries import GROUPING
 from analysis.errors import Er, SqlError
 from analysis.functions.aggregates import bind_aggregate
@@ -29,7 +29,7 @@ def bind_aggregate_call(call: nodes.Call, scope: Scope) -> Expr:
         return block.aggregate(Aggregate(types.BIGINT.with_nullable(False), GROUPING, arguments))
 
     def lift(node: Node) -> Node | None:
-        return block.aggregate(node) if isinstance(node, Aggregate) else None
+        return block.aggregate(_tied(node, block)) if isinstance(node, Aggregate) else None
 
     return rewrite(bind_aggregate(scope.analyzer, call, arguments, order_by, None), lift)
 
@@ -76,3 +76,13 @@ def _computing_block(operands: list[Node], scope: Scope) -> Block:
     if block is None or any(map(block.uses_aggregate, operands)):
         raise SqlError(Er.INVALID_GROUP_FUNC_USE, "Invalid use of group function")
     return block
+
+
+def _tied(aggregate: Aggregate, block: Block) -> Aggregate:
+    """An engine would give an aggregate of outer columns alone to the outer block."""
+    if block.own_columns(aggregate) or not any(find(aggregate, ColumnRef)):
+        return aggregate
+    first, *rest = aggregate.arguments
+    null = Literal(first.type.with_nullable(True), None)
+    tied = Case(first.type, ((reference(block.always_true()), first),), null)
+    return replace(aggregate, arguments=(tied, *rest))

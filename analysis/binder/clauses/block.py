@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 
 from analysis.analyzer import Analyzer
 from analysis.binder.namespace import Field, Namespace, ambiguous_column
+from analysis.binder.projection import select_items
 from analysis.binder.scope import Lookup, Scope
 from analysis.bound.expressions import Aggregate, Column, ColumnRef, Expr, reference
-from analysis.bound.queries import Computed
+from analysis.bound.queries import Computed, Select
 from analysis.errors import Er, SqlError
+from analysis.functions.literals import TRUE
 from analysis.syntax import nodes
 from analysis.tree import Node, find, walk
 
@@ -42,6 +44,7 @@ class Block:
     keys: list[GroupKey] = field(default_factory=list)
     sets: tuple[tuple[int, ...], ...] = ()
     aggregates: list[Computed] = field(default_factory=list)
+    one_row: Select | None = None  # to be joined to FROM, if `always_true` was needed
     _aggregate_columns: dict[Aggregate, Column] = field(default_factory=dict)
 
     @property
@@ -67,6 +70,11 @@ class Block:
             self._aggregate_columns[aggregate] = column
             self.aggregates.append(Computed(column, aggregate))
         return reference(column)
+
+    def always_true(self) -> Column:
+        """A column of this block's own."""
+        self.one_row = self.one_row or select_items(self.analyzer, None, [TRUE])
+        return self.one_row.columns[0]
 
     def uses_aggregate(self, expr: Node) -> bool:
         columns = {aggregate.column for aggregate in self.aggregates}

@@ -22,6 +22,8 @@ from analysis.bound.queries import (
 )
 from analysis.functions.coercion import group_key
 from analysis.functions.registry import is_volatile
+from analysis.syntax.nodes import ColumnName
+from analysis.syntax.parser import parse_expression
 from analysis.tree import find
 
 Ids: TypeAlias = frozenset[int]
@@ -107,6 +109,7 @@ class _Dependences:
         match source:
             case TableScan():
                 yield from self._of_keys(source)
+                yield from _of_generated(source)
             case Derived():
                 yield from self._of_query(source.query)
             case CteScan() if source.cte_id in self._ctes:
@@ -155,7 +158,8 @@ class _Dependences:
         yield from self.of_rows(query)
         outputs = list(zip(query.columns, query.items, strict=True))
         if grouping := query.grouping:
-            yield _ids(key.column for key in grouping.keys), _ids(query.columns)
+            if grouping.keys:
+                yield _ids(key.column for key in grouping.keys), _ids(query.columns)
             outputs += [(key.column, key.expr) for key in grouping.keys]
             yield from _carried_keys(grouping)
         for column, expr in outputs:
@@ -175,6 +179,14 @@ class _Dependences:
         for causes in set(candidates):
             effects = _closure(causes, inner) & own.keys()
             yield frozenset(map(own.__getitem__, causes)), frozenset(map(own.__getitem__, effects))
+
+
+def _of_generated(scan: TableScan) -> Iterator[Dependence]:
+    by_name = {column.name.lower(): column for column in scan.columns}
+    for stored, column in zip(scan.table.columns, scan.columns, strict=True):
+        if stored.generated is not None:
+            names = find(parse_expression(stored.generated), ColumnName)
+            yield _ids(by_name[name.name.lower()] for name in names), _ids([column])
 
 
 def _carried_keys(grouping: Grouping) -> Iterator[Dependence]:

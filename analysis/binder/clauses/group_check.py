@@ -7,7 +7,7 @@ from functools import cached_property
 
 from analysis.binder.clauses.block import Block
 from analysis.binder.clauses.dependence import bare_column, determined_by
-from analysis.bound.expressions import Aggregate, Column, Expr
+from analysis.bound.expressions import Aggregate, Call, Column, Expr
 from analysis.bound.queries import Select
 from analysis.errors import Er, SqlError
 from analysis.functions.coercion import group_key, sort_key
@@ -39,8 +39,12 @@ class _Check:
             return None
         columns = self._block.own_columns(expr, known=self._keys)
         if columns:
-            columns = self._block.own_columns(expr, known=[*self._keys, *self._whole_keys(expr)])
+            columns = self._block.own_columns(expr, known=[*self._keys, *self._excused(expr)])
         return next((column for column in columns if column.id not in self._determined), None)
+
+    def _excused(self, expr: Expr) -> Iterator[Expr]:
+        yield from (call for call in find(expr, Call) if call.name == "any_value")
+        yield from self._whole_keys(expr)
 
     def _whole_keys(self, expr: Expr) -> Iterator[Expr]:
         """MySQL knows a grouping expression only whole: as an item, a sort key or a window's."""

@@ -7,7 +7,8 @@ UNNAMED = "<unnamed window>"
 _MESSAGES = {
     Er.WINDOW_NO_SUCH_WINDOW: "Window name '{}' is not defined.",
     Er.WINDOW_CIRCULARITY_IN_WINDOW_GRAPH: "There is a circularity in the window dependency graph.",
-    Er.WINDOW_NO_CHILD_PARTITIONING: "A window which depends on another cannot define partitioning.",
+    Er.WINDOW_NO_CHILD_PARTITIONING: "A window which depends on another cannot define "
+    "partitioning.",
     Er.WINDOW_NO_INHERIT_FRAME: "Window '{}' has a frame definition, so cannot be referenced by "
     "another window.",
     Er.WINDOW_NO_REDEFINE_ORDER_BY: "Window '{}' cannot be inherited since both windows contain "

@@ -82,8 +82,6 @@ def _database(parser: Parser) -> tuple[str, str | None]:
     return database, catalog[0] if catalog else None
 
 
-@grammar("DESC")
-@grammar("DESCRIBE")
 def describe(parser: Parser) -> Statement:
     parser.expect_one("DESC", "DESCRIBE", "EXPLAIN")
     table = parser.table_name()

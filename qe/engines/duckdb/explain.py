@@ -8,19 +8,16 @@ from collections.abc import Callable
 from typing import Any
 
 from analysis.access import full_name
-from analysis.bound.expressions import Exists, Expr, Quantified, ScalarSubquery
 from analysis.bound.queries import Cte, Query, TableScan
 from analysis.catalog.schema import Table
 from analysis.tree import find
 from qe.engines.duckdb.lowering import DuckQueryWriter
-from qe.engines.duckdb.python_functions import PREFIX
 from qe.engines.engine import PlanNode
 from qe.engines.lowering import name_list
 from qe.explain.wording import Wording
 
 _STRING = r"'(?:[^']|'')*'"
 _ENGINE_NAME = re.compile(rf'{_STRING}|(?:"?\b(?:memory|main|[sg]\d*)"?\.)*(\b[vcw]|#)(\d+)\b')
-_PYTHON_CALL = re.compile(rf"{_STRING}|\b{PREFIX}(\w+)\(")
 # A projection of these alone only reorders columns, or packs them for a sort or a hash table.
 _PASSED_ON = re.compile(r"#\d+|CAST\(#\d+ AS \w+\)|__internal_(de)?compress\w+\(#\d+[^()]*\)")
 
@@ -54,16 +51,6 @@ class _NamingWriter(DuckQueryWriter):
         if scan.row_id is not None or scan.restriction is not None:
             return super().scan(scan)
         return f"{self.table_name(scan.table)} AS s{scan.columns[0].id}({name_list(scan.columns)})"
-
-
-class _BlockWriter(DuckQueryWriter):
-    def subquery(self, expr: ScalarSubquery | Exists | Quantified) -> str:
-        return self.expression(expr.operand) if isinstance(expr, Quantified) else "NULL"
-
-
-def python_calls(expr: Expr) -> list[str]:
-    """The Python functions that an expression calls, leaving its subqueries aside."""
-    return sorted(set(_PYTHON_CALL.findall(_BlockWriter().expression(expr))) - {""})
 
 
 def explain(run_sql: Callable[[str], str], query: Query, *, run: bool) -> PlanNode:

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from analysis.bound.expressions import Expr
-from analysis.bound.queries import FIRST_ROW, GROUPING, Query, Unnest
+from collections.abc import Iterable
+
+from analysis.bound.expressions import Column, Exists, Expr, Quantified, ScalarSubquery
+from analysis.bound.queries import FIRST_ROW, GROUPING, Query, Select, Unnest
 from analysis.catalog.schema import Table, TableColumn
+from analysis.errors import Er
 from qe.engines.duckdb.scalar import DuckScalarWriter
+from qe.engines.duckdb.templates import error
 from qe.engines.lowering import QueryWriter, name_of
 
+_SECOND_ROW = error(Er.SUBQUERY_NO_1_ROW, "Subquery returns more than 1 row")
 _AGGREGATES = {**DuckScalarWriter.aggregates, FIRST_ROW: "first({0})", GROUPING: "GROUPING({args})"}
 
 
@@ -16,6 +21,26 @@ class DuckQueryWriter(QueryWriter):
         super().__init__()
         self.scalars = DuckScalarWriter(self)
         self.scalars.aggregates = _AGGREGATES
+        self._in_select_list = False
+
+    def named(self, outputs: Iterable[tuple[Column, Expr]]) -> str:
+        self._in_select_list = True
+        sql = super().named(outputs)
+        self._in_select_list = False
+        return sql
+
+    def subquery(self, expr: ScalarSubquery | Exists | Quantified) -> str:
+        """DuckDB refuses a second row even where CASE would never ask for the value.
+
+        In a select list the check is ours. In a filter, that would keep it from being pushed down.
+        """
+        in_select_list, self._in_select_list = self._in_select_list, False
+        sql = super().subquery(expr)
+        self._in_select_list = in_select_list
+        if not in_select_list or not isinstance(expr, ScalarSubquery) or _has_one_row(expr.query):
+            return sql
+        found = f"(SELECT {{'n': count(*), 'v': first(v)}} FROM {sql} AS s(v))"
+        return f"invoke(lambda r: CASE WHEN r.n > 1 THEN {_SECOND_ROW} ELSE r.v END, {found})"
 
     def table_name(self, table: Table) -> str:
         return f"t{table.id}"
@@ -43,6 +68,14 @@ class DuckQueryWriter(QueryWriter):
 
     def accumulated(self, cte_name: str) -> str:
         return f"recurring.{cte_name}"
+
+
+def _has_one_row(query: Query) -> bool:
+    """At most."""
+    if not isinstance(query, Select):
+        return False
+    is_total = query.grouping is not None and not (query.grouping.keys or query.grouping.sets)
+    return is_total or query.source is None or query.limit in (0, 1)
 
 
 def lower_query(query: Query) -> str:

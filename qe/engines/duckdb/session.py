@@ -52,7 +52,8 @@ class DuckSession:
             raise
 
     def explain(self, query: Query, inputs: Inputs, *, run: bool) -> PlanNode:
-        raise unsupported("EXPLAIN")
+        relations = relations_of(inputs)
+        return explain(lambda sql: self._reader().rows(sql, relations)[0][1], query, run=run)
 
     def refresh_statistics(self, table: Table) -> None:
         with self.defining([Edit(table, table)] if table.storage is Storage.BASE else []) as work:
