@@ -17,6 +17,7 @@ from qe.environment import ConnectionEnvironment
 from qe.query_execution import evaluate
 from qe.results import Done
 from qe.variables.definitions import HINTABLE, canonical_name
+from qe.variables.kinds import wrong_value
 from qe.variables.values import assignment
 
 if TYPE_CHECKING:
@@ -62,6 +63,8 @@ def _checked(name: str, value: Literal | None, scope: str, context: ConnectConte
         message = f"Portico runs every transaction at READ-COMMITTED, not {changes[name]}"
         context.warn(Condition("Warning", Er.NOT_SUPPORTED_YET, message))
     elif isinstance(raw, int) and isinstance(changes[name], int) and changes[name] != raw:
+        if "STRICT_ALL_TABLES" in context.variables.sql_mode:
+            raise wrong_value(name, raw)
         message = f"Truncated incorrect {name} value: '{raw}'"
         context.warn(Condition("Warning", Er.TRUNCATED_WRONG_VALUE, message))
     return changes

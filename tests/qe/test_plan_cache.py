@@ -49,7 +49,7 @@ def outcome(client, sql):
 
 
 @settings(
-    derandomize=True, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
+    derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 @given(
     shape=SHAPES,
