@@ -7,7 +7,15 @@ from dataclasses import replace
 
 from analysis import types
 from analysis.analyzer import Analyzer
-from analysis.bound.expressions import Aggregate, Column, ColumnRef, Expr, Origin, reference
+from analysis.bound.expressions import (
+    Aggregate,
+    Column,
+    ColumnRef,
+    Expr,
+    Origin,
+    SortKey,
+    reference,
+)
 from analysis.bound.queries import (
     FIRST_ROW,
     Computed,
@@ -75,6 +83,10 @@ def project(
     return replace(select, columns=columns, items=items)
 
 
+def appended(analyzer: Analyzer, query: Query, value: Expr) -> Query:
+    return project(analyzer, query, lambda items: [*items, value])
+
+
 def _same(left: Expr, right: Expr) -> bool:
     return left is right
 
@@ -136,19 +148,25 @@ def computed(analyzer: Analyzer, expr: Expr) -> Computed:
     return Computed(column_for(analyzer, expr), expr)
 
 
-def first_row(analyzer: Analyzer, expr: Expr) -> Computed:
-    return Computed(column_for(analyzer, expr), Aggregate(expr.type, FIRST_ROW, (expr,)))
+def first_row(analyzer: Analyzer, expr: Expr, order_by: tuple[SortKey, ...] = ()) -> Computed:
+    aggregate = Aggregate(expr.type, FIRST_ROW, (expr,), order_by=order_by)
+    return Computed(column_for(analyzer, expr), aggregate)
 
 
-def deduplicated(analyzer: Analyzer, query: Query, compared: int | None = None) -> Select:
-    """One of each set of rows that are equal in their first `compared` columns, or in all."""
+def deduplicated(
+    analyzer: Analyzer,
+    query: Query,
+    compared: int | None = None,
+    order_by: tuple[SortKey, ...] = (),
+) -> Select:
+    """The first of each set of rows that are equal in their first `compared` columns, or in all."""
     keys, carried, items = [], [], []
     for position, output in enumerate(references(query)):
         key = group_key(output) if compared is None or position < compared else None
         if key is not None:
             keys.append(computed(analyzer, key))
         if key is not output:
-            carried.append(first_row(analyzer, output))
+            carried.append(first_row(analyzer, output, order_by))
         items.append(reference((keys if key is output else carried)[-1].column))
     grouping = Grouping(tuple(keys), tuple(carried))
     return replace(select_from(analyzer, query, items), grouping=grouping)

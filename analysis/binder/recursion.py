@@ -12,6 +12,7 @@ from analysis import types
 from analysis.binder.clauses.block import has_window
 from analysis.binder.clauses.ordering import bind_limit
 from analysis.binder.projection import (
+    appended,
     column_for,
     deduplicated,
     project,
@@ -123,7 +124,7 @@ class _Recursion:
         analyzer = self._analyzer
         common = [column.type for column in self._columns]
         anchor = deduplicated(analyzer, self._anchor) if distinct else self._anchor
-        anchor = project(analyzer, anchor, lambda items: [*items, _depth(0)])
+        anchor = appended(analyzer, anchor, _depth(0))
         steps = [self._bind_step(node) for node in repeated]
         step = steps[0] if len(steps) == 1 else combine(analyzer, "UNION", False, steps, common)
         step = self._only_new(step) if distinct else step

@@ -9,6 +9,7 @@ from analysis import types
 from analysis.analyzer import Analyzer
 from analysis.binder.expressions import bind_expression
 from analysis.binder.projection import (
+    appended,
     compares_plainly,
     deduplicated,
     project,
@@ -18,7 +19,7 @@ from analysis.binder.projection import (
     with_settled_values,
 )
 from analysis.binder.scope import NOTHING, Scope
-from analysis.bound.expressions import Expr, Window
+from analysis.bound.expressions import Expr, Literal, SortKey, Window
 from analysis.bound.queries import Derived, Join, Query, Select, SetOperation, Values
 from analysis.errors import Er, SqlError
 from analysis.functions.aggregates import bind_aggregate
@@ -36,7 +37,7 @@ def bind_set_operation(node: nodes.SetOperation, outer: Scope) -> Query:
     if compares_plainly(references(inputs[0])) or (node.operator == "UNION" and not node.distinct):
         return combine(analyzer, node.operator, node.distinct, inputs, common)
     if node.operator == "UNION":
-        return deduplicated(analyzer, combine(analyzer, "UNION", False, inputs, common))
+        return _union_by_keys(analyzer, inputs, common)
     result = deduplicated(analyzer, inputs[0]) if node.distinct else inputs[0]
     for other in inputs[1:]:
         result = _match_by_keys(analyzer, node, result, other)
@@ -79,6 +80,16 @@ def _column_type(values: Sequence[Expr]) -> SqlType:
 
 def _coerced(values: Sequence[Expr], common: Sequence[SqlType]) -> tuple[Expr, ...]:
     return tuple(map(coerce, values, common))
+
+
+def _union_by_keys(analyzer: Analyzer, inputs: Sequence[Query], common: list[SqlType]) -> Query:
+    """Of rows that are equal but spelled differently, the earliest input's is kept."""
+    tagged = [
+        appended(analyzer, query, Literal(types.INT, number)) for number, query in enumerate(inputs)
+    ]
+    union = combine(analyzer, "UNION", False, tagged, [*common, types.INT])
+    unique = deduplicated(analyzer, union, len(common), (SortKey(references(union)[-1]),))
+    return replace(unique, columns=unique.columns[:-1], items=unique.items[:-1])
 
 
 def _match_by_keys(

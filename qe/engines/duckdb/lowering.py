@@ -13,7 +13,11 @@ from qe.engines.duckdb.templates import error
 from qe.engines.lowering import QueryWriter, name_of
 
 _SECOND_ROW = error(Er.SUBQUERY_NO_1_ROW, "Subquery returns more than 1 row")
-_AGGREGATES = {**DuckScalarWriter.aggregates, FIRST_ROW: "first({0})", GROUPING: "GROUPING({args})"}
+_AGGREGATES = {
+    **DuckScalarWriter.aggregates,
+    FIRST_ROW: "first({0}{order})",
+    GROUPING: "GROUPING({args})",
+}
 
 
 class DuckQueryWriter(QueryWriter):
