@@ -6,11 +6,14 @@ from dataclasses import replace
 
 from analysis.catalog.schema import Storage
 from analysis.catalog.snapshot import Edit
-from analysis.statements.writes.bound import BoundWrite
+from analysis.statements.writes.bound import BoundInsert, BoundWrite
 from analysis.statements.writes.truncate import BoundTruncate
 from qe.context import ConnectContext
 from qe.dispatch import runs
+from qe.engines.engine import Inputs
 from qe.lineage import recording
+from qe.literals.reading import with_literals_read
+from qe.loading.labels import labelled
 from qe.query_execution import inputs_for
 from qe.results import Done
 from qe.runners.transactions import require_writable
@@ -18,17 +21,35 @@ from qe.runners.transactions import require_writable
 
 @runs(BoundWrite)
 def run_write(statement: BoundWrite, context: ConnectContext) -> Done:
+    _check_writable(statement, context)
+    return _write(statement, inputs_for(statement, context), context)
+
+
+@runs(BoundInsert)
+def run_insert(statement: BoundInsert, context: ConnectContext) -> Done:
+    _check_writable(statement, context)
+    inputs = inputs_for(statement, context)
+    statement, literals = with_literals_read(statement, context)
+    with labelled(context, statement.table.database, statement.label):
+        done = _write(statement, {**inputs, **literals}, context)
+    if statement.label is None:
+        return done
+    status = "PREPARE" if context.session.in_transaction else "VISIBLE"
+    return replace(done, info=f"{{'label':{statement.label!r}, 'status':'{status}'}}")
+
+
+def _check_writable(statement: BoundWrite, context: ConnectContext) -> None:
     if any(table.storage is not Storage.TEMPORARY for table in statement.written_tables()):
         require_writable(context)
+
+
+def _write(statement: BoundWrite, inputs: Inputs, context: ConnectContext) -> Done:
     session = context.session
     with session.atomic():
-        done = session.write(statement, inputs_for(statement, context))
+        done = session.write(statement, inputs)
         session.commit_with(recording.edits(statement, context), optional=True)
-    if not done.info:
-        return done
-    return replace(
-        done, info=f"{done.info}  Warnings: {len(context.warnings) + len(done.warnings)}"
-    )
+    warnings = len(context.warnings) + len(done.warnings)
+    return replace(done, info=f"{done.info}  Warnings: {warnings}") if done.info else done
 
 
 @runs(BoundTruncate)

@@ -14,8 +14,10 @@ from analysis.bound.queries import Query, Values
 from analysis.catalog.schema import Table, TableColumn
 from analysis.errors import Er, SqlError
 from analysis.functions.assignment import implicit_default, strict_arithmetic
+from analysis.functions.building import fail
 from analysis.statements.writes.bound import BoundInsert, Numbering, WriteTarget
 from analysis.statements.writes.constraints import bind_target
+from analysis.statements.writes.literal_rows import LiteralRows, LiteralValues
 from analysis.statements.writes.storing import (
     NO_WARNING,
     Row,
@@ -121,6 +123,19 @@ class NewRows:
         named = {column.name: value for column, value in zip(given, values, strict=False)}
         return NewRows(storing, given, query, named, [], values[len(given) :][:width], len(rows))
 
+    @staticmethod
+    def of_literals(
+        storing: Storing, columns: Sequence[TableColumn], rows: LiteralRows, ignore: bool
+    ) -> NewRows:
+        require_width(rows.width, len(columns))
+        outputs = tuple(
+            storing.analyzer.new_column(c.name, c.type.with_nullable(True)) for c in columns
+        )
+        unread = (fail(c.type, Er.INTERNAL_ERROR, "The rows were not read") for c in outputs)
+        query = LiteralValues(outputs, (tuple(unread),), rows, tuple(columns), ignore)
+        row = {column.name: value for column, value in zip(columns, references(query), strict=True)}
+        return NewRows(storing, columns, query, row, [], [], rows.count)
+
     def insert(self, target: WriteTarget, mode: str | None) -> BoundInsert:
         self._complete()
         variable = self.storing.analyzer.environment.variable
@@ -179,6 +194,10 @@ def _values_row(
                 row[column.name] = storing.default(column, _so_far(storing, row))
         elif column.generated is not None:
             raise generated_value_given(storing.table, column)
+        elif isinstance(cell, nodes.Default) and cell.column is not None:
+            [other] = listed_columns(storing.table, [cell.column.name])
+            default = storing.as_read({other.name: storing.default(other, {})})[other.name]
+            row[column.name] = storing.value(default, column, number)
         else:
             reads_row = any(find(cell, nodes.ColumnName))
             scope = storing.scope(_so_far(storing, row), "field list") if reads_row else nothing

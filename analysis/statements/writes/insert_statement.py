@@ -23,6 +23,7 @@ from analysis.statements.writes.bound import BoundInsert, Overwrite, WriteTarget
 from analysis.statements.writes.constraints import bind_target, values_of
 from analysis.statements.writes.filters import partition_names
 from analysis.statements.writes.insert import NewRows, distinct_columns, listed_columns
+from analysis.statements.writes.literal_rows import LiteralRows, literal_rows, reads_by_column
 from analysis.statements.writes.storing import Storing
 from analysis.statements.writes.upsert import RowAlias, bind_upsert, selecting_also, source_names
 from analysis.syntax import nodes
@@ -44,7 +45,7 @@ class InsertStmt(Statement):
 
     table: nodes.TableName
     columns: tuple[nodes.ColumnName, ...]
-    source: ValueRows | nodes.Query
+    source: ValueRows | LiteralRows | nodes.Query
     mode: str | None = None  # IGNORE, REPLACE or OVERWRITE
     partitions: tuple[str, ...] = ()
     label: str | None = None
@@ -92,8 +93,12 @@ class InsertStmt(Statement):
         return target.table, target.views, distinct_columns([column for _, column in found])
 
     def _bind_values(
-        self, storing: Storing, columns: list[TableColumn], source: ValueRows
+        self, storing: Storing, columns: list[TableColumn], source: ValueRows | LiteralRows
     ) -> NewRows:
+        if isinstance(source, LiteralRows):
+            if reads_by_column(storing.analyzer, source, columns):
+                return NewRows.of_literals(storing, columns, source, self.mode == "IGNORE")
+            source = _value_rows(Parser(source.text))
         if not self.columns and not source.rows[0]:
             columns = []
         if len(source.rows) == 1 and self.mode != "IGNORE":
@@ -130,6 +135,8 @@ class InsertStmt(Statement):
         )
 
     def _source_sql(self) -> str:
+        if isinstance(self.source, LiteralRows):
+            return f"VALUES {self.source.text}"
         if isinstance(self.source, ValueRows):
             return "VALUES " + ", ".join(f"({comma_separated(row)})" for row in self.source.rows)
         return f"({to_sql(self.source)})"
@@ -167,7 +174,7 @@ def _insert(parser: Parser) -> InsertStmt:
 
 def _columns_and_source(
     parser: Parser,
-) -> tuple[tuple[nodes.ColumnName, ...], ValueRows | nodes.Query]:
+) -> tuple[tuple[nodes.ColumnName, ...], ValueRows | LiteralRows | nodes.Query]:
     if parser.accept("SET"):
         items = set_items(parser)
         return tuple(item.column for item in items), ValueRows((tuple(i.value for i in items),))
@@ -176,10 +183,10 @@ def _columns_and_source(
         columns = parser.parenthesized(parser.column_name, allow_empty=True)
     if not parser.accept_one("VALUES", "VALUE"):
         return columns, parser.query()
-    return columns, value_rows(parser)
+    return columns, literal_rows(parser) or _value_rows(parser)
 
 
-def value_rows(parser: Parser) -> ValueRows:
+def _value_rows(parser: Parser) -> ValueRows:
     def row() -> tuple[nodes.Expr, ...]:
         if explicit:
             parser.expect("ROW")

@@ -75,6 +75,8 @@ class UpdateStmt(Statement):
             if target.row_id.id not in updates:
                 storing = Storing(analyzer, target.table, self.ignore)
                 updates[target.row_id.id] = target, storing, RowUpdate(storing, target.columns)
+            elif target.views:
+                _require_no_computed_column(item.value, rows)
             holder = next(find(rows.scope.column(item.column), ColumnRef)).column
             updates[target.row_id.id][2].assign(column, item.value, rows.scope, holder)
         changes = [(target, update.assignments()) for target, _, update in updates.values()]
@@ -108,6 +110,13 @@ def _require_updatable(target: Target, column: TableColumn) -> None:
     if column.name in table.model_keys:
         message = f"Column '{column.name}' is not updatable: it is part of the UNIQUE KEY"
         raise SqlError(Er.NONUPDATEABLE_COLUMN, message)
+
+
+def _require_no_computed_column(value: nodes.Expr, rows: TargetRows) -> None:
+    """A view has computed its columns already, so they would miss the earlier assignments."""
+    for name in find(value, nodes.ColumnName):
+        if any(field.origin is None for field in rows.scope.namespace.candidates(name)):
+            raise unsupported("reading a view's computed column after an assignment to the view")
 
 
 def _require_one_table_per_view(targets: Sequence[Target]) -> None:

@@ -229,10 +229,16 @@ class DuckSession:
 
     def commit(self) -> None:
         """If it fails, the transaction is rolled back."""
+        transaction = self._reader()
+        if transaction is self._idle:
+            return
         try:
-            transaction = self._reader()
-            if transaction is not self._idle:
-                transaction.commit()
+            transaction.commit()
+        except StaleCatalog:
+            if transaction.journal is None:
+                raise  # it was one statement, which can be run again
+            message = "The transaction was rolled back: another has taken one of its load labels"
+            raise SqlError(Er.ERROR_DURING_COMMIT, message) from None
         finally:
             self.rollback()
 

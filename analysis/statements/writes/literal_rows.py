@@ -1,0 +1,77 @@
+"""Many rows of plain literals, as dumps have them. Their form is checked, but no tree is built."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from analysis.analyzer import Analyzer
+from analysis.bound.queries import Values
+from analysis.catalog.schema import TableColumn
+from analysis.syntax.lexical import quoting_of
+from analysis.syntax.parser import Parser
+from analysis.tree import Node
+from analysis.types import Kind
+
+FEWEST_ROWS = 16
+_STEP_ROWS = 64  # a match holds the interpreter lock
+
+_BLANKS = r"[ \t\r\n]*+"
+_STRING = r"'[^'\\]*+(?:(?:\\[\s\S]|'')[^'\\]*+)*+'"
+_CELL = (
+    rf"{_BLANKS}(?:{_STRING}|-?+[0-9]++(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]{{1,2}})?+(?!x)|NULL|null"
+    rf"|(?:N|_binary ?){_STRING}|0x[0-9a-fA-F]++|b'[01]*+'|TRUE|true|FALSE|false){_BLANKS}"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class LiteralRows(Node):
+    text: str
+    count: int
+    width: int
+
+
+@dataclass(frozen=True, slots=True)
+class LiteralValues(Values):
+    """Stands for the rows until they are read, column by column, when the statement runs."""
+
+    literals: LiteralRows
+    destinations: tuple[TableColumn, ...]
+    ignore: bool
+
+
+@functools.lru_cache(maxsize=64)
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text)
+
+
+def literal_rows(parser: Parser) -> LiteralRows | None:
+    """Read the rows that come next, if there are enough of them and all are of literals alone."""
+    if len(parser.text) - parser.token.start < 4 * FEWEST_ROWS:
+        return None
+    text = parser.rest()
+    if "\\" in text and not quoting_of(parser.sql_mode).backslash_escapes:
+        return None
+    first = _pattern(rf"\({_CELL}(?:,{_CELL})*+\)(?={_BLANKS},)").match(text)
+    if first is None:
+        return None
+    width = _pattern(_STRING).sub("", first[0]).count(",") + 1
+    row = rf"{_BLANKS},{_BLANKS}\({_CELL}(?:,{_CELL}){{{width - 1}}}+\)"
+    count, end = 1, first.end()
+    for step in (_STEP_ROWS, 1):
+        while found := _pattern(rf"(?:{row}){{{step}}}+").match(text, end):
+            count, end = count + step, found.end()
+    if count < FEWEST_ROWS or not _pattern(rf"{_BLANKS}(?:\Z|;|(?i:AS|ON)\b)").match(text, end):
+        return None
+    parser.skip(end)
+    return LiteralRows(text[:end], count, width)
+
+
+def reads_by_column(analyzer: Analyzer, rows: LiteralRows, columns: Sequence[TableColumn]) -> bool:
+    """If not, the rows must be parsed after all."""
+    charset = analyzer.environment.variable("character_set_connection")
+    return (charset in ("utf8mb4", "utf8mb3") or rows.text.isascii()) and not any(
+        column.generated or column.type.kind in (Kind.ARRAY, Kind.BITMAP) for column in columns
+    )

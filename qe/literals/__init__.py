@@ -1,0 +1,1 @@
+"""Reading the rows of a large INSERT a column at a time."""

@@ -1,0 +1,102 @@
+"""Literal rows as Arrow. A column that Arrow's casts cannot settle is bound cell by cell."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from analysis.analyzer import Analyzer
+from analysis.binder.expressions import bind_expression
+from analysis.binder.scope import empty_scope
+from analysis.bound.expressions import Value, reference
+from analysis.bound.queries import Select, TableScan
+from analysis.catalog.schema import Storage, Table, TableColumn
+from analysis.statements.writes.bound import BoundInsert
+from analysis.statements.writes.literal_rows import LiteralValues
+from analysis.statements.writes.storing import Storing
+from analysis.syntax.parser import parse_expression
+from analysis.tree import find, rewrite
+from analysis.values.storing import Destination
+from analysis.values.zones import session_zone
+from qe.context import ConnectContext
+from qe.engines.duckdb.writes.arrays import array_of, names_of
+from qe.engines.duckdb.writes.staging import twin
+from qe.engines.engine import Inputs
+from qe.environment import ConnectionEnvironment
+from qe.literals.cells import Cells, Grid
+from qe.loading.quick_cast import quick_cast
+from qe.query_execution import evaluate
+
+_INPUT_ID = 2**41  # beyond the ids of stored and of system tables
+
+
+def with_literals_read(insert: BoundInsert, context: ConnectContext) -> tuple[BoundInsert, Inputs]:
+    """The statement with a scan in place of its literal rows, and the rows for that scan."""
+    values = next(find(insert.rows, LiteralValues), None)
+    if values is None:
+        return insert, {}
+    storing = Storing(Analyzer(ConnectionEnvironment(context)), insert.table, values.ignore)
+    grid = Grid(values.literals)
+    arrays = [
+        _read(grid.column(index), column, storing, context)
+        for index, column in enumerate(values.destinations)
+    ]
+    table = Table(_INPUT_ID, "", "", values.destinations, storage=Storage.SYSTEM)
+    scanned = tuple(map(twin, values.columns))
+    select = Select(values.columns, tuple(map(reference, scanned)), TableScan(table, "", scanned))
+    rows = rewrite(insert.rows, lambda node: select if node is values else None)
+    return replace(insert, rows=rows), {table.id: pa.table(arrays, names_of(table.columns))}
+
+
+def _read(cells: Cells, column: TableColumn, storing: Storing, context: ConnectContext) -> pa.Array:
+    if _is_plain(cells, column, storing):
+        contents = cells.contents
+        if cells.is_null.any():
+            contents = pc.if_else(cells.is_null, pa.scalar(None, pa.binary()), contents)
+        zone = session_zone(storing.analyzer)
+        array = quick_cast(contents, Destination(column.name, column.type, True, zone=zone))
+        if array is not None and not _has_negative_zero(array):
+            return array
+    return array_of(_bound_values(cells, column, storing, context), column.type)
+
+
+def _is_plain(cells: Cells, column: TableColumn, storing: Storing) -> bool:
+    """Whether the cells mean to the column what their bare contents would mean in a file."""
+    plain = cells.is_text | cells.is_null
+    if column.type.is_number:
+        plain |= cells.is_word
+    elif column.type.is_binary:
+        plain |= cells.is_bytes
+    replaces_null = storing.replaces_null and not column.type.nullable and cells.is_null.any()
+    return bool(plain.all()) and not replaces_null
+
+
+def _has_negative_zero(array: pa.Array) -> bool:
+    """-0 is the integer 0, but '-0' and -0e0 keep their sign."""
+    if not pa.types.is_floating(array.type):
+        return False
+    numbers = array.drop_null().to_numpy()
+    return bool(np.signbit(numbers[numbers == 0]).any())
+
+
+def _bound_values(
+    cells: Cells, column: TableColumn, storing: Storing, context: ConnectContext
+) -> list[Value]:
+    scope = empty_scope(storing.analyzer)
+    known: dict[str, Value] = {}
+    values = []
+    for row in range(len(cells.contents)):
+        text = cells.written(row)
+        if text not in known:
+            context.check_interrupted()
+            warnings = len(context.warnings)
+            stored = storing.value(bind_expression(parse_expression(text), scope), column, row + 1)
+            known[text] = evaluate([stored], context)[0].value
+            if len(context.warnings) > warnings:  # so each row that has it must be told of
+                values.append(known.pop(text))
+                continue
+        values.append(known[text])
+    return values
