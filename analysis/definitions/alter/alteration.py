@@ -248,7 +248,7 @@ class Alteration:
             self.table = partitioned(self._analyzer, self.table, action.clause)
 
     def _with_model_keys(self, constraints: list[Element]) -> list[Element]:
-        """In Doris, KEY on a column makes it one of the model's keys. Gives the other constraints."""
+        """In Doris, KEY on a column makes it a key of the model. Gives the other constraints."""
         table = self.table
         if table.model is Model.MYSQL:
             return constraints

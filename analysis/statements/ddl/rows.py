@@ -6,9 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from analysis.analyzer import Analyzer
-from analysis.binder.projection import scan_table
-from analysis.bound.expressions import Expr, reference
-from analysis.bound.queries import Select
+from analysis.binder.projection import scan_table, select_items
+from analysis.bound.expressions import Column, Expr, reference
 from analysis.catalog.schema import Table, TableColumn
 from analysis.definitions.columns import next_column_id
 from analysis.errors import Er, SqlError
@@ -18,8 +17,11 @@ from analysis.functions.literals import literal_of
 from analysis.partitions import fits, restriction
 from analysis.statement import BoundStatement
 from analysis.statements.ddl.bound import Move
+from analysis.statements.writes.bound import Numbering
+from analysis.statements.writes.constraints import bind_target
 from analysis.statements.writes.delete import bind_delete_where
-from analysis.statements.writes.insert import bind_insert
+from analysis.statements.writes.insert import NewRows
+from analysis.statements.writes.storing import Storing
 from analysis.syntax.nodes import ColumnName
 from analysis.types import Kind, SqlType
 
@@ -33,18 +35,31 @@ def copy_rows(
 ) -> BoundStatement:
     """Columns match by id, or through `origins`, from the target's id to the source's."""
     scan = scan_table(analyzer, source)
-    scanned = {stored.id: c for stored, c in zip(source.columns, scan.columns, strict=True)}
-    values: dict[str, Expr] = {}
-    for column in target.columns:
-        origin = scanned.get((origins or {}).get(column.id, column.id))
-        if origin is not None and not column.generated:
-            values[column.name] = read_column(analyzer, origin)
-        elif _starts_blank(column):
-            values[column.name] = implicit_default(column.type)
-    columns = tuple(analyzer.new_column(name, value.type) for name, value in values.items())
     where = restriction(analyzer, source, partitions, scan.columns) if partitions else None
-    query = Select(columns, tuple(values.values()), scan, where)
-    return bind_insert(analyzer, target, list(values), query)
+    query = replace(select_items(analyzer, scan, map(reference, scan.columns)), where=where)
+    stored = {
+        column.id: output for column, output in zip(source.columns, query.columns, strict=True)
+    }
+    storing, row = Storing(analyzer, target, ignore=False), {}
+    for column in target.columns:
+        origin = stored.get((origins or {}).get(column.id, column.id))
+        if origin is not None and not column.generated:
+            row[column.name] = _carried(storing, origin, column)
+        elif _starts_blank(column):
+            row[column.name] = implicit_default(column.type)
+    given = [column for column in target.columns if column.name in row]
+    insert = NewRows(storing, given, query, row, [], []).insert(bind_target(analyzer, target), None)
+    keeps_zero = any(column.auto_increment for column in source.columns)
+    return replace(
+        insert, numbering=Numbering(for_zero=insert.numbering.for_zero and not keeps_zero)
+    )
+
+
+def _carried(storing: Storing, origin: Column, column: TableColumn) -> Expr:
+    """A value whose type stays is not judged again, by another sql_mode or in another zone."""
+    if _holds(column.type, origin.type):
+        return storing.not_null(reference(origin), column)
+    return storing.value(read_column(storing.analyzer, origin), column)
 
 
 def _starts_blank(column: TableColumn) -> bool:

@@ -5,12 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from analysis.statements.writes.bound import BoundInsert
-
 from analysis.catalog.schema import INTERNAL, Database, Table
 from analysis.catalog.snapshot import Edit
 from analysis.errors import Er, SqlError, unsupported
 from analysis.statements.ddl.bound import BoundDefinition, Move, is_temporary
+from analysis.statements.writes.bound import BoundInsert
 from qe.dispatch import runs
 from qe.query_execution import inputs_for
 from qe.results import Done
