@@ -18,9 +18,10 @@ from analysis.errors import Er, SqlError
 from analysis.syntax.nodes import Call, Expr, Literal, LiteralKind, TypeName
 from analysis.syntax.printer import to_sql
 from analysis.type_names import column_type, storable
-from analysis.types import FLOATS, Kind, SqlType
+from analysis.types import DEFAULT_COLLATION, FLOATS, Kind, SqlType
 
 MAX_COMMENT_LENGTH = 1024
+MAX_VARCHAR_BYTES = 65535
 _CLOCK_KINDS = (Kind.DATETIME, Kind.TIMESTAMP)
 
 
@@ -83,7 +84,29 @@ def _type(analyzer: Analyzer, table: Table, definition: ColumnDef) -> SqlType:
         written = TypeName("LONGBLOB")
     if table.model is not Model.MYSQL:
         return column_type(doris_spelling(written), table.collation, definition.name)
-    return column_type(written, table.collation, definition.name)
+    type = column_type(written, table.collation, definition.name)
+    if analyzer.doris_dialect:
+        return type
+    if _is_overlong(type) and is_strict(analyzer):
+        limit = MAX_VARCHAR_BYTES // charset_of(type).max_bytes
+        message = f"Column length too big for column '{definition.name}' (max = {limit})"
+        raise SqlError(Er.TOO_BIG_FIELDLENGTH, f"{message}; use BLOB or TEXT instead")
+    return _as_text_if_overlong(type)
+
+
+def _is_overlong(type: SqlType) -> bool:
+    return (
+        type.kind is Kind.VARCHAR and type.length * charset_of(type).max_bytes > MAX_VARCHAR_BYTES
+    )
+
+
+def _as_text_if_overlong(type: SqlType) -> SqlType:
+    return _text_for(type.length, type) if _is_overlong(type) else type
+
+
+def _text_for(characters: int, like: SqlType) -> SqlType:
+    type = column_type(TypeName("TEXT", characters), like.collation or DEFAULT_COLLATION)
+    return type.with_nullable(like.nullable)
 
 
 def _is_now(node: Expr, type: SqlType) -> bool:
@@ -134,7 +157,7 @@ def _default_sql(
 def implied_column(selected: Column) -> TableColumn:
     """The column that CREATE TABLE AS makes for one of its query's."""
     check_name("column", selected.name)
-    column = TableColumn(0, selected.name, storable(selected.type))
+    column = TableColumn(0, selected.name, _as_text_if_overlong(storable(selected.type)))
     if selected.origin is not None:
         source = selected.origin.column
         column = replace(
@@ -166,8 +189,7 @@ def converted(column: TableColumn, collation: str) -> TableColumn:
         return column
     new = replace(type, collation=collation)
     if type.kind is Kind.TEXT:
-        characters = type.length // charset_of(type).max_bytes
-        new = replace(new, length=column_type(TypeName("TEXT", characters), collation).length)
+        new = _text_for(type.length // charset_of(type).max_bytes, new)
     return replace(column, type=new, explicit_collation=False)
 
 

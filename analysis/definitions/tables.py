@@ -41,8 +41,6 @@ def complete(analyzer: Analyzer, table: Table, elements: Sequence[Element]) -> T
 
 
 def _check_columns(table: Table) -> None:
-    if not table.columns:
-        raise SqlError(Er.TABLE_MUST_HAVE_COLUMNS, "A table must have at least 1 column")
     if len(table.columns) > MAX_COLUMNS:
         raise SqlError(Er.TOO_MANY_FIELDS, "Too many columns")
     check_distinct_columns(column.name for column in table.columns)

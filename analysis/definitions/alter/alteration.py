@@ -38,7 +38,7 @@ from analysis.definitions.names import check_name, repeated, tolerate
 from analysis.definitions.nodes import Element, IndexDef, option_values
 from analysis.definitions.options import merged, with_options
 from analysis.definitions.tables import complete, rename_columns
-from analysis.errors import Er, SqlError
+from analysis.errors import Er, SqlError, unsupported
 from analysis.partitions.definition import partitioned, partitioning_of
 
 
@@ -101,6 +101,8 @@ class Alteration:
     def _set_options(self) -> None:
         table = with_options(self._analyzer, self.table, self.options)
         if any(action.convert for action in self._all(SetOptions)):
+            if doris.merges_rows(table):
+                raise unsupported("CONVERT TO on a table whose equal keys merge")
             table = replace(
                 table, columns=tuple(converted(c, table.collation) for c in table.columns)
             )
@@ -178,6 +180,7 @@ class Alteration:
                     old = self._unchanged_column(name, changed)
                     changed[old.id] = define_column(self._analyzer, self.table, definition, old.id)
                     _check_storage_change(old, changed[old.id])
+                    doris.check_key_change(self.table, old, changed[old.id])
                 case Rename("COLUMN", name, new_name):
                     check_name("column", new_name)
                     old = self._unchanged_column(name, changed)

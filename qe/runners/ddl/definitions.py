@@ -11,6 +11,7 @@ from analysis.errors import Er, SqlError, unsupported
 from analysis.statements.ddl.bound import BoundDefinition, Move, is_temporary
 from analysis.statements.writes.bound import BoundInsert
 from qe.dispatch import runs
+from qe.lineage import recording
 from qe.query_execution import inputs_for
 from qe.results import Done
 
@@ -45,6 +46,7 @@ def define(statement: BoundDefinition, context: ConnectContext) -> Done:
             work.set_auto_increment(table, value)
         if statement.load is not None:
             done = work.write(statement.load, inputs)
+            context.session.commit_with(recording.edits(statement.load, context), optional=True)
         for table in statement.destroyed_tables():
             work.drop_table(table)
     for edit in statement.edits:
