@@ -25,10 +25,12 @@ MAX_VARCHAR_BYTES = 65535
 _CLOCK_KINDS = (Kind.DATETIME, Kind.TIMESTAMP)
 
 
-def is_strict(analyzer: Analyzer) -> bool:
-    return not analyzer.environment.sql_mode.isdisjoint(
-        {"STRICT_TRANS_TABLES", "STRICT_ALL_TABLES"}
-    )
+def _is_strict(analyzer: Analyzer) -> bool:
+    return any(mode.startswith("STRICT_") for mode in analyzer.environment.sql_mode)
+
+
+def refuses_zero_dates(analyzer: Analyzer) -> bool:
+    return _is_strict(analyzer) and "NO_ZERO_DATE" in analyzer.environment.sql_mode
 
 
 def now_sql(type: SqlType) -> str:
@@ -87,7 +89,7 @@ def _type(analyzer: Analyzer, table: Table, definition: ColumnDef) -> SqlType:
     type = column_type(written, table.collation, definition.name)
     if analyzer.doris_dialect:
         return type
-    if _is_overlong(type) and is_strict(analyzer):
+    if _is_overlong(type) and _is_strict(analyzer):
         limit = MAX_VARCHAR_BYTES // charset_of(type).max_bytes
         message = f"Column length too big for column '{definition.name}' (max = {limit})"
         raise SqlError(Er.TOO_BIG_FIELDLENGTH, f"{message}; use BLOB or TEXT instead")
@@ -146,12 +148,12 @@ def _default_sql(
         return "([])"
     if type.kind in (Kind.TEXT, Kind.JSON) and not in_doris:
         message = f"BLOB, TEXT, GEOMETRY or JSON column '{column.name}' can't have a default value"
-        if value != "" or is_strict(analyzer):
+        if value != "" or _is_strict(analyzer):
             raise SqlError(Er.BLOB_CANT_HAVE_DEFAULT, message)
         analyzer.warn(Er.BLOB_CANT_HAVE_DEFAULT, message)
         return None
-    refuses_zero = is_strict(analyzer) and "NO_ZERO_DATE" in analyzer.environment.sql_mode
-    return to_sql(literal_for(canonical(value, type, zero_dates=not refuses_zero), type))
+    text = canonical(value, type, zero_dates=not refuses_zero_dates(analyzer))
+    return to_sql(literal_for(text, type))
 
 
 def implied_column(selected: Column) -> TableColumn:

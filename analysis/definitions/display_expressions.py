@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from analysis.syntax import nodes
 from analysis.syntax.nodes import Expr, LiteralKind
 from analysis.syntax.parser import parse_expression
 from analysis.syntax.printer import quote_string, to_sql
 
+_OWN_SYNTAX = ("EXTRACT", "TRIM", "POSITION", "CHAR")
 _FUNCTION_NAMES = {"CURRENT_TIMESTAMP": "now", "CURRENT_DATE": "curdate", "CURRENT_TIME": "curtime"}
 
 
@@ -29,7 +29,7 @@ def _text(node: Expr) -> str:
             return f"_{charset or 'utf8mb4'}{quote_string(text)}"
         case nodes.Literal(LiteralKind.BOOLEAN):
             return to_sql(node).lower()
-        case nodes.Literal() | nodes.ColumnName():
+        case nodes.Literal() | nodes.ColumnName() | nodes.Word():
             return to_sql(node)
         case nodes.Unary("NOT", operand):
             return _predicate(operand, "not ") or f"(not({_text(operand)}))"
@@ -45,19 +45,11 @@ def _text(node: Expr) -> str:
             return _case(node)
         case nodes.Cast(operand, type) if not type.members:
             return f"cast({_text(operand)} as {to_sql(type).lower()})"
-        case nodes.Call(name, arguments) if _is_ordinary(node):
+        case nodes.Call(name, arguments) if name not in _OWN_SYNTAX:
             return f"{_FUNCTION_NAMES.get(name, name.lower())}({_list(arguments)})"
         case nodes.Call():
             return to_sql(node)
     return f"({to_sql(node)})"
-
-
-def _is_ordinary(call: nodes.Call) -> bool:
-    """Others have a syntax of their own, such as EXTRACT(unit FROM x)."""
-    return (
-        to_sql(call) == to_sql(replace(call, name="F")).replace("F", call.name, 1)
-        or not call.arguments
-    )
 
 
 def _predicate(node: Expr, negation: str) -> str | None:

@@ -19,12 +19,9 @@ from analysis.definitions.nodes import (
 from analysis.errors import unsupported
 from analysis.syntax.nodes import Call, Expr, Literal, TypeName, Unary
 from analysis.syntax.parser import Parser
+from analysis.syntax.rules.type_names import TEXTUAL_TYPES
 
 MERGE_RULES = ("SUM", "MIN", "MAX", "REPLACE", "REPLACE_IF_NOT_NULL", "BITMAP_UNION")
-TEXTUAL_TYPES = (
-    *("CHAR", "CHARACTER", "VARCHAR", "NCHAR", "NVARCHAR", "ENUM", "SET"),
-    *("TINYTEXT", "TEXT", "MEDIUMTEXT", "LONGTEXT", "STRING"),
-)
 NOW_FUNCTIONS = frozenset({"NOW", "CURRENT_TIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP"})
 SPATIAL_TYPES = (
     *("GEOMETRY", "POINT", "LINESTRING", "POLYGON", "MULTIPOINT", "MULTILINESTRING"),

@@ -14,13 +14,14 @@ from analysis.definitions.doris import invalid, is_model_key, merges_rows
 from analysis.definitions.expressions import bind_over, columns_in
 from analysis.definitions.names import check_name, repeated
 from analysis.errors import Er, SqlError
-from analysis.partitions.points import fold, key_types, ranks
+from analysis.partitions.points import fold, key_types, ranks, with_unix_times
 from analysis.partitions.series import expand
 from analysis.partitions.syntax import MAXVALUE, Definitions, PartitionBy, PartitionDef, Values
 from analysis.syntax.nodes import Call, ColumnName, Expr, Literal, LiteralKind, Query, UserVariable
 from analysis.syntax.printer import to_sql
 from analysis.tree import walk
 from analysis.types import Kind, SqlType
+from analysis.values.zones import session_zone
 
 MAX_PARTITIONS = 8192
 HASHED = ("HASH", "KEY")
@@ -168,6 +169,7 @@ def add_partitions(analyzer: Analyzer, table: Table, definitions: Definitions) -
     types = key_types(table, partitioning)
     partitions = list(partitioning.partitions)
     try:
+        definitions = tuple(with_unix_times(each, session_zone(analyzer)) for each in definitions)
         for definition in itertools.islice(_expanded(definitions, types), MAX_PARTITIONS + 1):
             if not (definition.if_not_exists and find_partition(partitioning, definition.name)):
                 partition = _partition(table, types, definition, analyzer.catalog.new_id())
@@ -202,8 +204,10 @@ def _partition(
             message = f"Only {owner} PARTITIONING can use VALUES {form} in partition definition"
             raise SqlError(Er.PARTITION_WRONG_VALUES_ERROR, message)
     if method in forms and not forms[method][1]:
-        message = f"{method} PARTITIONING requires definition of VALUES {forms[method][0]}"
-        raise SqlError(Er.PARTITION_REQUIRES_VALUES_ERROR, f"{message} for each partition")
+        message = (
+            f"Syntax error: {method} PARTITIONING requires definition of VALUES {forms[method][0]}"
+        )
+        raise SqlError(Er.PARSE_ERROR, f"{message} for each partition")
     return Partition(
         id,
         definition.name,

@@ -18,8 +18,20 @@ from analysis.definitions.constants import literal_for
 from analysis.errors import Er, SqlError, unsupported
 from analysis.partitions.definition import HASHED, find_partition, partitioning_of
 from analysis.partitions.points import key_types
-from analysis.syntax.nodes import Binary, Case, Expr, InList, Is, Literal, LiteralKind, Logical
+from analysis.syntax.nodes import (
+    Binary,
+    Call,
+    Case,
+    Expr,
+    InList,
+    Is,
+    Literal,
+    LiteralKind,
+    Logical,
+)
 from analysis.syntax.parser import parse_expression
+from analysis.syntax.printer import to_sql
+from analysis.tree import Node, rewrite
 
 _CLAUSE = "partition function"
 _TRUE, _FALSE = Literal(LiteralKind.BOOLEAN, "1"), Literal(LiteralKind.BOOLEAN, "0")
@@ -41,9 +53,7 @@ def scanned_row(table: Table, columns: Sequence[bound.Column]) -> dict[str, boun
 
 def keys_of(analyzer: Analyzer, table: Table, values: Mapping[str, bound.Expr]) -> list[bound.Expr]:
     scope = row_scope(analyzer, table, values, _CLAUSE)
-    return [
-        bind_expression(parse_expression(sql), scope) for sql in partitioning_of(table).expressions
-    ]
+    return [bind_expression(_key(sql), scope) for sql in partitioning_of(table).expressions]
 
 
 def fits(
@@ -72,6 +82,18 @@ def partition_of(analyzer: Analyzer, table: Table, values: Mapping[str, bound.Ex
 
 def is_automatic_name(partitioning: Partitioning, name: str) -> bool:
     return partitioning.automatic and bool(_AUTOMATIC_NAMES[partitioning.method].fullmatch(name))
+
+
+def _key(sql: str) -> Expr:
+    """A stored TIMESTAMP is in UTC, whatever the connection's time zone."""
+
+    def in_utc(node: Node) -> Node | None:
+        match node:
+            case Call("UNIX_TIMESTAMP", (moment,)):
+                return parse_expression(f"TIMESTAMPDIFF(SECOND, '1970-01-01', {to_sql(moment)})")
+        return None
+
+    return rewrite(parse_expression(sql), in_utc)
 
 
 def _joined(operator: str, operands: Iterable[Expr]) -> Expr:
@@ -106,7 +128,7 @@ class _Rules:
             raise SqlError(Er.PARTITION_CLAUSE_ON_NONPARTITIONED, message)
         self._table = table
         self._partitioning = table.partitioning
-        self._keys = [parse_expression(sql) for sql in table.partitioning.expressions]
+        self._keys = [_key(sql) for sql in table.partitioning.expressions]
         self._types = key_types(table, table.partitioning)
 
     def anywhere(self) -> Expr:
@@ -194,5 +216,5 @@ class _Rules:
         count = len(partitioning.partitions)
         numbers = ", ".join(str(partitioning.partitions.index(each)) for each in partitions)
         # MySQL hashes NULL as the lowest BIGINT.
-        bucket = f"IFNULL(ABS(({partitioning.expressions[0]}) % {count}), {2**63 % count})"
+        bucket = f"IFNULL(ABS(({to_sql(self._keys[0])}) % {count}), {2**63 % count})"
         return parse_expression(f"{bucket} IN ({numbers})")

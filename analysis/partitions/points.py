@@ -19,13 +19,15 @@ from analysis.definitions.constants import (
 )
 from analysis.definitions.indexes import key_column
 from analysis.errors import Er, SqlError
-from analysis.syntax.nodes import Binary, Call, ColumnName, Expr, Literal, Unary
+from analysis.syntax.nodes import Binary, Call, ColumnName, Expr, Literal, LiteralKind, Unary
 from analysis.syntax.parser import parse_expression
 from analysis.syntax.printer import to_sql
+from analysis.tree import N, Node, rewrite
 from analysis.types import DEFAULT_COLLATION, Kind, SqlType, datetime
 from analysis.values.storing import Given
 from analysis.values.temporal import midnight
 from analysis.values.text import weights
+from analysis.values.zones import time_zone
 
 Rank: TypeAlias = tuple[int, Any]  # sorts as the value does
 LOWEST: Rank = (0, 0)  # NULL
@@ -86,6 +88,19 @@ def ranks(point: Point | None, types: Sequence[SqlType]) -> tuple[Rank, ...]:
 
 def moment_of(value: Given) -> dt.datetime:
     return dt.datetime.fromisoformat(canonical(value, datetime(6)))
+
+
+def with_unix_times(definition: N, zone: str) -> N:
+    """UNIX_TIMESTAMP of a literal is worked out first, as it alone depends on the time zone."""
+
+    def worked_out(node: Node) -> Node | None:
+        match node:
+            case Call("UNIX_TIMESTAMP", (Literal(text=text),)):
+                seconds = int(moment_of(text).replace(tzinfo=time_zone(zone)).timestamp())
+                return Literal(LiteralKind.INTEGER, str(seconds))
+        return None
+
+    return rewrite(definition, worked_out)
 
 
 def fold(node: Expr) -> Given | None:

@@ -33,6 +33,7 @@ from analysis.definitions.columns import (
     with_column,
     with_default,
 )
+from analysis.definitions.expressions import columns_in
 from analysis.definitions.indexes import check_index_name, duplicate_index, find_index, fitted
 from analysis.definitions.names import check_name, repeated, tolerate
 from analysis.definitions.nodes import Element, IndexDef, option_values
@@ -189,12 +190,13 @@ class Alteration:
         self.new_names = {kept[id].name.lower(): column.name for id, column in changed.items()}
         dropped = {column.name.lower() for column in self.old.columns if column.id not in kept}
         moved = {old for old, new in self.new_names.items() if old != new.lower()}
+        self.table = _without_traces(self.table, dropped)
         untouched = tuple(column for column in kept.values() if column.id not in changed)
         repartitioned = bool(self._all(Repartition))
         refuse_losing(
             self._analyzer, replace(self.table, columns=untouched), dropped, moved, repartitioned
         )
-        table = rename_columns(_without_key_parts(self.table, dropped), self.new_names)
+        table = rename_columns(self.table, self.new_names)
         self.table = replace(table, columns=tuple(changed.get(c.id, c) for c in table.columns))
 
     def _unchanged_column(self, name: str, changed: dict[int, TableColumn]) -> TableColumn:
@@ -275,12 +277,18 @@ class Alteration:
         return [each for each in constraints if each not in marks]
 
 
-def _without_key_parts(table: Table, dropped: set[str]) -> Table:
+def _without_traces(table: Table, dropped: set[str]) -> Table:
+    """A dropped column leaves its indexes, and takes with it the checks on it alone."""
     indexes = (
         replace(index, parts=tuple(p for p in index.parts if p.column.lower() not in dropped))
         for index in table.indexes
     )
-    return replace(table, indexes=tuple(index for index in indexes if index.parts))
+    used = {check: set(columns_in(check.condition)) for check in table.checks}
+    return replace(
+        table,
+        indexes=tuple(index for index in indexes if index.parts),
+        checks=tuple(c for c, names in used.items() if len(names) != 1 or not names <= dropped),
+    )
 
 
 def _check_storage_change(old: TableColumn, new: TableColumn) -> None:

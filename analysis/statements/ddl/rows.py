@@ -9,10 +9,10 @@ from analysis.analyzer import Analyzer
 from analysis.binder.projection import scan_table, select_items
 from analysis.bound.expressions import Column, Expr, reference
 from analysis.catalog.schema import Table, TableColumn
-from analysis.definitions.columns import next_column_id
+from analysis.definitions.columns import next_column_id, refuses_zero_dates
 from analysis.errors import Er, SqlError
 from analysis.functions.assignment import implicit_default
-from analysis.functions.coercion import negation, read_column
+from analysis.functions.coercion import failure, negation, read_column
 from analysis.functions.literals import literal_of
 from analysis.partitions import fits, restriction
 from analysis.statement import BoundStatement
@@ -46,7 +46,7 @@ def copy_rows(
         if origin is not None and not column.generated:
             row[column.name] = _carried(storing, origin, column)
         elif _starts_blank(column):
-            row[column.name] = implicit_default(column.type)
+            row[column.name] = _blank(analyzer, column)
     given = [column for column in target.columns if column.name in row]
     insert = NewRows(storing, given, query, row, [], []).insert(bind_target(analyzer, target), None)
     keeps_zero = any(column.auto_increment for column in source.columns)
@@ -60,6 +60,13 @@ def _carried(storing: Storing, origin: Column, column: TableColumn) -> Expr:
     if _holds(column.type, origin.type):
         return storing.not_null(reference(origin), column)
     return storing.value(read_column(storing.analyzer, origin), column)
+
+
+def _blank(analyzer: Analyzer, column: TableColumn) -> Expr:
+    if column.type.has_date and refuses_zero_dates(analyzer):
+        message = f"Incorrect date value: '0000-00-00' for column '{column.name}' at row 1"
+        return failure(column.type, Er.TRUNCATED_WRONG_VALUE, message)
+    return implicit_default(column.type)
 
 
 def _starts_blank(column: TableColumn) -> bool:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 from analysis.catalog.schema import INTERNAL, Database, Table
 from analysis.catalog.snapshot import Edit
 from analysis.errors import Er, SqlError, unsupported
+from analysis.statement import BoundStatement
 from analysis.statements.ddl.bound import BoundDefinition, Move, is_temporary
 from analysis.statements.writes.bound import BoundInsert
-from qe.dispatch import runs
+from qe.dispatch import run, runs
 from qe.lineage import recording
 from qe.query_execution import inputs_for
 from qe.results import Done
@@ -35,6 +36,8 @@ def define(statement: BoundDefinition, context: ConnectContext) -> Done:
         return done
     if statement.catalog != INTERNAL:
         raise unsupported("this statement in an external catalog")
+    if statement.temporary and statement.load is not None:
+        return _create_temporary_as(statement, statement.load, context)
     stored = [edit for edit in statement.edits if not is_temporary(edit.old or edit.new)]
     inputs = inputs_for(statement.load, context) if statement.load else {}
     with context.session.defining(stored, wait=not statement.force) as work:
@@ -52,6 +55,20 @@ def define(statement: BoundDefinition, context: ConnectContext) -> Done:
     for edit in statement.edits:
         _follow(context, edit)
     return replace(done, insert_id=0, generated_id=0)
+
+
+def _create_temporary_as(
+    statement: BoundDefinition, load: BoundStatement, context: ConnectContext
+) -> Done:
+    """The table outlives a ROLLBACK, but its rows belong to the transaction."""
+    define(replace(statement, load=None), context)
+    try:
+        done = run(load, context)
+    except BaseException:
+        define(BoundDefinition((), tuple(Edit(e.new, None) for e in statement.edits)), context)
+        raise
+    assert isinstance(done, Done)
+    return done
 
 
 def _move(work: Definition, move: Move) -> Done | None:

@@ -78,12 +78,12 @@ def test_show_create_table_prints_doris_syntax(db):
 @pytest.mark.parametrize(
     "body",
     [
-        "(a INT, b VARCHAR(65533) DEFAULT 'x', c TEXT DEFAULT 'y', d DECIMAL) DISTRIBUTED BY RANDOM",
+        "(a INT, b VARCHAR(65533), c TEXT DEFAULT 'y', d DECIMAL) DISTRIBUTED BY RANDOM",
         "(a BIGINT AUTO_INCREMENT(100), b ARRAY<ARRAY<STRING>> DEFAULT '[]') UNIQUE KEY(a)",
         "(a INT, b BITMAP BITMAP_UNION NOT NULL DEFAULT BITMAP_EMPTY, c DATE MAX) ENGINE=OLAP",
         "(a DATETIME(3) DEFAULT CURRENT_TIMESTAMP, b DATE DEFAULT CURRENT_DATE) DUPLICATE KEY(a)",
         "(a DATETIME NOT NULL) AUTO PARTITION BY RANGE (date_trunc(a, 'week')) ()",
-        "(a CHAR(2), b INT) AUTO PARTITION BY LIST (a, b) (PARTITION `a b` VALUES IN (('x', NULL)))",
+        "(a CHAR, b INT) AUTO PARTITION BY LIST(a, b) (PARTITION `a b` VALUES IN (('x', NULL)))",
         "(a INT) DUPLICATE KEY(a) PARTITION BY RANGE (a) (FROM (-5) TO (20) INTERVAL 10)",
         "(a DATE, b INT) ENGINE=OLAP PARTITION BY RANGE (a, b) (PARTITION p VALUES LESS THAN "
         "('2025-01-01', '7'), PARTITION q VALUES LESS THAN ('2025-02-01'), "
