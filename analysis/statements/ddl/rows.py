@@ -12,7 +12,7 @@ from analysis.catalog.schema import Table, TableColumn
 from analysis.definitions.columns import next_column_id, refuses_zero_dates
 from analysis.errors import Er, SqlError
 from analysis.functions.assignment import implicit_default
-from analysis.functions.coercion import failure, negation, read_column
+from analysis.functions.coercion import fail, negation, read_column
 from analysis.functions.literals import literal_of
 from analysis.partitions import fits, restriction
 from analysis.statement import BoundStatement
@@ -65,7 +65,7 @@ def _carried(storing: Storing, origin: Column, column: TableColumn) -> Expr:
 def _blank(analyzer: Analyzer, column: TableColumn) -> Expr:
     if column.type.has_date and refuses_zero_dates(analyzer):
         message = f"Incorrect date value: '0000-00-00' for column '{column.name}' at row 1"
-        return failure(column.type, Er.TRUNCATED_WRONG_VALUE, message)
+        return fail(column.type, Er.TRUNCATED_WRONG_VALUE, message)
     return implicit_default(column.type)
 
 
