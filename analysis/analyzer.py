@@ -54,6 +54,8 @@ class Analyzer:
         catalog, database, table = self.qualify(name)
         relation = self.catalog.relation(catalog, database, table)
         if relation is None:
-            self.database(database, catalog)
+            if self.database(database, catalog).name == "information_schema":
+                message = f"Unknown table '{table.upper()}' in information_schema"
+                raise SqlError(Er.UNKNOWN_TABLE, message)
             raise SqlError(Er.NO_SUCH_TABLE, f"Table '{database}.{table}' doesn't exist")
         return relation

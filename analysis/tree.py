@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
@@ -13,11 +12,6 @@ N = TypeVar("N", bound="Node")
 @dataclasses.dataclass(frozen=True, slots=True)
 class Node:
     """Its children are the nodes in its fields, directly or in tuples."""
-
-
-@functools.cache
-def _field_names(kind: type[Node]) -> tuple[str, ...]:
-    return tuple(field.name for field in dataclasses.fields(kind))
 
 
 def _collect(value: object, found: list[Node]) -> None:
@@ -30,7 +24,7 @@ def _collect(value: object, found: list[Node]) -> None:
 
 def children(node: Node) -> list[Node]:
     found: list[Node] = []
-    for name in _field_names(node.__class__):
+    for name in node.__match_args__:
         _collect(getattr(node, name), found)
     return found
 
@@ -62,7 +56,7 @@ def rewrite(root: N, replacement: Callable[[Node], Node | None]) -> N:
         if (replaced := replacement(value)) is not None:
             return replaced
         changes = {}
-        for name in _field_names(value.__class__):
+        for name in value.__match_args__:
             old = getattr(value, name)
             if (new := visit(old)) is not old:
                 changes[name] = new

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from analysis.analyzer import Analyzer
 from analysis.collations import COLLATIONS
+from analysis.environment import VariableValue
 from analysis.statements.connection import UseStmt
 from analysis.syntax.printer import quote_name
 from protocol.handler import Field
@@ -30,7 +31,7 @@ def adopt_client(collation_id: int, context: ConnectContext) -> None:
     """Take the character set of the login, but not its collation: drivers send a
     case-insensitive one that their users never chose."""
     charset = _CHARSET_BY_COLLATION_ID.get(collation_id)
-    changes = {}
+    changes: dict[str, VariableValue] = {}
     if charset is not None and charset != context.variables["character_set_client"]:
         for part in ("client", "connection", "results"):
             changes |= assignment(f"character_set_{part}", charset, "SESSION")

@@ -71,7 +71,7 @@ class ConnectContext:
         self.warnings: list[Condition] = []
         self.earlier_warnings: list[Condition] = []
         self.next_transaction_read_only: bool | None = None
-        self.last_insert_id = 0
+        self.last_insert_id: int = 0
         self.row_count = -1
         self.found_rows = 0
         self.found_rows_counted = False  # by the running statement itself, ignoring its LIMIT

@@ -67,9 +67,11 @@ def inputs_for(node: Node, context: ConnectContext) -> Inputs:
 
 def _system_rows(table: Table, required: Mapping[str, str], context: ConnectContext) -> pa.Table:
     rows = system_tables(table.database)[table.name.lower()].provider(context, required)
-    if isinstance(rows, pa.Table | str):
+    if isinstance(rows, str):
         return rows
-    names, types = [c.name for c in table.columns], [c.type for c in table.columns]
+    names, types = [f"c{c.id}" for c in table.columns], [c.type for c in table.columns]
+    if isinstance(rows, pa.Table):
+        return rows.rename_columns(names)
     return pa.Table.from_batches([record_batch(names, types, rows)])
 
 

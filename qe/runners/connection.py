@@ -27,11 +27,12 @@ def run_use(statement: BoundUse, context: ConnectContext) -> Done:
 @runs(BoundKill)
 def run_kill(statement: BoundKill, context: ConnectContext) -> Done:
     [wanted] = evaluate([statement.connection_id], context)
-    victim = context.server.connections.get(cast(int, wanted.value))
+    connection_id = cast(int, wanted.value)
+    victim = context.server.connections.get(connection_id)
     if victim is None:
-        raise SqlError(Er.NO_SUCH_THREAD, f"Unknown thread id: {wanted.value}")
+        raise SqlError(Er.NO_SUCH_THREAD, f"Unknown thread id: {connection_id}")
     if victim.user != context.user and not allows(context, Need(Privilege.ADMIN)):
-        raise SqlError(Er.KILL_DENIED_ERROR, f"You are not owner of thread {wanted.value}")
+        raise SqlError(Er.KILL_DENIED_ERROR, f"You are not owner of thread {connection_id}")
     victim.interrupt()
     if not statement.query_only:
         victim.peer.disconnect()

@@ -85,7 +85,7 @@ def test_follows_the_catalog_the_database_and_the_variables(table):
     table.run("DROP TEMPORARY TABLE t", "ALTER TABLE t DROP COLUMN name")
     assert table.error(sql)[0] == 1054
     table.run("USE information_schema")
-    assert table.error(sql)[0] in (1109, 1146)
+    assert table.error(sql)[0] == 1109
 
 
 def test_what_changes_by_itself_is_bound_each_time(db):
