@@ -88,7 +88,8 @@ def _unary(node: nodes.Unary, scope: Scope) -> Expr:
 def _binary(node: nodes.Binary, scope: Scope) -> Expr:
     operator, left, right = node.operator, node.left, node.right
     if operator in COMPARISONS:
-        return _compared(operator, _operand(left, scope), _operand(right, scope))
+        compared = _compared(operator, _operand(left, scope), _operand(right, scope))
+        return predicates.without_zero_date(scope.analyzer, compared)
     if operator == "+" and isinstance(left, nodes.Interval):
         left, right = right, left
     if operator in ("+", "-") and isinstance(right, nodes.Interval):

@@ -10,7 +10,7 @@ from analysis.analyzer import Analyzer
 from analysis.bound.expressions import Aggregate, Expr, Literal, SortKey, Window
 from analysis.collations import charset_of
 from analysis.errors import Er, SqlError, unsupported
-from analysis.functions.building import cast, conjunction, fail, first_present, is_null, negation
+from analysis.functions.building import cast, conjunction, first_present, is_null, negation
 from analysis.functions.coercion import (
     as_double,
     as_number,
@@ -29,6 +29,7 @@ from analysis.functions.conversion.numbers import whole_digits
 from analysis.functions.conversion.strings import as_binary, as_letters, joined
 from analysis.functions.conversion.unifying import with_fixed_decimals
 from analysis.functions.json.conversion import json_member, json_scalar
+from analysis.functions.json.library import member_name
 from analysis.functions.literals import NULL, literal_of
 from analysis.functions.operators.arithmetic import precision_increment, quotient_type
 from analysis.functions.registry import Rule, apply, check_argument_count, registrar
@@ -37,6 +38,7 @@ from analysis.syntax.printer import to_sql
 from analysis.types import Coercibility, Kind, SqlType
 
 _COUNT = types.BIGINT.with_nullable(False)
+_RANK = replace(_COUNT, unsigned=True)
 _SUM_DIGITS = 22  # more than its argument has
 
 
@@ -147,11 +149,16 @@ def average(use: Use, value: Expr) -> Expr:
     return settled(mean) if use.over else mean
 
 
+def _typed(value: Expr) -> Expr:
+    """A bare NULL counts as a binary string."""
+    return as_binary(value) if value.type.kind is Kind.NULL else value
+
+
 @aggregate("MIN", "MAX")
 def extreme(use: Use, value: Expr) -> Expr:
     name = use.call.name.lower()
     use = replace(use, call=replace(use.call, distinct=False))
-    value = as_string(value) if value.type.members else settled(value)
+    value = as_string(value) if value.type.members else _typed(settled(value))
     key, type = group_key(value), value.type.with_nullable(True)
     return use.of(name, type, value) if key is value else use.of(f"{name}_by", type, value, key)
 
@@ -188,7 +195,7 @@ def group_concat(use: Use, first: Expr, *rest: Expr) -> Expr:
         if not isinstance(given, Literal):
             raise unsupported("a GROUP_CONCAT separator that is not a constant")
         separator = str(given.value or "")
-    strings = common_strings("group_concat", values)
+    strings = common_strings("group_concat", [_typed(values[0])] if len(values) == 1 else values)
     source = strings[0].type
     between = as_binary(literal_of(separator)) if source.is_binary else literal_of(separator)
     text = _concatenated(use, values, as_letters(joined(source, *strings)), as_letters(between))
@@ -227,9 +234,7 @@ def json_arrayagg(use: Use, value: Expr) -> Expr:
 
 @aggregate("JSON_OBJECTAGG")
 def json_objectagg(use: Use, key: Expr, value: Expr) -> Expr:
-    message = "JSON documents may not contain NULL member names."
-    no_name = fail(types.JSON, Er.JSON_DOCUMENT_NULL_KEY, message)
-    name = first_present(types.JSON, json_scalar(as_text(key)), no_name)
+    name = json_scalar(member_name(key))
     member = joined(types.JSON, name, literal_of(": "), json_member(value))
     return apply("json_reorder", types.JSON, _json_list(use, "{", member, "}"))
 
@@ -295,7 +300,7 @@ def bitmap_union_count(use: Use, bitmap: Expr) -> Expr:
 
 @window_function("ROW_NUMBER", "RANK", "DENSE_RANK")
 def rank(use: Use) -> Expr:
-    return use.of(use.call.name.lower(), _COUNT)
+    return use.of(use.call.name.lower(), _RANK)
 
 
 @window_function("PERCENT_RANK", "CUME_DIST")
@@ -312,7 +317,7 @@ def _count_of_rows(use: Use, expr: Expr, least: int) -> Expr:
 
 @window_function("NTILE")
 def ntile(use: Use, buckets: Expr) -> Expr:
-    return use.of("ntile", _COUNT, _count_of_rows(use, buckets, 1))
+    return use.of("ntile", _RANK, _count_of_rows(use, buckets, 1))
 
 
 @window_function("LAG", "LEAD")

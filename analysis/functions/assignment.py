@@ -35,8 +35,8 @@ from analysis.functions.conversion.temporal import as_year, to_temporal
 from analysis.functions.json import documents
 from analysis.functions.json.conversion import invalid_for_column, parsed_json
 from analysis.functions.literals import NULL, literal_of
-from analysis.functions.operators.arithmetic import strict_arithmetic
 from analysis.functions.registry import apply
+from analysis.functions.strictness import strict_arithmetic
 from analysis.functions.zones import from_utc, to_utc
 from analysis.types import Kind, SqlType
 from analysis.values.storing import Destination, Given, stored

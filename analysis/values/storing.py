@@ -130,7 +130,7 @@ def _float(value: Given, column: Destination) -> Stored:
         whole = math.floor(result)
         result = whole + round((result - whole) * 10.0**type.scale) / 10.0**type.scale
     nearest = max(0.0 if type.unsigned else -limit, min(limit, result))
-    fault = _OUT_OF_RANGE if nearest != result else fault and _TRUNCATED
+    fault = _OUT_OF_RANGE if nearest != result else fault and _incorrect("double", value)
     return numbers.single(nearest) if type.kind is Kind.FLOAT else nearest, fault
 
 
@@ -139,6 +139,8 @@ def _bit(value: Given, column: Destination) -> Stored:
         number = int.from_bytes(value.encode() if isinstance(value, str) else value)
     else:
         number = int(value if isinstance(value, float) else _whole(value)[0])
+        if number < 0 and isinstance(value, Decimal):
+            return 0, _OUT_OF_RANGE
         number += 2**64 if -(2**63) <= number < 0 else 0
     high = 2**column.type.length - 1
     if 0 <= number <= high:
@@ -292,7 +294,8 @@ def _set(value: Given, column: Destination) -> Stored:
         names = _as_text(value).rstrip(" ")
         found = {_member(name, column.type) for name in names.split(",")} if names else set()
         if found == {None} and names.isascii() and names.isdigit() and len(names) < 22:
-            bits = int(names)
+            complete = int(names) < 1 << len(members)
+            bits = int(names) if complete else 0
         else:
             bits, complete = sum(1 << at for at in found if at is not None), None not in found
     else:

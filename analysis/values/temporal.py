@@ -22,7 +22,7 @@ _DELIMITED = re.compile(
 _COMPACT = re.compile(r"(\d+)(?:T(\d*))?(?=(?:\.\d*)?\s*$|[^\d!-/:-@\[-`{-~])", re.ASCII)
 _TAIL = re.compile(r"(?:\.(\d*))?(?:([-+])(\d\d):(\d\d))?\s*", re.ASCII)
 _TIME = re.compile(
-    r"(-?)\s*(?:(\d{1,10})\s+(?=\d))?(\d{0,20})(?::(\d+)(?::(\d+))?)?(?:\.(\d*))?\s*", re.ASCII
+    r"(-?)\s*(?:(\d{1,10})\s+(?=\d.))?(\d{0,20})(?::(\d+)(?::(\d+))?)?(?:\.(\d*))?\s*", re.ASCII
 )
 
 

@@ -15,6 +15,7 @@ _LATIN1 = {
 }
 _LATIN1_BYTES = {byte: ord("?") for byte in _LATIN1} | {c: byte for byte, c in _LATIN1.items()}
 
+_STROKES = str.maketrans("ØĐÐŁĦ", "ODDLH")
 _SWEDISH = dict(zip("ÅÄÆÖÜÐØÞ", "[\\\\]YDØÞ", strict=True)) | {"ß": "ß", "Ÿ": "ÿ"}
 _SWEDISH |= {letter: letter for letter in "ŠŽŒšžœŸÿµƒ"}
 
@@ -70,7 +71,7 @@ def _weigher(name: str) -> Callable[[str], str]:
         return functools.cache(_swedish_weight)
     if collation.order is Order.ACCENTS or name == "utf8mb3_tolower_ci":
         return functools.cache(_upper)
-    return functools.cache(_general_weight if collation.order is Order.WEIGHTS else _base_letter)
+    return functools.cache(_general_weight if collation.order is Order.WEIGHTS else _plain_letter)
 
 
 def _upper(letter: str) -> str:
@@ -82,6 +83,11 @@ def _base_letter(letter: str) -> str:
     if (letter < "\u0530" or "\u1e00" <= letter < "\u2000") and letter not in "Йй":
         letter = unicodedata.normalize("NFD", letter)[0]
     return _upper(letter)
+
+
+def _plain_letter(letter: str) -> str:
+    """The Unicode Collation Algorithm takes a stroke for an accent too."""
+    return _base_letter(letter).translate(_STROKES)
 
 
 def _general_weight(letter: str) -> str:

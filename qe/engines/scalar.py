@@ -44,6 +44,7 @@ AggregateLowering: TypeAlias = str | Callable[[Aggregate], str]
 _SUBQUERIES = (ScalarSubquery, Exists, Quantified)
 _ATOMS = (Literal, ColumnRef, Parameter, Shared, Lambda)
 _SHORT = 160  # SQL up to this length is repeated, which the optimiser sees through
+_LONG_TEMPLATE = 4096  # made for one call, and not worth remembering
 
 
 class Blocks(Protocol):
@@ -72,7 +73,7 @@ def placeholders(call: Call | Aggregate) -> list[str]:
     return [f"{{{index}}}" for index in range(len(call.arguments))]
 
 
-@functools.lru_cache(maxsize=2048)
+@functools.lru_cache(maxsize=512)
 def _repeated(template: str, count: int) -> frozenset[int]:
     uses = Counter(name for _, name, _, _ in Formatter().parse(template))
     return frozenset(index for index in range(count) if uses[str(index)] + uses["args"] > 1)
@@ -160,9 +161,13 @@ class ScalarWriter(ABC):
     def _computed_once(
         self, template: str, arguments: Sequence[Expr], written: Sequence[str]
     ) -> list[int]:
+        if len(template) > _LONG_TEMPLATE:
+            repeated = _repeated.__wrapped__(template, len(arguments))
+        else:
+            repeated = _repeated(template, len(arguments))
         costly = {
             index
-            for index in _repeated(template, len(arguments))
+            for index in repeated
             if not isinstance(arguments[index], _ATOMS)
             and (len(written[index]) > _SHORT or is_volatile(arguments[index]))
         }

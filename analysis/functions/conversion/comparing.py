@@ -101,6 +101,8 @@ def _against(expr: Expr, other: SqlType) -> Expr:
             whole = number == number.to_integral_value()
             if whole or other.kind is Kind.DECIMAL:
                 expr = literal_of(int(number) if whole else number)
+    if isinstance(expr.value, float) and other.is_integer and expr.value.is_integer():
+        expr = literal_of(int(expr.value)) if abs(expr.value) < 2**63 else expr
     if other.kind is Kind.YEAR and isinstance(expr.value, int) and 0 < expr.value < 100:
         return literal_of(expr.value + (2000 if expr.value < 70 else 1900))
     return expr
@@ -117,7 +119,7 @@ def _with_temporal(moment: Expr, other: Expr, operation: str) -> tuple[Expr, Exp
         return _dates(moment, _date_from_text(other, moment.type))
     if constant:
         is_time = moment.type.kind is Kind.TIME
-        value = temporal.as_time(other) if is_time else temporal.as_datetime(other, zero_dates=True)
+        value = temporal.as_time(other) if is_time else temporal.as_datetime(other)
         if not (isinstance(value, Literal) and value.value is None):
             return (moment, value) if is_time else _dates(moment, value)
     return _string_keys(moment, other, operation) if textual else _numbers(moment, other)

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from analysis import types
 from analysis.bound.expressions import Call, Expr, HexLiteral, Literal
-from analysis.errors import unsupported
+from analysis.errors import Er, SqlError, unsupported
 from analysis.functions.building import cast
 from analysis.functions.conversion.strings import as_string, scalar_text
 from analysis.functions.literals import literal_of
@@ -103,6 +103,9 @@ def _whole(expr: Expr, limits: tuple[int, int]) -> Expr:
     """An integer of any width. What was no integer is rounded, and kept within the limits."""
     if is_textual(expr) and expr.type.kind is not Kind.JSON:
         return apply("text_to_integer", types.LARGEINT, scalar_text(expr))
+    if expr.type.is_temporal and expr.type.scale:
+        name = "time_rounded" if expr.type.kind is Kind.TIME else "datetime_rounded"
+        expr = apply(name, replace(expr.type, scale=0), expr, literal_of(0))
     number = member_number(expr) if expr.type.members else as_number(expr)
     if number.type.is_integer:
         return number
@@ -130,6 +133,8 @@ def as_integer(expr: Expr) -> Expr:
 
 def as_signed(expr: Expr) -> Expr:
     """As CAST AS SIGNED: 64 bits, read in two's complement."""
+    if expr.type.is_float and isinstance(expr, Call):  # only a computed one must fit
+        return cast(apply("double_to_integer", types.LARGEINT, as_double(expr)), types.BIGINT)
     return _wrapped(_whole(expr, SIGNED_RANGE), types.BIGINT)
 
 
@@ -159,19 +164,27 @@ def _is_nonzero(_: SqlType, value: int | float | Decimal) -> bool:
     return bool(value)
 
 
+def _wholly_read(text: str, *, whole: bool = False) -> str:
+    """Other text is not folded, since a strict write must still be able to refuse it."""
+    number, rest = numbers.leading_number(text)
+    if number is None or rest or (whole and not text.strip(" +-").isdigit()):
+        raise SqlError(Er.TRUNCATED_WRONG_VALUE, f"Truncated incorrect value: '{text}'")
+    return text
+
+
 @folds("text_to_double")
 def _text_to_double(_: SqlType, text: str) -> float:
-    return numbers.leading_double(text)
+    return numbers.leading_double(_wholly_read(text))
 
 
 @folds("text_to_integer")
 def _text_to_integer(_: SqlType, text: str) -> int:
-    return numbers.leading_integer(text)
+    return numbers.leading_integer(_wholly_read(text, whole=True))
 
 
 @folds("text_to_decimal")
 def _text_to_decimal(type: SqlType, text: str) -> Decimal:
-    return numbers.clamped(numbers.leading_number(text)[0] or Decimal(0), type)
+    return numbers.clamped(numbers.leading_number(_wholly_read(text))[0] or Decimal(0), type)
 
 
 @folds("double_to_decimal", "decimal_clamped")

@@ -174,11 +174,8 @@ def common_strings(operation: str, exprs: Sequence[Expr], *, comparing: bool = F
             and isinstance(value, str)
             and text.restricted(value, charset) != value
         ):
-            raise SqlError(
-                Er.CANT_AGGREGATE_2COLLATIONS,
-                f"Illegal mix of collations ({collation},{coercibility.name}) and "
-                f"({string.type.collation},COERCIBLE) for operation '{operation}'",
-            )
+            message = f"Cannot convert string '{value[:16]}' from utf8mb4 to {charset}"
+            raise SqlError(Er.CANNOT_CONVERT_STRING, message)
     return [in_collation(string, collation, coercibility) for string in strings]
 
 

@@ -8,11 +8,11 @@ import operator
 from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 from analysis import types
 from analysis.analyzer import Analyzer
-from analysis.bound.expressions import Call, Expr, HexLiteral, Literal
+from analysis.bound.expressions import Expr, HexLiteral, Literal
 from analysis.errors import Er, SqlError, unsupported
 from analysis.functions.building import cast
 from analysis.functions.coercion import as_decimal, as_double, as_number, as_unsigned
@@ -20,12 +20,10 @@ from analysis.functions.conversion.numbers import whole_digits
 from analysis.functions.conversion.unifying import with_fixed_decimals
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, folds, function
-from analysis.tree import Node, rewrite
 from analysis.types import Kind, SqlType
 from analysis.values import numbers
 
 Number: TypeAlias = int | float | Decimal
-N = TypeVar("N", bound=Node)
 
 _WORD = 9  # MySQL's decimals grow by nine digits at a time
 _MOST_CARRIED = 18  # hidden digits give way here, to leave 20 before the point
@@ -39,7 +37,8 @@ def add(_: Analyzer, left: Expr, right: Expr | None = None) -> Expr:
 @function("-")
 def subtract(analyzer: Analyzer, left: Expr, right: Expr | None = None) -> Expr:
     if right is None:
-        return _negative(as_number(left))
+        numeric = left.type.is_number or left.type.kind in (Kind.BOOL, Kind.YEAR, Kind.BIT)
+        return _negative(as_number(left) if numeric else as_double(left))
     signed = "NO_UNSIGNED_SUBTRACTION" in analyzer.environment.sql_mode
     return _sum_or_product("-", left, right, signed=signed)
 
@@ -119,17 +118,6 @@ def _divisor(analyzer: Analyzer, number: Expr) -> Expr:
     if isinstance(number, Literal):
         analyzer.warn(Er.DIVISION_BY_ZERO, "Division by 0")
     return apply("divisor", number.type, number, nullable=True)
-
-
-def strict_arithmetic(node: N) -> N:
-    """The tree as a strict write runs it, where division by zero is an error."""
-
-    def strict(each: Node) -> Node | None:
-        if isinstance(each, Call) and each.name == "divisor":
-            return Call(each.type, "strict_divisor", (strict_arithmetic(each.arguments[0]),))
-        return None
-
-    return rewrite(node, strict)
 
 
 def precision_increment(analyzer: Analyzer) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from analysis import types
 from analysis.analyzer import Analyzer
-from analysis.bound.expressions import Case, Expr, Literal
+from analysis.bound.expressions import ZERO_DATE, Call, Case, Expr, Literal
 from analysis.errors import Er, SqlError
 from analysis.functions.building import cast, conjunction, disjunction, is_null, share
 from analysis.functions.coercion import (
@@ -34,6 +34,17 @@ def _comparison(name: str, _: Analyzer, left: Expr, right: Expr) -> Expr:
 
 for _name in COMPARISONS:
     function(_name)(functools.partial(_comparison, _name))
+
+
+def without_zero_date(analyzer: Analyzer, comparison: Expr) -> Expr:
+    """Under NO_ZERO_DATE, a zero date may not even be asked for."""
+    for operand in comparison.arguments if isinstance(comparison, Call) else ():
+        is_zero = isinstance(operand, Literal) and operand.value == ZERO_DATE
+        if is_zero and operand.type.has_date and "NO_ZERO_DATE" in analyzer.environment.sql_mode:
+            raise SqlError(
+                Er.WRONG_VALUE, f"Incorrect {operand.type.kind.name} value: '{ZERO_DATE}'"
+            )
+    return comparison
 
 
 def compare_rows(operator: str, pairs: Sequence[tuple[Expr, Expr]]) -> Expr:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from analysis.bound.expressions import Call, Expr, Literal
 from analysis.collations import CHARSETS
 from analysis.values.numbers import largest
-from qe.engines.duckdb.templates import clamp
+from qe.engines.duckdb.templates import clamp, rarely
 from qe.engines.scalar import Lowering, infix, placeholders
 
 IS_ASCII = "strlen({0}) = length({0})"
 _NUMBER = r"'^\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)'"
-_LARGEST_DOUBLE = "1.7976931348623157e308"
+_EXTREME_NUMBER = r"'\d{{100}}|[eE][-+]?\d{{3}}'"
 
 # DuckDB's casts also read 1_000, 'inf', 'epoch', 24:00:00 and time zones, which MySQL's do not.
 PLAIN_DOUBLE = (
@@ -36,6 +36,14 @@ def _or_else(plain: str, odd: str) -> str:
     return f"COALESCE({plain}, CASE WHEN {{0}} IS NOT NULL THEN {odd} END)"
 
 
+def _unless(usual: str, native: str, python_call: str) -> str:
+    return f"CASE WHEN {usual} THEN {native} WHEN {{0}} IS NOT NULL THEN {rarely(python_call)} END"
+
+
+def _in_python(call: str, type: str) -> str:
+    return f"CAST({rarely(call)} AS {type})"
+
+
 def _constant(expr: Expr) -> str:
     return str(expr.value) if isinstance(expr, Literal) else ""
 
@@ -49,7 +57,7 @@ def _clamped_decimal(call: Call, number: str, negative: str) -> str:
 def _text_to_decimal(call: Call) -> str:
     plain = r"CASE WHEN regexp_full_match({0}, '-?\d+(\.\d*)?') THEN TRY_CAST({0} AS {type}) END"
     odd = f"py_text_to_decimal({{0}}, {call.type.length}, {call.type.scale})"
-    return _or_else(plain, f"CAST({odd} AS {{type}})")
+    return _or_else(plain, _in_python(odd, "{type}"))
 
 
 def _double_to_decimal(call: Call) -> str:
@@ -57,7 +65,7 @@ def _double_to_decimal(call: Call) -> str:
     plain = "CASE WHEN abs({0}) BETWEEN 1e-4 AND 1e15 OR {0} = 0"
     plain += " THEN TRY_CAST(CAST({0} AS VARCHAR) AS {type}) END"
     odd = f"py_text_to_decimal(CAST({{0}} AS VARCHAR), {call.type.length}, {call.type.scale})"
-    return _or_else(plain, f"CAST({odd} AS {{type}})")
+    return _or_else(plain, _in_python(odd, "{type}"))
 
 
 def _integer_wrapped(call: Call) -> str:
@@ -130,16 +138,16 @@ def _set_to_number(call: Call) -> str:
     return f"CAST(CASE WHEN {{0}} = '' THEN 0 ELSE {bits} END AS UBIGINT)"
 
 
-def _by_charset(utf8: str, ascii_test: str, other: str, position: int = 1) -> Lowering:
+def _by_charset(utf8: str, ascii_test: str, other: str) -> Lowering:
     """ASCII is the same bytes in every character set but the wide ones."""
 
     def lower(call: Call) -> str:
-        charset = CHARSETS[_constant(call.arguments[position])]
+        charset = CHARSETS[_constant(call.arguments[1])]
         if charset.codec == "utf-8":
             return utf8
         if charset.is_unicode:
             return other
-        return f"CASE WHEN {ascii_test} THEN {utf8} WHEN {{0}} IS NOT NULL THEN {other} END"
+        return _unless(ascii_test, utf8, other)
 
     return lower
 
@@ -163,13 +171,15 @@ PRIMITIVES: dict[str, Lowering] = {
     # To numbers
     "text_to_double": _or_else(
         PLAIN_DOUBLE,
-        f"greatest(-{_LARGEST_DOUBLE}, least({_LARGEST_DOUBLE},"
-        f" COALESCE(TRY_CAST(regexp_extract({{0}}, {_NUMBER}, 1) AS DOUBLE),"
-        f" CASE WHEN regexp_matches({{0}}, {_NUMBER}) THEN py_text_to_double({{0}}) ELSE 0 END)))",
+        _unless(
+            f"NOT regexp_matches({{0}}, {_EXTREME_NUMBER})",
+            f"COALESCE(TRY_CAST(regexp_extract({{0}}, {_NUMBER}, 1) AS DOUBLE), 0)",
+            "py_text_to_double({0})",
+        ),
     ),
     "text_to_integer": (
         r"CASE WHEN regexp_matches({0}, '^[ \t]*[-+]?\d{{19}}')"
-        " THEN CAST(py_text_to_integer({0}) AS HUGEINT) WHEN {0} IS NOT NULL"
+        f" THEN {_in_python('py_text_to_integer({0})', 'HUGEINT')} WHEN {{0}} IS NOT NULL"
         r" THEN COALESCE(TRY_CAST(regexp_extract({0}, '^[ \t]*([-+]?\d+)', 1) AS HUGEINT), 0) END"
     ),
     "text_to_decimal": _text_to_decimal,
@@ -185,10 +195,10 @@ PRIMITIVES: dict[str, Lowering] = {
     "set_to_number": _set_to_number,
     # To strings
     "decimal_to_text": _decimal_to_text,
-    "double_to_text": (
-        "CASE WHEN abs({0}) >= 1e-3 AND abs({0}) < 1e15 OR {0} = 0"
-        " THEN regexp_replace(CAST({0} AS VARCHAR), '\\.0$', '')"
-        " WHEN {0} IS NOT NULL THEN py_double_to_text({0}) END"
+    "double_to_text": _unless(
+        "abs({0}) >= 1e-3 AND abs({0}) < 1e15 OR {0} = 0",
+        r"regexp_replace(CAST({0} AS VARCHAR), '\.0$', '')",
+        "py_double_to_text({0})",
     ),
     "double_to_fixed": lambda call: f"printf('%.{int(_constant(call.arguments[1]))}f', {{0}})",
     "float_to_shown": "CAST(printf('%.5e', CAST({0} AS DOUBLE)) AS DOUBLE)",
@@ -208,7 +218,7 @@ PRIMITIVES: dict[str, Lowering] = {
     "join_strings": infix("||"),
     "text_to_bytes": _by_charset("encode({0})", IS_ASCII, "py_text_to_bytes({0}, {1})"),
     "bytes_to_text": _by_charset(
-        f"CASE WHEN {_VALID_UTF8} THEN decode({{0}}) ELSE py_bytes_to_text({{0}}, {{1}}) END",
+        _unless(_VALID_UTF8, "decode({0})", "py_bytes_to_text({0}, {1})"),
         _BYTES_ARE_ASCII,
         "py_bytes_to_text({0}, {1})",
     ),
@@ -217,27 +227,22 @@ PRIMITIVES: dict[str, Lowering] = {
         _BYTES_ARE_ASCII,
         "py_bytes_to_text_or_null({0}, {1})",
     ),
-    "text_to_charset": f"CASE WHEN {IS_ASCII} THEN {{0}} ELSE py_text_to_charset({{0}}, {{1}}) END",
+    "text_to_charset": _unless(IS_ASCII, "{0}", "py_text_to_charset({0}, {1})"),
     "text_to_length": "left({0}, {1})",
-    "text_to_size": (
-        "CASE WHEN strlen({0}) <= {1} THEN {0} ELSE py_text_to_size({0}, {1}, {2}) END"
-    ),
+    "text_to_size": _unless("strlen({0}) <= {1}", "{0}", "py_text_to_size({0}, {1}, {2})"),
     "bytes_to_length": "array_slice({0} || repeat(from_hex('00'), {1}), 1, {1})",
     "without_padding": "rtrim({0}, ' ')",
-    "collation_weights": (
-        f"CASE WHEN {IS_ASCII} THEN upper({{0}})"
-        " WHEN {0} IS NOT NULL THEN py_collation_weights({0}, {1}) END"
-    ),
+    "collation_weights": _unless(IS_ASCII, "upper({0})", "py_collation_weights({0}, {1})"),
     "unicode_key": _unicode_key,
     # To dates and times
     "text_to_datetime": _or_else(
-        plain_datetime(6), "CAST(py_text_to_datetime({0}, {1}) AS TIMESTAMP)"
+        plain_datetime(6), _in_python("py_text_to_datetime({0}, {1})", "TIMESTAMP")
     ),
     "number_to_datetime": _or_else(
-        "CASE WHEN strlen({0}) = 8 THEN try_strptime({0}, '%Y%m%d') END",
-        "CAST(py_number_to_datetime({0}, {1}) AS TIMESTAMP)",
+        "CASE WHEN regexp_full_match({0}, '[0-9]{{8}}') THEN try_strptime({0}, '%Y%m%d') END",
+        _in_python("py_number_to_datetime({0}, {1})", "TIMESTAMP"),
     ),
-    "text_to_time": _or_else(PLAIN_TIME, "py_text_to_time({0})"),
+    "text_to_time": _or_else(PLAIN_TIME, rarely("py_text_to_time({0})")),
     "number_to_time": "py_number_to_time({0})",
     "datetime_to_time": "CASE WHEN isinf({0}) THEN 0 ELSE epoch_us(CAST({0} AS TIME)) END",
     "time_to_datetime": "(CAST({1} AS TIMESTAMP) + to_microseconds({0}))",

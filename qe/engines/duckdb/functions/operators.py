@@ -3,32 +3,47 @@
 from __future__ import annotations
 
 from analysis.bound.expressions import Call, Expr, Literal
+from analysis.errors import Er
 from analysis.functions.conversion.numbers import whole_digits
 from analysis.types import MAX_DECIMAL_DIGITS, Kind, SqlType
+from qe.engines.duckdb.templates import error, rarely, text
 from qe.engines.scalar import Lowering, infix, placeholders
 
 _NARROW = 18  # digits of a decimal that DuckDB keeps in 64 bits
 _NARROW_SCALE = 6
-_DOUBLE_OVERFLOW = "error('portico:1690:DOUBLE value is out of range')"
+_AMOUNT = 16
+_DOUBLE_OVERFLOW = error(Er.DATA_OUT_OF_RANGE, "DOUBLE value is out of range")
+_DIVISION_BY_ZERO = error(Er.DIVISION_BY_ZERO, "Division by 0")
 
 
 def _digits(type: SqlType) -> int:
     return whole_digits(type) + type.carried_scale
 
 
-def _stays_narrow(call: Call) -> bool:
-    """Whether to leave a decimal operation in 64 bits, where an overflow is an error.
+def _is_rate(factor: Expr) -> bool:
+    """Whether it is `1 + x` or `1 - x`."""
+    if not (isinstance(factor, Call) and factor.name in ("+", "-")):
+        return False
+    return any(isinstance(each, Literal) and each.value == 1 for each in factor.arguments)
 
-    That is several times quicker, and is done where it leaves twelve digits before the point.
+
+def _stays_narrow(call: Call) -> bool:
+    """Whether to leave a decimal operation in 64 bits, which is twice as quick.
+
+    An amount times a rate stays there even if its type is wider: the product is about as large as
+    the amount, twelve digits are left before the point, and an overflow is an error.
     """
 
-    def modest(operand: Expr) -> bool:
-        computed = isinstance(operand, Call) and operand.name in ("+", "-", "*")
-        return computed or _digits(operand.type) <= 16
+    def is_amount(factor: Expr) -> bool:
+        product = isinstance(factor, Call) and factor.name == "*" and _stays_narrow(factor)
+        return product or _digits(factor.type) <= _AMOUNT
 
     if _digits(call.type) <= _NARROW:
         return True
-    return call.type.carried_scale <= _NARROW_SCALE and all(map(modest, call.arguments))
+    if call.name != "*" or call.type.carried_scale > _NARROW_SCALE:
+        return False
+    left, right = call.arguments
+    return (_is_rate(right) and is_amount(left)) or (_is_rate(left) and is_amount(right))
 
 
 def _arithmetic(call: Call) -> str:
@@ -51,6 +66,7 @@ def _exactly(call: Call, operator: str, native: str | None) -> str:
     """Python takes over where the digits on the way pass DuckDB's 38."""
     operands = "CAST({0} AS VARCHAR), CAST({1} AS VARCHAR)"
     exact = f"py_decimal_arithmetic('{operator}', {operands}, {call.type.carried_scale})"
+    exact = rarely(exact) if native else exact
     slow = f"CASE WHEN {{0}} IS NOT NULL AND {{1}} IS NOT NULL THEN CAST({exact} AS {{type}}) END"
     return f"COALESCE(TRY({native}), {slow})" if native else slow
 
@@ -84,7 +100,18 @@ def _decimal_product(call: Call) -> str:
 
 
 def _in(call: Call) -> str:
-    return f"({{0}} IN ({', '.join(placeholders(call)[1:])}))"
+    """DuckDB plans a long list three times as fast if its items have no casts."""
+
+    def item(expr: Expr, placeholder: str) -> str:
+        if isinstance(expr, Literal) and expr.value is not None:
+            if expr.type.is_integer:
+                return str(expr.value)
+            if isinstance(expr.value, str) and expr.type.is_string:
+                return text(expr.value)
+        return placeholder
+
+    items = map(item, call.arguments[1:], placeholders(call)[1:])
+    return f"({{0}} IN ({', '.join(items)}))"
 
 
 def _like_escaped(call: Call) -> str:
@@ -118,11 +145,12 @@ PRIMITIVES: dict[str, Lowering] = {
         "CASE WHEN abs({0} / {1} - round({0} / {1})) > 1e-9 * abs({0} / {1})"
         " OR ({0} = trunc({0}) AND {1} = trunc({1}) AND abs({0}) < 1e15)"
         " THEN CAST(trunc({0} / {1}) AS HUGEINT) ELSE CAST("
-        "py_decimal_arithmetic('/', CAST({0} AS VARCHAR), CAST({1} AS VARCHAR), 0) AS HUGEINT) END"
+        + rarely("py_decimal_arithmetic('/', CAST({0} AS VARCHAR), CAST({1} AS VARCHAR), 0)")
+        + " AS HUGEINT) END"
     ),
     "unless_zero": "NULLIF({0}, 0)",
     "divisor": "NULLIF({0}, 0)",
-    "strict_divisor": "CASE WHEN {0} = 0 THEN error('portico:1365:Division by 0') ELSE {0} END",
+    "strict_divisor": f"CASE WHEN {{0}} = 0 THEN {_DIVISION_BY_ZERO} ELSE {{0}} END",
     "^": "xor({0}, {1})",
     "~": "(~ {0})",
     "<<": (
@@ -140,6 +168,7 @@ PRIMITIVES: dict[str, Lowering] = {
     "like": "({0} LIKE {1})",
     "like_escaped": _like_escaped,
     "coalesce": "COALESCE({args})",
+    "matching": "CASE WHEN NOT regexp_full_match({0}, {1}) THEN {2} ELSE {0} END",
     "any_value": "{0}",
     "if_present": "CASE WHEN {0} IS NOT NULL THEN {1} END",
     "greatest": _extreme,

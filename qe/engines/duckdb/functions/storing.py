@@ -11,8 +11,8 @@ from qe.engines.duckdb.functions.conversions import (
     PLAIN_TIME,
     plain_datetime,
 )
-from qe.engines.duckdb.types import quote
-from qe.engines.scalar import Lowering, escaped
+from qe.engines.duckdb.templates import rarely, text
+from qe.engines.scalar import Lowering
 
 _NEVER = "CAST(NULL AS {type})"
 
@@ -47,7 +47,7 @@ def _decimal(source: SqlType, type: SqlType) -> str:
     given = "CAST({0} AS VARCHAR)" if source.is_float else "{0}"
     conditions = [f"NOT starts_with(ltrim(CAST({given} AS VARCHAR)), '-')"] if type.unsigned else []
     if source.is_string or source.is_float:
-        conditions += [f"NOT contains({given}, '{letter}')" for letter in "_eE"]
+        conditions.append(f"NOT contains({given}, '_')")
     return _when(conditions, f"TRY_CAST({given} AS {{type}})")
 
 
@@ -78,7 +78,7 @@ def _bytes(type: SqlType) -> str:
 
 def _text(type: SqlType) -> str:
     if type.members:
-        members = ", ".join(escaped(quote(member)) for member in type.members)
+        members = ", ".join(map(text, type.members))
         return _when([f"{{0}} IN ({members})"], "{0}")
     charset = charset_of(type)
     size = f"strlen({{0}}) <= {type.length}"
@@ -113,7 +113,9 @@ def _in_python(function: str, call: Call) -> str:
     """Exact numbers travel as text, since Arrow has no integer of 128 bits."""
     exact = not (call.arguments[0].type.is_string or call.arguments[0].type.is_float)
     value = "CAST({0} AS VARCHAR), TRUE" if exact else "{0}, FALSE"
-    return _when(["{0} IS NOT NULL"], f"CAST({function}({value}, {{1}}, {{2}}) AS {{type}})")
+    return _when(
+        ["{0} IS NOT NULL"], f"CAST({rarely(function)}({value}, {{1}}, {{2}}) AS {{type}})"
+    )
 
 
 PRIMITIVES: dict[str, Lowering] = {

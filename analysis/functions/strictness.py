@@ -1,0 +1,45 @@
+"""What is a warning in a query is an error in a strict write."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+from analysis import types
+from analysis.bound.expressions import Call, Expr
+from analysis.errors import Er
+from analysis.functions.building import fail, share
+from analysis.functions.conversion.strings import joined
+from analysis.functions.literals import literal_of
+from analysis.functions.registry import apply
+from analysis.tree import Node, rewrite
+
+N = TypeVar("N", bound=Node)
+
+_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_WHOLLY_READ = {
+    "text_to_double": ("DOUBLE", rf"\s*({_NUMBER})?\s*"),
+    "text_to_decimal": ("DECIMAL", rf"\s*{_NUMBER}\s*"),
+    "text_to_integer": ("INTEGER", r"\s*[-+]?\d+\s*"),
+}
+
+
+def strict_arithmetic(node: N) -> N:
+    """The tree with errors for division by zero and for text that is only in part a number."""
+    return rewrite(node, _strict)
+
+
+def _strict(node: Node) -> Node | None:
+    if not isinstance(node, Call):
+        return None
+    if node.name == "divisor":
+        return Call(node.type, "strict_divisor", (strict_arithmetic(node.arguments[0]),))
+    if node.name not in _WHOLLY_READ:
+        return None
+    what, pattern = _WHOLLY_READ[node.name]
+
+    def checked(text: Expr) -> Expr:
+        parts = literal_of(f"Truncated incorrect {what} value: '"), text, literal_of("'")
+        refusal = fail(text.type, Er.TRUNCATED_WRONG_VALUE, joined(types.TEXT, *parts))
+        return apply("matching", text.type, text, literal_of(pattern), refusal)
+
+    return Call(node.type, node.name, (share([strict_arithmetic(node.arguments[0])], checked),))
