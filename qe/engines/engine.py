@@ -18,7 +18,7 @@ from qe.results import Done
 
 Batches: TypeAlias = Generator[pa.RecordBatch, None, None]
 
-# Rows for the SYSTEM tables of a statement, by table id, with columns in the table's order.
+# Rows for the SYSTEM tables of a statement, by table id, with columns named c<column id>.
 # A reader can be scanned once. A string is a query of ours in the engine's own SQL.
 Inputs: TypeAlias = Mapping[int, pa.Table | pa.RecordBatchReader | str]
 
