@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 import re2
 
-from analysis.bound.queries import TableScan
-from analysis.catalog.schema import Storage
 from analysis.catalog.snapshot import Key, Record
 from analysis.errors import Er, SqlError
 from analysis.statement import BoundStatement
 from analysis.statements.security.block_rules import RuleStatement
 from analysis.syntax.parser import parse_statement
-from analysis.tree import find
 from qe.audit.statement_text import logged_text
+from qe.security.scans import Scan, scans_of
 
 if TYPE_CHECKING:
     from qe.context import ConnectContext
@@ -45,6 +43,17 @@ class BlockRule(Record):
     def limits_scans(self) -> bool:
         limits = (self.partition_num, self.tablet_num, self.cardinality)
         return any(limits) or self.require_partition_filter
+
+    def breach_by(self, scan: Scan) -> str | None:
+        if self.require_partition_filter and scan.lacks_partition_filter:
+            return "missing partition filter"
+        if 0 < self.partition_num < scan.partitions:
+            return f"reach partition_num : {self.partition_num}"
+        if 0 < self.tablet_num < scan.tablets:
+            return f"reach tablet_num : {self.tablet_num}"
+        if self.cardinality and self.cardinality < scan.count_rows():
+            return f"reach cardinality : {self.cardinality}"
+        return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,9 +87,12 @@ def check_text(context: ConnectContext, text: str) -> None:
 
 
 def check_plan(context: ConnectContext, statement: BoundStatement) -> None:
-    for rule in _rules_in_force(context):
-        if rule.limits_scans:
-            for breach in _breaches(context, rule, statement):
+    if not (rules := [rule for rule in _rules_in_force(context) if rule.limits_scans]):
+        return
+    scans = scans_of(statement, context)
+    for rule in rules:
+        for scan in scans:
+            if breach := rule.breach_by(scan):
                 raise _hit(context, f"sql hits sql block rule: {rule.name}, {breach}")
 
 
@@ -109,14 +121,6 @@ def _rules_in_force(context: ConnectContext) -> list[BlockRule]:
     binding = snapshot.get(RuleBinding, context.user)
     bound = [rule for rule in stored if binding and rule.name in binding.rules]
     return [rule for rule in (*(r for r in stored if r.is_global), *bound) if rule.enable]
-
-
-def _breaches(context: ConnectContext, rule: BlockRule, statement: BoundStatement) -> Iterator[str]:
-    for scan in find(statement, TableScan):
-        if scan.table.storage is Storage.BASE and (
-            0 < rule.cardinality < context.session.row_count(scan.table)
-        ):
-            yield f"reach cardinality : {rule.cardinality}"
 
 
 def _hit(context: ConnectContext, message: str) -> SqlError:

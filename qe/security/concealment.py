@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from analysis.errors import Er, SqlError
 from analysis.privileges import Need
 from analysis.statement import Statement
-from analysis.syntax.nodes import ColumnName, Star, TableName, With
+from analysis.statements.writes.delete import DeleteStmt
+from analysis.syntax.nodes import ColumnName, Star, TableName, WithClause
 from analysis.tree import Node, children
 from qe.security.authorization import allows, current_rights, denial
 
@@ -38,14 +40,22 @@ def _tables_named(context: ConnectContext, statement: Statement) -> Iterator[Nee
     pending: list[tuple[Node, frozenset[str]]] = [(statement, frozenset())]
     while pending:
         node, ctes = pending.pop()
+        if isinstance(node, DeleteStmt):
+            node = replace(node, tables=())  # these only repeat names and aliases of its FROM
         if isinstance(node, TableName):
             database = node.database or context.database
             if database and (node.database or node.name not in ctes):
                 yield Need(None, node.catalog or context.catalog, database, node.name)
-        elif isinstance(node, With):
-            for cte in node.clause.ctes:
-                pending.append((cte, ctes | {cte.name} if node.clause.recursive else ctes))
-                ctes |= {cte.name}
-            pending.append((node.query, ctes))
         elif not isinstance(node, ColumnName | Star):
-            pending.extend((child, ctes) for child in reversed(children(node)))
+            pending.extend(reversed(list(_with_visible_ctes(children(node), ctes))))
+
+
+def _with_visible_ctes(
+    parts: list[Node], ctes: frozenset[str]
+) -> Iterator[tuple[Node, frozenset[str]]]:
+    for clause in parts:
+        if isinstance(clause, WithClause):
+            for cte in clause.ctes:
+                yield cte, ctes | {cte.name} if clause.recursive else ctes
+                ctes |= {cte.name}
+    yield from ((part, ctes) for part in parts if not isinstance(part, WithClause))

@@ -1,0 +1,63 @@
+"""The size of each table scan that a statement would make, as block rules measure it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from analysis.bound.queries import TableScan
+from analysis.catalog.schema import Storage, Table
+from analysis.statement import BoundStatement
+from analysis.statements.ddl.bound import BoundDefinition
+from analysis.statements.writes.bound import BoundWrite
+from analysis.tree import Node, find
+from qe.partitions import scanned_partitions, scanned_rows
+
+if TYPE_CHECKING:
+    from qe.context import ConnectContext
+
+
+@dataclass(frozen=True, slots=True)
+class Scan:
+    table: Table
+    count_rows: Callable[[], int]
+    partitions: int = 1
+    lacks_partition_filter: bool = False
+
+    @property
+    def tablets(self) -> int:
+        distribution = self.table.distribution
+        return self.partitions * ((distribution.buckets or 1) if distribution else 1)
+
+
+def scans_of(statement: BoundStatement, context: ConnectContext) -> list[Scan]:
+    if (root := _scanning_part(statement)) is None:
+        return []
+    whole = [
+        Scan(scan.table, partial(context.session.row_count, scan.table))
+        for scan in find(root, TableScan)
+        if scan.table.storage is Storage.BASE and scan.table.partitioning is None
+    ]
+    pruned = [
+        Scan(
+            each.scan.table,
+            partial(scanned_rows, each, context),
+            len(each.names),
+            not each.filtered,
+        )
+        for each in scanned_partitions(root, context)
+        if each.scan.table.storage is Storage.BASE
+    ]
+    return whole + pruned
+
+
+def _scanning_part(statement: BoundStatement) -> Node | None:
+    """Some statements hold a query that they do not run."""
+    match statement:
+        case BoundDefinition():
+            return statement.load and _scanning_part(statement.load)
+        case BoundWrite():
+            return statement.rows
+    return statement

@@ -1,0 +1,168 @@
+"""Every kind of statement, run by a user who has no privilege at all."""
+
+import inspect
+
+import pymysql
+import pytest
+
+from analysis.discovery import import_all
+from analysis.statement import Statement
+from analysis.syntax.parser import parse_statement
+from fe.testing import temporary_server
+from tests.support import Client
+
+SETUP = (
+    "CREATE DATABASE d",
+    "CREATE TABLE d.t (a INT, KEY i (a))",
+    "INSERT INTO d.t VALUES (1)",
+    "CREATE TABLE d.h (a INT) PARTITION BY HASH (a) PARTITIONS 2",
+    """CREATE TABLE d.p (a INT) PARTITION BY RANGE (a)
+       (PARTITION p1 VALUES LESS THAN (1), PARTITION p2 VALUES LESS THAN (2))""",
+    "CREATE VIEW d.v AS SELECT a FROM d.t",
+    "CREATE DATABASE gone",
+    "DROP DATABASE gone",
+    "CREATE USER nobody, other",
+    "CREATE ROLE r",
+    "CREATE SQL_BLOCK_RULE b PROPERTIES ('sql' = 'x')",
+)
+
+# By the error that they must give; 0 for those that concern only the user's own connection.
+STATEMENTS = {
+    0: """
+        SELECT 1
+        DO 1
+        SET @a = 1, SESSION sql_mode = ''
+        SET TRANSACTION READ ONLY
+        SET ROLE NONE
+        SET DEFAULT ROLE ALL TO CURRENT_USER
+        SET PASSWORD = ''
+        BEGIN
+        SAVEPOINT s
+        COMMIT
+        ROLLBACK
+        UNLOCK TABLES
+        EXECUTE own
+        DEALLOCATE PREPARE own
+        SHOW WARNINGS
+        SHOW GRANTS
+        SHOW DATABASES
+        DROP PROCEDURE IF EXISTS d.none
+    """,
+    1044: """
+        USE d
+        CREATE DATABASE e
+        ALTER DATABASE d CHARACTER SET latin1
+        DROP DATABASE d
+        SHOW TABLES FROM d
+        SHOW CREATE DATABASE d
+        GRANT SELECT ON d.* TO nobody
+        REVOKE SELECT ON d.* FROM other
+        SHOW GRANTS FOR other
+        SHOW CREATE USER other
+    """,
+    1095: "KILL {root}",
+    1142: """
+        SELECT * FROM d.t
+        PREPARE p FROM 'TABLE d.t'
+        INSERT INTO d.t VALUES (2)
+        INSERT OVERWRITE TABLE d.t VALUES (2)
+        REPLACE INTO d.t VALUES (2)
+        UPDATE d.t SET a = 2
+        DELETE FROM d.t
+        TRUNCATE d.t
+        LOAD DATA LOCAL INFILE 'rows.csv' INTO TABLE d.t
+        LOCK TABLES d.t READ
+        CREATE TABLE d.n (a INT)
+        CREATE TEMPORARY TABLE d.n (a INT)
+        ALTER TABLE d.t ADD b INT
+        RENAME TABLE d.t TO d.n
+        DROP TABLE d.t
+        CREATE INDEX j ON d.t (a)
+        DROP INDEX i ON d.t
+        CHECK TABLE d.t
+        CREATE VIEW d.n AS SELECT 1
+        ALTER VIEW d.v AS SELECT 1
+        DROP VIEW d.v
+        ALTER TABLE d.p ADD PARTITION (PARTITION p3 VALUES LESS THAN (3))
+        ALTER TABLE d.p DROP PARTITION p1
+        ALTER TABLE d.p TRUNCATE PARTITION p1
+        ALTER TABLE d.p RENAME PARTITION p1 p0
+        ALTER TABLE d.p REORGANIZE PARTITION p2 INTO (PARTITION p3 VALUES LESS THAN (3))
+        ALTER TABLE d.h COALESCE PARTITION 1
+        DESCRIBE d.t
+        SHOW CREATE TABLE d.t
+        SHOW PARTITIONS FROM d.p
+        SHOW LINEAGE FOR d.t
+        SHOW VARIABLES WHERE EXISTS (SELECT 1 FROM d.t)
+    """,
+    1227: """
+        SET GLOBAL sql_mode = ''
+        FLUSH PRIVILEGES
+        BACKUP TO CLIENT
+        CREATE USER n
+        ALTER USER other IDENTIFIED BY 'x'
+        ALTER USER CURRENT_USER ACCOUNT LOCK
+        SET PASSWORD FOR other = 'x'
+        RENAME USER other TO n
+        DROP USER other
+        CREATE ROLE n
+        DROP ROLE r
+        SHOW ROLES
+        GRANT r TO nobody
+        REVOKE r FROM other
+        REVOKE ALL PRIVILEGES, GRANT OPTION FROM other
+        SET DEFAULT ROLE NONE TO other
+        CREATE SQL_BLOCK_RULE n PROPERTIES ('sql' = 'x')
+        ALTER SQL_BLOCK_RULE b PROPERTIES ('enable' = 'false')
+        DROP SQL_BLOCK_RULE b
+        SHOW SQL_BLOCK_RULE
+        SET PROPERTY 'sql_block_rules' = ''
+        SHOW PROPERTY FOR other
+        RECOVER DATABASE gone
+        SHOW CATALOG RECYCLE BIN
+        DROP CATALOG RECYCLE BIN WHERE 'DbId' = 1
+    """,
+}
+CASES = [
+    (line.strip(), n) for n, lines in STATEMENTS.items() for line in lines.strip().splitlines()
+]
+
+# Stream Load has no SQL of its own, and its tests try it without privileges.
+WITHOUT_SQL = {"StreamLoadStmt"}
+
+
+@pytest.fixture(scope="module")
+def root():
+    with temporary_server() as server, Client(server) as client:
+        client.run(*SETUP)
+        yield client
+
+
+@pytest.mark.parametrize(("sql", "expected"), CASES)
+def test_without_privileges(root, sql, expected):
+    with Client(root.server, user="nobody", local_infile=True) as client:
+        client.run("PREPARE own FROM 'SELECT 1'")
+        try:
+            client.run(sql.format(root=root.connection.thread_id()))
+            outcome = 0, ""
+        except pymysql.Error as error:
+            outcome = error.args
+    assert outcome[0] == expected, outcome
+
+
+def test_no_kind_of_statement_is_missing_from_the_table():
+    import_all("analysis.statements")
+    kinds, pending = set(), [Statement]
+    while pending:
+        kind = pending.pop()
+        pending += kind.__subclasses__()
+        if not inspect.isabstract(kind) and kind.__module__.startswith("analysis."):
+            kinds.add(kind.__name__)
+    covered = {type(parse_statement(sql.format(root=1)).statement).__name__ for sql, _ in CASES}
+    assert kinds - covered == WITHOUT_SQL
+
+
+@pytest.mark.parametrize("sql", [sql for sql, _ in CASES])
+def test_it_prints_as_text_that_parses_back(sql):
+    statement = parse_statement(sql.format(root=1)).statement
+    assert parse_statement(statement.to_sql()).statement == statement
