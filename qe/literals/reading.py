@@ -44,7 +44,8 @@ def with_literals_read(insert: BoundInsert, context: ConnectContext) -> tuple[Bo
         _read(grid.column(index), column, storing, context)
         for index, column in enumerate(values.destinations)
     ]
-    table = Table(_INPUT_ID, "", "", values.destinations, storage=Storage.SYSTEM)
+    columns = tuple(replace(column, id=i) for i, column in enumerate(values.destinations, 1))
+    table = Table(_INPUT_ID, "", "", columns, storage=Storage.SYSTEM)
     scanned = tuple(map(twin, values.columns))
     select = Select(values.columns, tuple(map(reference, scanned)), TableScan(table, "", scanned))
     rows = rewrite(insert.rows, lambda node: select if node is values else None)

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 from analysis.catalog.schema import Storage
 from analysis.catalog.snapshot import Edit
+from analysis.errors import Er, SqlError
+from analysis.statement import BoundStatement
 from analysis.statements.writes.bound import BoundInsert, BoundWrite
 from analysis.statements.writes.truncate import BoundTruncate
 from qe.context import ConnectContext
@@ -38,9 +40,13 @@ def run_insert(statement: BoundInsert, context: ConnectContext) -> Done:
     return replace(done, info=f"{{'label':{statement.label!r}, 'status':'{status}'}}")
 
 
-def _check_writable(statement: BoundWrite, context: ConnectContext) -> None:
-    if any(table.storage is not Storage.TEMPORARY for table in statement.written_tables()):
-        require_writable(context)
+def _check_writable(statement: BoundStatement, context: ConnectContext) -> None:
+    for table in statement.written_tables():
+        if table.storage is Storage.SYSTEM:
+            message = f"Table '{table.database}.{table.name}' is read only"
+            raise SqlError(Er.OPEN_AS_READONLY, message)
+        if table.storage is not Storage.TEMPORARY:
+            require_writable(context)
 
 
 def _write(statement: BoundWrite, inputs: Inputs, context: ConnectContext) -> Done:
@@ -54,6 +60,7 @@ def _write(statement: BoundWrite, inputs: Inputs, context: ConnectContext) -> Do
 
 @runs(BoundTruncate)
 def run_truncate(statement: BoundTruncate, context: ConnectContext) -> Done:
+    _check_writable(statement, context)
     table = statement.table
     unchanged = [Edit(table, table)] if table.storage is Storage.BASE else []
     with context.session.defining(unchanged) as work:

@@ -9,8 +9,8 @@ from analysis.analyzer import Analyzer
 from analysis.binder.expressions import bind_condition
 from analysis.binder.scope import row_scope
 from analysis.bound.expressions import Column, Expr, reference
-from analysis.catalog.schema import PRIMARY, IndexPart, Model, Storage, Table, TableColumn, View
-from analysis.errors import Er, SqlError, unsupported
+from analysis.catalog.schema import PRIMARY, IndexPart, Model, Table, TableColumn, View
+from analysis.errors import Er, unsupported
 from analysis.functions.coercion import as_string, group_key, negation, read_column
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import call
@@ -22,16 +22,9 @@ from analysis.syntax.parser import parse_expression
 stored_expression = functools.lru_cache(maxsize=1024)(parse_expression)
 
 
-def require_writable(table: Table) -> None:
-    if table.storage is Storage.SYSTEM:
-        message = f"Table '{table.database}.{table.name}' is read only"
-        raise SqlError(Er.OPEN_AS_READONLY, message)
-
-
 def bind_target(
     analyzer: Analyzer, table: Table, views: Sequence[View] = (), partitions: Sequence[str] = ()
 ) -> WriteTarget:
-    require_writable(table)
     if any(view.check_option != "NONE" for view in views):
         raise unsupported("writing through a view WITH CHECK OPTION")
     row = tuple(analyzer.new_column(column.name, column.type) for column in table.columns)

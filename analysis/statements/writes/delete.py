@@ -17,7 +17,7 @@ from analysis.functions.assignment import strict_arithmetic
 from analysis.statement import Statement
 from analysis.statements.writes.assignments import require_no_subquery_on
 from analysis.statements.writes.bound import BoundDelete, WriteTarget
-from analysis.statements.writes.constraints import require_writable, values_of
+from analysis.statements.writes.constraints import values_of
 from analysis.statements.writes.filters import (
     RowFilter,
     is_joined,
@@ -62,7 +62,6 @@ class DeleteStmt(Statement):
         for target in targets:
             if targets.count(target) > 1:
                 raise SqlError(Er.NONUNIQ_TABLE, f"Not unique table/alias: '{target.alias}'")
-            require_writable(target.table)
             require_no_subquery_on(target.table, target.alias, query)
             require_safe_update(analyzer, target, query)
         if is_strict(analyzer, self.ignore):

@@ -16,7 +16,6 @@ from analysis.partitions import fits
 from analysis.privileges import Need, Privilege, need
 from analysis.statement import BoundStatement, Effect, Statement
 from analysis.statements.writes.bound import BoundDelete
-from analysis.statements.writes.constraints import require_writable
 from analysis.statements.writes.delete import bind_delete_where
 from analysis.statements.writes.filters import partition_names
 from analysis.syntax import nodes
@@ -51,7 +50,6 @@ class TruncateStmt(Statement):
         table = analyzer.relation(self.table)
         if not isinstance(table, Table):
             raise SqlError(Er.NO_SUCH_TABLE, f"Table '{table.database}.{table.name}' doesn't exist")
-        require_writable(table)
         if not self.partitions:
             return BoundTruncate(table)
 

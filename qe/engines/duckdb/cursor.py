@@ -22,7 +22,17 @@ _NONE: Relations = {}
 
 
 def relations_of(inputs: Inputs) -> Relations:
-    return {f"t{table_id}": rows for table_id, rows in inputs.items()}
+    """The columns of an input go by position, and a system table numbers its own from 1."""
+    return {
+        f"t{table_id}": rows.rename_columns(_numbered(rows.num_columns))
+        if isinstance(rows, pa.Table)
+        else rows
+        for table_id, rows in inputs.items()
+    }
+
+
+def _numbered(count: int) -> list[str]:
+    return [f"c{number}" for number in range(1, count + 1)]
 
 
 class MissingObject(SqlError):
@@ -129,7 +139,10 @@ class Cursor:
         try:
             for name, rows in relations.items():
                 if isinstance(rows, str):
-                    self._connection.execute(f"CREATE OR REPLACE TEMPORARY VIEW {name} AS {rows}")
+                    columns = ", ".join(_numbered(len(self._connection.sql(rows).columns)))
+                    self._connection.execute(
+                        f"CREATE OR REPLACE TEMP VIEW {name}({columns}) AS {rows}"
+                    )
                 else:
                     feeds.append(_Feed(rows))
                     self._connection.register(name, feeds[-1])

@@ -2,80 +2,110 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 from pathlib import Path
 
 import pyarrow as pa
 
+from analysis.errors import Er, SqlError
+from analysis.types import MAX_DECIMAL_DIGITS
+from qe.engines.duckdb.cursor import Cursor
 from qe.engines.duckdb.spool import Spool
 
 ROW_ID = "row_id"
-_MERGED_ROWS = 2048
+_SMALL_BYTES = 4096
+_MERGED_CHANGES = 2048
+_HUGE_INTEGER = pa.decimal128(MAX_DECIMAL_DIGITS, 0)
+
+
+class Action(Enum):
+    APPEND = auto()
+    MODIFY = auto()  # the last column is ROW_ID, and the others have the new values
+    REMOVE = auto()  # the only column is ROW_ID
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """A statement over the rows called `change`. It computes nothing, so it is repeatable."""
+    """Nothing in it is left to compute, so it can be repeated."""
 
+    action: Action
     table_id: int
-    sql: str
     rows: pa.Table
 
-    @property
-    def only_adds(self) -> bool:
-        return self.sql.startswith("INSERT")
+    def run(self, cursor: Cursor) -> None:
+        if (values := _only_row(self.rows)) is not None:  # half the cost of scanning Arrow
+            [(count,)] = cursor.rows(self._for_values(), values=values)
+        else:
+            [(count,)] = cursor.rows(self._for_relation(), {"change": self.rows})
+        if count != self.rows.num_rows:
+            message = f"Internal error: a write found {count} of its {self.rows.num_rows} rows"
+            raise SqlError(Er.INTERNAL_ERROR, message)
+
+    def _for_values(self) -> str:
+        table, names = f"t{self.table_id}", self.rows.column_names
+        if self.action is Action.APPEND:
+            return (
+                f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
+            )
+        if self.action is Action.REMOVE:
+            return f"DELETE FROM {table} WHERE rowid = ?"
+        return (
+            f"UPDATE {table} SET {', '.join(f'{name} = ?' for name in names[:-1])} WHERE rowid = ?"
+        )
+
+    def _for_relation(self) -> str:
+        table = f"t{self.table_id}"
+        if self.action is Action.APPEND:
+            return f"INSERT INTO {table} BY NAME FROM change"
+        if self.action is Action.REMOVE:
+            return f"DELETE FROM {table} WHERE rowid IN (FROM change)"
+        values = ", ".join(f"{name} = change.{name}" for name in self.rows.column_names[:-1])
+        return f"UPDATE {table} SET {values} FROM change WHERE {table}.rowid = change.{ROW_ID}"
 
 
-def append(table_id: int, rows: pa.Table) -> Change:
-    return Change(table_id, f"INSERT INTO t{table_id} BY NAME FROM change", rows)
-
-
-def modify(table_id: int, rows: pa.Table) -> Change:
-    """Give the rows that ROW_ID names the values of the other columns."""
-    values = ", ".join(f"{name} = change.{name}" for name in rows.column_names if name != ROW_ID)
-    sql = f"UPDATE t{table_id} t SET {values} FROM change WHERE t.rowid = change.{ROW_ID}"
-    return Change(table_id, sql, rows)
-
-
-def remove(table_id: int, row_ids: pa.Array | pa.ChunkedArray) -> Change:
-    sql = f"DELETE FROM t{table_id} WHERE rowid IN (FROM change)"
-    return Change(table_id, sql, pa.table({ROW_ID: row_ids}))
+def _only_row(rows: pa.Table) -> list[object] | None:
+    """Its values, if there is one row and Python holds them exactly."""
+    if rows.num_rows != 1 or any(t.num_fields or t == _HUGE_INTEGER for t in rows.schema.types):
+        return None
+    try:
+        return [column[0].as_py() for column in rows.columns]
+    except (OverflowError, ValueError):  # the zero date
+        return None
 
 
 class Journal:
     def __init__(self, folder: Path) -> None:
-        self._statements: list[tuple[int, str]] = []
+        self._entries: list[tuple[Action, int]] = []
         self._rows = Spool(folder)
 
     def __len__(self) -> int:
-        return len(self._statements)
+        return len(self._entries)
 
     def add(self, change: Change) -> None:
         self._rows.append(change.rows)
-        self._statements.append((change.table_id, sys.intern(change.sql)))
+        self._entries.append((change.action, change.table_id))
 
     def changes(self) -> Iterator[Change]:
-        """In order for each table, with runs of small inserts merged."""
+        """In order for each table, with runs of small appends merged."""
         runs: dict[int, list[Change]] = {}
-        for (table_id, sql), rows in zip(self._statements, self._rows, strict=True):
-            change = Change(table_id, sql, rows)
+        for (action, table_id), rows in zip(self._entries, self._rows, strict=True):
             run = runs.setdefault(table_id, [])
-            mergeable = change.only_adds and rows.nbytes < 4096
+            merges = action is Action.APPEND and rows.get_total_buffer_size() < _SMALL_BYTES
             if run and not (
-                mergeable and len(run) < _MERGED_ROWS and rows.schema == run[0].rows.schema
+                merges and len(run) < _MERGED_CHANGES and rows.schema == run[0].rows.schema
             ):
                 yield _merged(run)
                 run.clear()
-            if mergeable:
-                run.append(change)
+            if merges:
+                run.append(Change(action, table_id, rows))
             else:
-                yield change
+                yield Change(action, table_id, rows)
         yield from (_merged(run) for run in runs.values() if run)
 
     def truncate(self, length: int) -> None:
-        del self._statements[length:]
+        del self._entries[length:]
         self._rows.truncate(length)
 
     def close(self) -> None:
@@ -83,5 +113,4 @@ class Journal:
 
 
 def _merged(run: list[Change]) -> Change:
-    rows = pa.concat_tables([change.rows for change in run]).combine_chunks()
-    return Change(run[0].table_id, run[0].sql, rows)
+    return replace(run[0], rows=pa.concat_tables(change.rows for change in run).combine_chunks())

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from analysis.bound.queries import Query
 from analysis.catalog.schema import Storage, Table
 from analysis.catalog.snapshot import Edit, StaleCatalog
-from analysis.errors import Er, SqlError, unsupported
+from analysis.errors import Er, SqlError
 from analysis.statement import BoundStatement
 from qe.engines.duckdb.cursor import Interrupts, MissingObject, relations_of
 from qe.engines.duckdb.definition import Definition

@@ -19,7 +19,7 @@ from analysis.catalog.schema import Table
 from analysis.catalog.snapshot import Edit
 from analysis.errors import Er, SqlError
 from qe.engines.duckdb.cursor import Cursor, Interrupts, Relations
-from qe.engines.duckdb.journal import Change, Journal
+from qe.engines.duckdb.journal import Action, Change, Journal
 
 if TYPE_CHECKING:
     from qe.engines.duckdb.store import Store
@@ -106,7 +106,7 @@ class Transaction:
             cursor.rows("BEGIN")
             for change in self.journal.changes() if self.journal else ():
                 if change.table_id in self.written:
-                    _run(cursor, change)
+                    change.run(cursor)
         except BaseException:
             cursor.close()
             raise
@@ -138,9 +138,9 @@ class Transaction:
         if self.journal is not None:
             self.journal.add(change)
         self.written.add(change.table_id)
-        if not change.only_adds:
+        if change.action is not Action.APPEND:
             self._altered.add(change.table_id)
-        _run(cursor, change)
+        change.run(cursor)
 
     def execute(self, table_id: int, sql: str, relations: Relations | None = None) -> int:
         """Change a table in a way that cannot be repeated, and count the rows."""
@@ -211,10 +211,3 @@ class Transaction:
         if self._holds_off_checkpoints:
             self._holds_off_checkpoints = False
             self.store.instance.allow_checkpoints()
-
-
-def _run(cursor: Cursor, change: Change) -> None:
-    [(count,)] = cursor.rows(change.sql, {"change": change.rows})
-    if count != change.rows.num_rows:
-        message = f"Internal error: a write found {count} of its {change.rows.num_rows} rows"
-        raise SqlError(Er.INTERNAL_ERROR, message)

@@ -8,11 +8,11 @@ from collections.abc import Iterable
 import pyarrow as pa
 
 from analysis.statements.writes.bound import BoundDelete, Overwrite
-from qe.engines.duckdb import journal
 from qe.engines.duckdb.cursor import Relations
 from qe.engines.duckdb.lowering import lower_expression
 from qe.engines.duckdb.transaction import Transaction
 from qe.engines.duckdb.writes.arrays import FirstSeen
+from qe.engines.duckdb.writes.report import Report
 from qe.engines.duckdb.writes.staging import spooled, staged
 from qe.engines.duckdb.writes.table import WrittenTable, numbered
 from qe.engines.engine import Inputs
@@ -27,7 +27,7 @@ def run_delete(transaction: Transaction, statement: BoundDelete, inputs: Inputs)
             for target, row_ids in zip(statement.targets, chunk.columns, strict=True):
                 if statement.joined:
                     row_ids = row_ids.filter(first_seen[target.table.id](row_ids))
-                transaction.apply(journal.remove(target.table.id, row_ids))
+                WrittenTable(transaction, target, Report(statement.ignore)).remove(row_ids)
                 deleted += len(row_ids)
     return Done(deleted)
 

@@ -11,9 +11,8 @@ from analysis.bound.expressions import ColumnRef, Expr
 from analysis.catalog.schema import TableColumn
 from analysis.errors import Er, SqlError
 from analysis.statements.writes.bound import UniqueKey, WriteTarget
-from qe.engines.duckdb import journal
 from qe.engines.duckdb.cursor import Relations
-from qe.engines.duckdb.journal import ROW_ID
+from qe.engines.duckdb.journal import ROW_ID, Action, Change
 from qe.engines.duckdb.lowering import lower_expression
 from qe.engines.duckdb.transaction import Transaction
 from qe.engines.duckdb.writes.arrays import name_of, names_of, stored_type, take
@@ -124,11 +123,11 @@ class WrittenTable:
     # Changes
 
     def append(self, rows: pa.Table) -> None:
-        self.transaction.apply(journal.append(self.table.id, rows))
+        self.transaction.apply(Change(Action.APPEND, self.table.id, rows))
 
     def remove(self, row_ids: Sequence[int] | pa.ChunkedArray) -> None:
         ids = row_ids if isinstance(row_ids, pa.ChunkedArray) else pa.array(row_ids, pa.int64())
-        self.transaction.apply(journal.remove(self.table.id, ids))
+        self.transaction.apply(Change(Action.REMOVE, self.table.id, pa.table({ROW_ID: ids})))
 
     def modify(self, row_ids: pa.ChunkedArray, rows: pa.Table, names: Sequence[str]) -> None:
         """Set the named columns. `rows` has all the others too if one of them is a list."""
@@ -140,7 +139,7 @@ class WrittenTable:
             self.append(rows)
         else:
             changed = rows.select(names).append_column(ROW_ID, row_ids)
-            self.transaction.apply(journal.modify(self.table.id, changed))
+            self.transaction.apply(Change(Action.MODIFY, self.table.id, changed))
         if self.auto is not None and name_of(self.auto) in names:
             self.note_values(rows)
 
