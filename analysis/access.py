@@ -66,6 +66,7 @@ def _reads(statement: BoundStatement) -> Iterator[_Read]:
     """What UPDATE or DELETE changes is read only if one of its columns is, as in MySQL."""
     found = list(sources(statement))
     used = used_columns(statement) if found else set()
+    written = {table.id for table in statement.written_tables()}
     row_ids: set[Column] = set()
     for source, within in reversed(found):  # a view after what lies in it
         if isinstance(source, TableScan):
@@ -74,7 +75,8 @@ def _reads(statement: BoundStatement) -> Iterator[_Read]:
             if source.row_id is not None:
                 row_ids.add(source.row_id)
             is_loaded_file = not source.table.database
-            if (names or source.row_id not in used) and not is_loaded_file:
+            is_target = source.row_id is not None and source.table.id in written
+            if (names or not is_target) and not is_loaded_file:
                 yield _Read(source.table, within, names)
         elif source.view is not None:
             row_ids.update(_passing_on(row_ids, source.query))

@@ -10,7 +10,7 @@ from analysis.catalog.schema import INTERNAL, View
 from analysis.errors import Er, SqlError
 from analysis.privileges import Need, Privilege
 from analysis.statement import BoundStatement
-from qe.security.accounts import Account, quoted
+from qe.security.accounts import ROOT, Account, AccountName, quoted
 from qe.security.rights import Rights, rights_of
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def allows(context: ConnectContext, need: Need) -> bool:
     if view is None:
         rights = current_rights(context)
     else:
-        rights = rights_of(context.server.store.snapshot, view.definer)
+        rights = rights_of(context.server.store.snapshot, _definer(view))
     return rights.unlimited or rights.has(need.privilege, need.level)
 
 
@@ -81,10 +81,15 @@ def _defining_view(need: Need) -> View | None:
     return None
 
 
+def _definer(view: View) -> AccountName:
+    """MySQL's dumps say root@localhost, and here there is only the one root."""
+    return ROOT if view.definer[0] == ROOT[0] else view.definer
+
+
 def _view_denial(context: ConnectContext, need: Need) -> SqlError:
     """Names only the view that the user named, and not what lies behind it."""
     view = _defining_view(need)
-    if view is not None and context.server.store.snapshot.get(Account, *view.definer) is None:
+    if view is not None and context.server.store.snapshot.get(Account, *_definer(view)) is None:
         message = f"The user specified as a definer ({quoted(view.definer)}) does not exist"
         return SqlError(Er.NO_SUCH_USER, message)
     named = need.within[0]

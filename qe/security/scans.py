@@ -11,6 +11,7 @@ from analysis.bound.queries import TableScan
 from analysis.catalog.schema import Storage, Table
 from analysis.statement import BoundStatement
 from analysis.statements.ddl.bound import BoundDefinition
+from analysis.statements.explain import BoundExplain
 from analysis.statements.writes.bound import BoundWrite
 from analysis.tree import Node, find
 from qe.partitions import scanned_partitions, scanned_rows
@@ -56,6 +57,8 @@ def scans_of(statement: BoundStatement, context: ConnectContext) -> list[Scan]:
 def _scanning_part(statement: BoundStatement) -> Node | None:
     """Some statements hold a query that they do not run."""
     match statement:
+        case BoundExplain():
+            return _scanning_part(statement.statement) if statement.runs else None
         case BoundDefinition():
             return statement.load and _scanning_part(statement.load)
         case BoundWrite():

@@ -14,6 +14,8 @@ from qe.security.accounts import ROOT, Account, AccountName, backquoted, quoted,
 from qe.security.authorization import current_rights, denial, require
 from qe.security.rights import Rights
 
+_ONE_ROOT = f"there is one root, {quoted(ROOT)}"
+
 
 class AccountChanges:
     def __init__(self, context: ConnectContext) -> None:
@@ -31,8 +33,7 @@ class AccountChanges:
                 raise failed(operation, account.name, "the account already exists")
             self._note(Er.USER_ALREADY_EXISTS, account.name, "already exists")
         elif account.user == ROOT[0] or not account.user:
-            cause = f"there is one root, {quoted(ROOT)}" if account.user else "a name is needed"
-            raise failed(operation, account.name, cause)
+            raise failed(operation, account.name, _ONE_ROOT if account.user else "it has no name")
         else:
             self.require_authority_over(account.user)
             self.put(account)
@@ -45,7 +46,8 @@ class AccountChanges:
         elif if_exists:
             self._note(Er.USER_DOES_NOT_EXIST, name, "does not exist")
         else:
-            raise failed(operation, name, "the account does not exist")
+            cause = _ONE_ROOT if name[0] == ROOT[0] else "the account does not exist"
+            raise failed(operation, name, cause)
         return self.accounts.get(name)
 
     def remove(self, name: AccountName, operation: str) -> None:

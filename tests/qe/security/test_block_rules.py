@@ -42,7 +42,8 @@ def test_a_hit_names_the_rule_and_is_audited_and_counted(db, rule):
 def test_a_rule_covers_every_route(db, rule):
     db.run("PREPARE early FROM 'SELECT a FROM t'", "SET @sql = CONCAT('SELECT a ', 'FROM t')")
     rule("'sql' = 'SELECT a FROM'")
-    for sql in ("EXECUTE early", "PREPARE late FROM @sql", "INSERT INTO t SELECT a FROM t"):
+    db.run("PREPARE late FROM @sql")
+    for sql in ("EXECUTE early", "EXECUTE late", "INSERT INTO t SELECT a FROM t"):
         assert db.error(sql)[0] == 1105
     assert db.value("SELECT COUNT(*) FROM t") == 3
 

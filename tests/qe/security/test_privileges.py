@@ -148,6 +148,7 @@ def test_a_temporary_table_lends_no_rights_on_the_table_it_hides(db, user):
         "INSERT INTO {} VALUES (1)",
         "UPDATE {} SET s = 1",
         "DELETE FROM {}",
+        "INSERT INTO t SELECT * FROM {}",
         "DESCRIBE {}",
         "SHOW CREATE TABLE {}",
         "SHOW INDEX FROM {}",
