@@ -75,7 +75,7 @@ def _reads(statement: BoundStatement) -> Iterator[_Read]:
             if source.row_id is not None:
                 row_ids.add(source.row_id)
             is_loaded_file = not source.table.database
-            is_target = source.row_id is not None and source.table.id in written
+            is_target = source.row_id and (source.row_id in used or source.table.id in written)
             if (names or not is_target) and not is_loaded_file:
                 yield _Read(source.table, within, names)
         elif source.view is not None:
