@@ -63,7 +63,7 @@ class Login:
             user=self.user,
             password=os.fsencode(self.password),
             database=database,
-            conv=dict(pymysql.converters.encoders),
+            conv={},
             autocommit=True,
             client_flag=CLIENT.MULTI_STATEMENTS,
             local_infile=local_files,

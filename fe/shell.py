@@ -79,7 +79,7 @@ class Shell:
 
     def _run(self, statement: str) -> str:
         with self._cancelled_by_ctrl_c(), self._connection.cursor(SSCursor) as cursor:
-            cursor.execute(statement.encode("utf-8", "surrogateescape"))  # type: ignore[arg-type]
+            cursor.execute(statement.encode("utf-8", "surrogateescape"))  # type: ignore[call-overload]
             if cursor.description is None:
                 summary = f"OK, {_counted(cursor.rowcount, 'row')} affected"
             else:
@@ -93,7 +93,8 @@ class Shell:
     def _cancelled_by_ctrl_c(self) -> Iterator[None]:
         def cancel(*_: object) -> None:
             with self._login.connect() as other, other.cursor() as cursor:
-                cursor.execute(f"KILL QUERY {self._connection.thread_id()}")
+                number = self._connection.thread_id()  # type: ignore[no-untyped-call]
+                cursor.execute(f"KILL QUERY {number}")
 
         previous = signal.signal(signal.SIGINT, cancel)
         try:

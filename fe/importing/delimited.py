@@ -60,6 +60,9 @@ def prepare_delimited(
         for position, profile in enumerate(profiles)
         if profile.size or shape.names[position] or not shape.has_header
     ]
+    for profile in profiles:
+        if not existing and (stray := profile.stray_value):
+            tell(f"Column '{profile.name}' is text because of {stray[1]!r} at line {stray[0]}.")
     _write_arrow(_read(source, shape, names), columns, scratch)
     return Prepared(scratch, "arrow", {column.name: column.type for column in columns})
 
@@ -83,6 +86,8 @@ def _read(
     chunks = source.utf8_chunks()
     for records in read_delimited(chunks, dialect, names, shape.lines_before_data, Tally()):
         arrays = [column.view(pa.string()) for column in records.columns]
+        if shape.padded:
+            arrays = [pc.ascii_ltrim(array, " ") for array in arrays]
         wanted = ~_rows_equal_to([""] * len(names), arrays) if len(names) > 1 else None
         if wanted is not None and shape.has_header:
             wanted &= ~_rows_equal_to(shape.names, arrays)

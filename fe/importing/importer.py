@@ -117,6 +117,7 @@ def _load(prepared: Prepared, table: str, connection: Connection) -> int:
             f" PROPERTIES ('format' = '{prepared.format}')"
         )
         if cursor.warning_count:
-            for level, _, message in connection.show_warnings()[:10]:
+            cursor.execute("SHOW WARNINGS LIMIT 10")
+            for level, _, message in cursor:
                 print(f"{level}: {message}", file=sys.stderr)
     return count

@@ -80,6 +80,7 @@ class Profile:
         self.has_values = False
         self.fitting = {spelling: Extent() for spelling in spellings}
         self.misfits: dict[Spelling, tuple[int, str]] = {}  # the line and value that ruled it out
+        self._mostly_typed = False
         self._is_code = False  # such as 00123, which is not a quantity
         self._doubt: tuple[int, str] | None = None  # a value that two spellings read differently
 
@@ -90,7 +91,7 @@ class Profile:
         values = as_values(pc.unique(texts)).drop_null()
         if not len(values):
             return
-        self.has_values = True
+        seen_before, self.has_values = self.has_values, True
 
         def first(mask: pa.Array) -> tuple[int, str]:
             value = values.filter(mask)[0]
@@ -104,6 +105,7 @@ class Profile:
             else:
                 self.misfits[spelling] = first(pc.invert(fits))
                 del self.fitting[spelling]
+                self._mostly_typed |= seen_before or fits.true_count > fits.false_count
         if readings and not self._doubt and not readings[0].equals(readings[-1]):
             self._doubt = first(pc.not_equal(readings[0], readings[-1]))
         self._is_code |= bool(readings) and pc.any(_LEADING_ZERO(values)).as_py()
@@ -112,6 +114,11 @@ class Profile:
     def proves(self) -> str | None:
         """The name of the only spelling that fits, which the other columns will share."""
         return next(iter(self.fitting)).name if self.has_values and len(self.fitting) == 1 else None
+
+    @property
+    def stray_value(self) -> tuple[int, str] | None:
+        """The line and value that made text of a column which otherwise is not."""
+        return max(self.misfits.values()) if self._mostly_typed and not self.fitting else None
 
     def spelling(self, proven: Collection[str | None], *, plain_points: bool) -> Spelling | None:
         """None if none fits. With `plain_points`, 1.234 is a fraction unless disproved."""

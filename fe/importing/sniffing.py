@@ -27,6 +27,7 @@ class Shape:
     title_lines: int
     lines_before_data: int
     has_header: bool
+    padded: bool = False  # a space follows each separator, and is not data
 
 
 class _Row(NamedTuple):
@@ -46,14 +47,15 @@ def sniff(sample: str, hints: Hints, known_columns: Collection[str]) -> Shape:
     if hints.skip_lines is None and hints.header is not False:
         rows = rows[_title_rows(rows, known_columns) :]
     first, *data = rows
-    if len(first.cells) > 1 and all(c.startswith(" ") for row in rows for c in row.cells[1:] if c):
-        separator += " " * all(cell for row in rows for cell in row.cells[1:])
     if not _has_header(first, hints, known_columns):
-        return Shape(
-            separator, [""] * len(first.cells), first.lines_before, first.lines_before, False
-        )
-    names = [" ".join(cell.split()) for cell in first.cells]
-    return Shape(separator, _fitted(names, data), first.lines_before, first.last_line, True)
+        unnamed = [""] * len(first.cells)
+        return Shape(separator, unnamed, first.lines_before, first.lines_before, has_header=False)
+    padded = len(first.cells) > 1 and all(cell.startswith(" ") for cell in first.cells[1:])
+    if padded and f'{separator} "' in sample and f'{separator}"' not in sample:
+        separator += " "  # else the quotes would not be at the start of their fields
+        first, *data = _rows(sample, separator, first.lines_before)
+    names = _fitted([" ".join(cell.split()) for cell in first.cells], data)
+    return Shape(separator, names, first.lines_before, first.last_line, True, padded)
 
 
 def _rows(sample: str, separator: str, skipped: int) -> list[_Row]:

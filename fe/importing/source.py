@@ -92,7 +92,7 @@ class Source:
             if start.startswith(mark):
                 return encoding
         if self.hints.encoding is None:
-            if b"\0" in start[:64]:
+            if start[:64].count(0) > 8:
                 raise CommandError("the file is not UTF-8 text; is it --encoding utf-16-le?")
             return "utf-8"
         try:

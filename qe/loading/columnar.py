@@ -84,7 +84,7 @@ def _as_text(array: pa.Array, zone: str) -> pa.Array:
         array = pc.local_timestamp(array.cast(pa.timestamp(kind.unit, zone)))
     elif types.is_duration(kind):
         array = array.cast(pa.duration("us")).view(pa.int64())
-        texts = [None if v is None else format_time(v, 6) for v in array.to_pylist()]
+        texts = [None if v is None else format_time(v, 6).encode() for v in array.to_pylist()]
         return pa.array(texts, pa.binary())
     if types.is_primitive(array.type) or types.is_decimal(kind):
         array = array.cast(pa.string())

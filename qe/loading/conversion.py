@@ -41,7 +41,8 @@ class Converter:
 
     def batch(self, records: Records) -> pa.RecordBatch:
         """The good rows. The tally is told of the others."""
-        arrays, errors = [], {}
+        arrays = []
+        errors: dict[int, tuple[Fault, FileField]] = {}  # the first of each row
         for field, texts in zip(self._fields, records.columns, strict=True):
             values, faults = self._convert(field, texts)
             arrays.append(values)

@@ -85,7 +85,7 @@ class _Reader:
                 if len(fields) == width or fields[width:] == [b""]:
                     rows.append(fields[:width])
                     lines.append(line)
-                elif fields:
+                elif len(fields) > 1 or any(f is None or f.strip() for f in fields):
                     self._tally.reject_unread(self._miscount(line, len(fields)))
         except BrokenQuote as broken:
             line = self._line + data.count(self._dialect.terminator, 0, broken.position)

@@ -41,6 +41,8 @@ def imported(server, db, tmp_path):
 def test_one_table_however_it_is_saved(imported):
     for content in [
         CLEAN,
+        CLEAN.replace(",", ", ").replace("Zoë", '"Zoë"'),
+        CLEAN.replace(",", ", ").replace("\n2", "\n  \n2"),
         CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
         "\ufeffSales report,,,\n,,,\n" + CLEAN + ",,,\n\n",
         "id;name;price;day\n1;Zoë;1.234,50;31.01.2024\n2;;0,25;01.02.2024\n",
@@ -66,6 +68,11 @@ def test_codes_stay_text_and_missing_numbers_are_null(imported):
         ("01234", None, "NA"),
         ("98765", 7, "DE"),
     ]
+
+
+def test_a_value_that_makes_a_column_text_is_pointed_out(imported, capsys):
+    assert imported("a,n\nx,1\ny,2\nz,3 kg\n")[2] == ("z", "3 kg")
+    assert "Column 'n' is text because of '3 kg' at line 4" in capsys.readouterr().out
 
 
 def test_what_is_ambiguous_is_asked_about(imported):

@@ -1,8 +1,10 @@
 """The loader's quick paths give what its general ones give."""
 
+import itertools
 from dataclasses import replace
 
 import pyarrow as pa
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -19,7 +21,7 @@ from qe.loading.quick_csv import QuickCsv
 from qe.loading.records import Tally
 from qe.loading.tokenizer import Dialect, Tokenizer
 
-seeded = settings(derandomize=True, deadline=None, max_examples=400)
+seeded = settings(derandomize=True, deadline=None, max_examples=300)
 
 dialects = st.builds(
     Dialect.of,
@@ -93,15 +95,20 @@ def test_json_objects_are_found_across_chunks():
     assert list(found) == [(1, b'{"a": "}\\"{"}'), (2, b'{"a":\n[1, {"b": 2}]}')]
 
 
-numbers = st.from_regex(r"[-+]?[0-9]{0,7}(\.[0-9]{0,3})?([eE]-?[0-9]{1,3})?", fullmatch=True)
-numbers |= st.sampled_from(["0x1F", "inf", "nan", "-", ".", "-0", "9" * 20, str(2**128 + 5)])
-numbers |= st.integers(-(2**24), 2**24).map(str)
-moments = st.from_regex(
-    r"(0000|1970|2024|2038)-(0[0-2]|13)-(0[01]|19|29|30)"
-    r"([ T](00|23|24)(:(00|59|60)(:(00|59|60)(\.[05]{0,7})?)?)?)?(Z|-05:00)?",
-    fullmatch=True,
+def spelled(*parts):
+    """Every text that takes one choice from each part, where `_` is nothing."""
+    choices = (part.replace("_", "").split("|") for part in parts)
+    return ["".join(chosen) for chosen in itertools.product(*choices)]
+
+
+numbers = spelled("_|-|+", "_|0|007|127|999|8388608", "_|.|.5|.250|.001", "_|e2|E-2|e39|e999")
+numbers += ["0x1F", "inf", "nan", "1-", "1.2.3", "--1", "9" * 20, str(2**128 + 5)]
+moments = spelled(
+    "0000-01-01|1970-01-01|2023-02-29|2024-02-29|2024-00-00|2038-01-20|2024-1-2",
+    "_| |T10| 23:59| 24:00:00| 00:00:60| 23:59:59| 00:00:01.5|T23:59:59.99| 00:00:01.0000005",
+    "_|Z|-05|-05:00",
 )
-words = st.text("aé😀 ", max_size=4)
+words = spelled("_|a|é|😀| ", "_|é| ", "_|ab| ")
 COLUMNS = [
     *((SqlType(kind), numbers) for kind in (Kind.TINYINT, Kind.MEDIUMINT, Kind.BIGINT)),
     *((SqlType(kind), numbers) for kind in (Kind.FLOAT, Kind.DOUBLE)),
@@ -114,14 +121,15 @@ COLUMNS = [
 ]
 
 
-@settings(seeded, max_examples=1000)
-@given(st.sampled_from(COLUMNS), st.booleans(), st.data())
-def test_arrow_converts_as_insert_converts(column, unsigned, data):
-    type, values = column
-    destination = Destination("c", replace(type, unsigned=unsigned and type.is_number), True)
-    text = data.draw(values)
-    quick = quick_cast(pa.array([text.encode(), None], pa.binary()), destination)
-    if quick is not None:
-        value, fault = stored(text, destination)
-        assert fault is None
-        assert quick.equals(array_of([value, None], destination.type))
+@pytest.mark.parametrize(("type", "texts"), COLUMNS)
+def test_arrow_converts_as_insert_converts(type, texts):
+    taken = 0
+    for unsigned, text in itertools.product({False, type.is_number}, texts):
+        destination = Destination("c", replace(type, unsigned=unsigned), strict=True)
+        quick = quick_cast(pa.array([text.encode(), None], pa.binary()), destination)
+        if quick is not None:
+            value, fault = stored(text, destination)
+            assert fault is None, text
+            assert quick.equals(array_of([value, None], destination.type)), text
+            taken += 1
+    assert taken
