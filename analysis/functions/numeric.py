@@ -75,7 +75,7 @@ def power(analyzer: Analyzer, base: Expr, exponent: Expr) -> Expr:
 
 @function("PI")
 def pi(analyzer: Analyzer) -> Expr:
-    return Literal(types.DOUBLE.with_nullable(False), math.pi)
+    return Literal(replace(types.DOUBLE, scale=6, display_width=8, nullable=False), math.pi)
 
 
 @function("RAND")
@@ -114,7 +114,9 @@ def _whole(primitive: str, value: Expr) -> Expr:
     type = number.type
     if type.is_integer:
         return number
-    if type.kind is Kind.DECIMAL:
+    if type.is_float:
+        type = types.DOUBLE
+    else:
         digits = type.length - type.scale + (type.scale > 0)
         type = types.BIGINT if digits <= _BIGINT_DIGITS else types.decimal(digits, 0)
     return apply(primitive, type, number)
@@ -138,7 +140,7 @@ def _to_places(primitive: str, number: Expr, places: Expr) -> Expr:
         scale = type.scale if known is None else min(max(known, 0), type.scale)
         carry = primitive == "round" and (known is None or known < type.carried_scale)
         type = types.decimal(type.length - type.scale + scale + carry, scale)
-    return apply(primitive, replace(type, display_width=None), number, places)
+    return apply(primitive, types.DOUBLE if type.is_float else type, number, places)
 
 
 @function("ROUND")
@@ -153,9 +155,11 @@ def truncate(analyzer: Analyzer, value: Expr, places: Expr) -> Expr:
 
 # What stands between thousands, and the decimal point.
 _SEPARATORS = {
-    **dict.fromkeys(["en_us", "en_gb", "en_au", "en_ca", "ja_jp", "ko_kr", "zh_cn"], (",", ".")),
-    **dict.fromkeys(["de_de", "de_be", "de_lu", "da_dk", "id_id", "tr_tr"], (".", ",")),
-    **dict.fromkeys(["fr_fr", "nl_nl", "pt_br", "pt_pt"], ("", ",")),
+    **dict.fromkeys(
+        ["en_us", "en_gb", "en_au", "en_ca", "es_mx", "ja_jp", "ko_kr", "zh_cn"], (",", ".")
+    ),
+    **dict.fromkeys(["de_de", "de_be", "de_lu", "da_dk", "es_es", "id_id", "tr_tr"], (".", ",")),
+    **dict.fromkeys(["fr_fr", "it_it", "de_at", "pl_pl", "nl_nl", "pt_br", "pt_pt"], ("", ",")),
     **dict.fromkeys(["ru_ru", "sv_se"], (" ", ",")),
     "de_ch": ("'", "."),
 }
@@ -171,7 +175,7 @@ def format_(analyzer: Analyzer, value: Expr, places: Expr, locale: Expr | None =
     places = clamped(as_integer(places), 0, types.MAX_DECIMAL_SCALE)
     rounded = _to_places("round", number, places)
     if rounded.type.is_float:
-        digits = apply("fixed_point", types.TEXT, rounded, places)
+        digits = apply("without_exponent", types.TEXT, rounded)
     else:
         digits = as_text(rounded)
     type = text_type(analyzer, types.text_length(number.type) * 4 // 3 + 32)

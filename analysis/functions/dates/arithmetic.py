@@ -16,7 +16,13 @@ from analysis.functions.arguments import either, integer, integer_type, null
 from analysis.functions.building import share
 from analysis.functions.coercion import as_date, as_datetime, as_integer, as_time, compare
 from analysis.functions.dates.intervals import UNITS, Span, span_of, times, unit_name
-from analysis.functions.dates.operands import DAY, brief_text, has_date, is_date_alone
+from analysis.functions.dates.operands import (
+    DAY,
+    brief_text,
+    has_date,
+    is_date_alone,
+    temporal_kind,
+)
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import (
     apply,
@@ -26,6 +32,7 @@ from analysis.functions.registry import (
     syntax_function,
     wrong_argument_count,
 )
+from analysis.functions.refusals import REFUSALS
 from analysis.syntax import nodes
 from analysis.types import Kind, SqlType
 
@@ -59,24 +66,24 @@ def _shifted_temporal(start: Expr, span: Span) -> Expr:
 
 
 @folds("add_months")
-def _add_months(type: SqlType, start: dt.date, months: int) -> dt.date | None:
+def _add_months(type: SqlType, start: dt.date, months: int) -> dt.date:
     year, month = divmod(start.year * 12 + start.month - 1 + months, 12)
     if not dt.MINYEAR <= year <= dt.MAXYEAR:
-        return None
+        raise SqlError(*REFUSALS["add_months"])
     return start.replace(year, month + 1, min(start.day, calendar.monthrange(year, month + 1)[1]))
 
 
 @folds("add_days")
-def _add_days(type: SqlType, start: dt.date, days: int) -> dt.date | None:
+def _add_days(type: SqlType, start: dt.date, days: int) -> dt.date:
     return _add_microseconds(type, start, days * DAY)
 
 
 @folds("add_microseconds")
-def _add_microseconds(type: SqlType, start: dt.date, amount: int) -> dt.date | None:
+def _add_microseconds(type: SqlType, start: dt.date, amount: int) -> dt.date:
     try:
         return start + dt.timedelta(microseconds=amount)
     except OverflowError:
-        return None
+        raise SqlError(*REFUSALS["add_microseconds"]) from None
 
 
 @syntax_function("DATE_ADD", "ADDDATE", "DATE_SUB", "SUBDATE")
@@ -133,7 +140,6 @@ def _time_plus(start: Expr, amount: Expr, scale: int) -> Expr:
 def _add_time(analyzer: Analyzer, start: Expr, step: Expr, sign: int) -> Expr:
     def added(start: Expr, step: Expr) -> Expr:
         time = as_time(step)
-        time = either(has_date(step), null(time.type), time)
         span = Span(times(time, sign), "microseconds", time.type.scale)
         if start.type.has_date:
             return _shifted_temporal(start, span)
@@ -170,7 +176,7 @@ def timediff(analyzer: Analyzer, end: Expr, start: Expr) -> Expr:
         of_times = _time_plus(as_time(end), times(earlier, -1), earlier.type.scale)
         distance = whole_units("MICROSECOND", start, end)
         of_moments = _time_plus(integer(0), distance, of_times.type.scale)
-        alike = compare("=", has_date(end), has_date(start))
+        alike = compare("=", temporal_kind(end), temporal_kind(start))
         return either(alike, either(has_date(end), of_moments, of_times), null(of_times.type))
 
     return share([end, start], difference)

@@ -16,6 +16,7 @@ from analysis.functions.dates.operands import moment
 from analysis.functions.dates.reading import pieces_of, read_moment, read_time
 from analysis.functions.literals import literal_of, text_literal
 from analysis.functions.registry import apply, call, folds, function, syntax_function
+from analysis.functions.refusals import REFUSALS
 from analysis.syntax import nodes
 from analysis.types import Kind, SqlType
 
@@ -104,12 +105,9 @@ def str_to_date(analyzer: Analyzer, text: Expr, format: Expr) -> Expr:
     return apply(primitive, type, as_text(text), format, nullable=True)
 
 
-@folds("read_moment")
-def _read_moment(type: SqlType, text: str, format: str) -> dt.date | None:
-    value = read_moment(text, format)
-    return value.date() if value and type.kind is Kind.DATE else value
-
-
-@folds("read_time")
-def _read_time(type: SqlType, text: str, format: str) -> int | None:
-    return read_time(text, format)
+@folds("read_moment", "read_time")
+def _read(type: SqlType, text: str, format: str) -> dt.date | int:
+    value = (read_time if type.kind is Kind.TIME else read_moment)(text, format)
+    if value is None:  # NULL or an error, which is known only when the statement runs
+        raise SqlError(*REFUSALS["read_moment"])
+    return value.date() if isinstance(value, dt.datetime) and type.kind is Kind.DATE else value

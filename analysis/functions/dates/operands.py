@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from analysis import types
 from analysis.analyzer import Analyzer
-from analysis.bound.expressions import Expr, Literal
-from analysis.functions.arguments import has_form, text_type
+from analysis.bound.expressions import Expr
+from analysis.functions.arguments import either, has_form, integer, text_type
 from analysis.functions.coercion import as_datetime, as_number, as_text, coerce, settled
+from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, folds
 from analysis.types import Kind, SqlType
 from analysis.values.temporal import SECOND
@@ -19,19 +20,26 @@ DAY = 24 * HOUR
 
 
 _DATE_ALONE = r"\s*(\d{1,4}[^\w\s]\d{1,2}[^\w\s]\d{1,2}|\d{1,8})\s*"
-_WITH_DATE = r"\s*(\d{1,4}[^\w\s:]\d{1,2}[^\w\s:]\d{1,2}|\d{12}).*"
+_WITH_DATE = r"\s*(\d{1,4}[^\w\s:]\d{1,2}[^\w\s:]\d{1,2}|\d{8}).*"
 
 
 def is_date_alone(value: Expr) -> Expr:
-    """Whether a string or number that is read as a DATETIME has no time of day."""
+    """Whether a value that is read as a DATETIME has no time of day."""
+    if value.type.is_temporal:
+        return literal_of(value.type.kind is Kind.DATE)
     return has_form(as_text(value), _DATE_ALONE)
 
 
 def has_date(value: Expr) -> Expr:
     """Whether a value that may be a TIME or a DATETIME is the latter."""
     if value.type.is_temporal:
-        return Literal(types.BOOL.with_nullable(False), value.type.has_date)
+        return literal_of(value.type.has_date)
     return has_form(as_text(value), _WITH_DATE)
+
+
+def temporal_kind(value: Expr) -> Expr:
+    """A number that tells a TIME, a DATE and a DATETIME apart."""
+    return either(has_date(value), either(is_date_alone(value), integer(1), integer(2)), integer(0))
 
 
 def moment(value: Expr) -> Expr:

@@ -8,8 +8,15 @@ from analysis import types
 from analysis.analyzer import Analyzer
 from analysis.bound.expressions import Expr
 from analysis.errors import Er, SqlError
-from analysis.functions.arguments import constant, either, has_form, null
-from analysis.functions.building import fail, first_present, share
+from analysis.functions.arguments import constant, either, has_form, integer, null
+from analysis.functions.building import (
+    conjunction,
+    disjunction,
+    fail,
+    first_present,
+    negation,
+    share,
+)
 from analysis.functions.coercion import as_text, is_null
 from analysis.functions.json.conversion import (
     json_document,
@@ -118,6 +125,19 @@ def json_pretty(analyzer: Analyzer, document: Expr) -> Expr:
     return apply("json_pretty", json_string_type(), document, nullable=True)
 
 
+@function("JSON_STORAGE_SIZE")
+def json_storage_size(analyzer: Analyzer, document: Expr) -> Expr:
+    document = json_document(document, "json_storage_size")
+    return apply("json_storage_size", types.BIGINT, document, nullable=True)
+
+
+@function("JSON_STORAGE_FREE")
+def json_storage_free(analyzer: Analyzer, document: Expr) -> Expr:
+    """A document is never changed in place, so none has room to spare."""
+    document = json_document(document, "json_storage_free")
+    return either(is_null(document), null(types.BIGINT), integer(0))
+
+
 @function("JSON_CONTAINS")
 def json_contains(
     analyzer: Analyzer, document: Expr, candidate: Expr, path: Expr | None = None
@@ -131,8 +151,17 @@ def json_contains_path(
     analyzer: Analyzer, document: Expr, mode: Expr, path: Expr, *more: Expr
 ) -> Expr:
     document = json_document(document, "json_contains_path")
-    paths = map(path_argument, (path, *more))
-    return apply("json_contains_path", types.BOOL, document, as_text(mode), *paths, nullable=True)
+    paths = list(map(path_argument, (path, *more)))
+    combine = {"one": disjunction, "all": conjunction}.get(str(constant(mode)).lower())
+    if combine is None or None in map(constant, paths):
+        operands = document, as_text(mode), *paths
+        return apply("json_contains_path", types.BOOL, *operands, nullable=True)
+
+    def has_paths(document: Expr) -> Expr:
+        found = (negation(is_null(json_extract(analyzer, document, each))) for each in paths)
+        return either(is_null(document), null(types.BOOL), combine(found))
+
+    return share([document], has_paths)
 
 
 @function("JSON_OVERLAPS")

@@ -8,6 +8,7 @@ from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr, HexLiteral
 from analysis.collations import charset
+from analysis.errors import unsupported
 from analysis.functions.arguments import bytes_type, integer, system_text_type, text_type
 from analysis.functions.coercion import as_binary, as_condition, as_integer, as_text, as_unsigned
 from analysis.functions.conversion.strings import in_collation
@@ -76,6 +77,14 @@ def char(node: nodes.Call, scope: Scope) -> Expr:
     codes = [as_unsigned(bind_expression(number, scope)) for number in numbers]
     data = apply("bytes_of_numbers", bytes_type(4 * len(codes)), *codes, nullable=True)
     return in_collation(data, charset(last.text).default_collation, lenient=True)
+
+
+@function("WEIGHT_STRING")
+def weight_string(analyzer: Analyzer, value: Expr) -> Expr:
+    """Built for the collations whose weights are the bytes themselves."""
+    if not value.type.is_string or value.type.collation not in (types.BINARY, "utf8mb4_0900_bin"):
+        raise unsupported(f"WEIGHT_STRING of {value.type.collation or value.type.kind.name}")
+    return as_binary(value)
 
 
 @function("INET_ATON")

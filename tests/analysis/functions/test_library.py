@@ -74,7 +74,7 @@ def test_a_pattern_that_would_fill_memory_is_refused(db):
     assert db.error("SELECT 'a' REGEXP '((a{1000}){1000}){1000}'")[0] == 3700
 
 
-@pytest.mark.parametrize("call", ["ST_AsText(1)", "LOAD_FILE('x')", "JSON_STORAGE_SIZE('1')"])
+@pytest.mark.parametrize("call", ["ST_AsText(1)", "LOAD_FILE('x')", "JSON_SCHEMA_VALID('{}', '1')"])
 def test_what_is_not_built_is_refused_by_name(db, call):
     code, message = db.error(f"SELECT {call}")
     assert code == 1235

@@ -14,6 +14,7 @@ from qe.engines.scalar import Lowering, placeholders
 _UNUSUAL = text(r"\\u00|(?:^|[ \[])-?(?:\d+\.\d+0|[\d.]{21,}|[\d.]+e-?\d+|0\.0{5}\d+)(?:[,\]}]|$)")
 _CONTROL = text(r"[\x00-\x07\x0b\x0e-\x1f]")
 _UP_TO_SEPARATOR = text(r'(?:"(?:[^"\\]|\\.)*"|[^",:])*(?:[,:]|$)')
+_UNQUOTED = "json_extract_string({0}, '$')"
 _ORDER = "'asc nulls last'"
 
 
@@ -108,12 +109,36 @@ def _object(call: Call) -> str:
     return "('{{' || " + (" || ', ' || ".join(members) or "''") + " || '}}')"
 
 
-_UNQUOTED = "json_extract_string({0}, '$')"
-# Scalars get their keys here, and arrays and objects in Python, under the same ranks of types.
-_NUMBER_KEY = (
-    f"create_sort_key(CAST({{0}} AS DOUBLE) + 0, {_ORDER}, CASE WHEN abs(CAST({{0}} AS DOUBLE)) "
-    f"> 1e15 THEN coalesce(TRY_CAST({{0}} AS HUGEINT), 0) ELSE 0 END, {_ORDER})"
-)
+def _key(value: str) -> str:
+    """Arrays and objects get theirs in Python, where the types have the same ranks."""
+    double = f"CAST({value} AS DOUBLE)"
+    exact = f"CASE WHEN abs({double}) > 1e15 THEN coalesce(TRY_CAST({value} AS HUGEINT), 0) END"
+    number = f"create_sort_key({double} + 0, {_ORDER}, {exact}, {_ORDER})"
+    composite = rarely(f"py_json_key({value})")
+    return (
+        f"CASE left({value}, 1) WHEN 'n' THEN '1'::BLOB WHEN 'f' THEN '60'::BLOB "
+        f"WHEN 't' THEN '61'::BLOB WHEN '[' THEN {composite} WHEN '{{{{' THEN {composite} "
+        f"""WHEN '"' THEN encode('3' || json_extract_string({value}, '$')) """
+        f"ELSE CASE WHEN {value} IS NOT NULL THEN '2'::BLOB || {number} END END"
+    )
+
+
+def _holds(array: str, value: str) -> str:
+    """What is not an array counts as an array of one."""
+    cells = f"CAST(json_extract({array}, '$[*]') AS VARCHAR[])"
+    items = f"CASE WHEN starts_with({array}, '[') THEN {cells} ELSE [{array}] END"
+    keys = f"list_transform({items}, lambda item: {_key('item')})"
+    return f"CASE WHEN {array} IS NOT NULL THEN list_contains({keys}, {_key(value)}) END"
+
+
+def _contains(call: Call) -> str:
+    """A scalar in a flat array, as in a list of tags, is the common case."""
+    python, candidate = "py_json_contains({0}, {1})", constant(call.arguments[1])
+    if not isinstance(candidate, str) or candidate[0] in "[{":
+        return python
+    nested = "starts_with({0}, '[') AND contains(substring({0}, 2), '[')"
+    return f"CASE WHEN {nested} THEN {rarely(python)} ELSE {_holds('{0}', '{1}')} END"
+
 
 PRIMITIVES: dict[str, Lowering] = {
     "json_extract": _extract,
@@ -143,12 +168,11 @@ PRIMITIVES: dict[str, Lowering] = {
     "json_keys": "CASE WHEN starts_with({0}, '{{') THEN "
     + _spaced("to_json(json_keys({0}))")
     + " END",
-    "json_key": """CASE left({0}, 1) WHEN 'n' THEN '1'::BLOB WHEN 'f' THEN '60'::BLOB """
-    f"""WHEN 't' THEN '61'::BLOB WHEN '"' THEN encode('3' || {_UNQUOTED}) """
-    f"WHEN '[' THEN {rarely('py_json_key({0})')} WHEN '{{{{' THEN {rarely('py_json_key({0})')} "
-    f"ELSE CASE WHEN {{0}} IS NOT NULL THEN '2'::BLOB || {_NUMBER_KEY} END END",
+    "json_key": _key("{0}"),
+    "json_member_of": _holds("{1}", "{0}"),
+    "json_contains": _contains,
     **in_python("json_parse", "json_reorder", "json_valid", "json_depth", "json_pretty"),
-    **in_python("json_contains", "json_contains_path", "json_overlaps", "json_member_of"),
+    **in_python("json_contains_path", "json_overlaps", "json_storage_size"),
     **in_python("json_search", "json_edit", "json_remove", "json_match_or_list"),
     **in_python("json_merge_preserve", "json_merge_patch"),
 }

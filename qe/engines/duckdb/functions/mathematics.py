@@ -6,7 +6,7 @@ from analysis.bound.expressions import Call
 from analysis.errors import Er
 from analysis.functions.arguments import constant_integer
 from analysis.types import MAX_DECIMAL_DIGITS, Kind
-from qe.engines.duckdb.templates import clamp, error, in_python, let
+from qe.engines.duckdb.templates import clamp, error, in_python, let, rarely
 from qe.engines.scalar import Lowering
 
 _DOUBLE_DIGITS = 309  # ten to this power is infinite
@@ -74,7 +74,8 @@ PRIMITIVES: dict[str, Lowering] = {
     "clamp": clamp("{0}", "{1}", "{2}"),
     "bit_count": "CAST(bit_count(CAST({0} AS HUGEINT)) AS BIGINT)",
     "random": "random()",
-    "fixed_point": "printf('%.' || {1} || 'f', {0})",
+    "without_exponent": "CASE WHEN contains(CAST({0} AS VARCHAR), 'e') "
+    f"THEN {rarely('py_without_exponent({0})')} ELSE CAST({{0}} AS VARCHAR) END",
     "group_digits": f"({_GROUPED} || CASE WHEN {{1}} = 0 THEN '' ELSE {{3}} || {_FRACTION} END)",
     **in_python("random_of_seed", "random_sequence", "bit_count_of_bytes"),
     **in_python("format_bytes", "format_pico_time"),

@@ -59,7 +59,7 @@ def _trim(builtin: str, pattern: str) -> Lowering:
 def _pad(builtin: str) -> str:
     return (
         f"CASE WHEN {{1}} NOT BETWEEN 0 AND {_LONGEST} THEN NULL "
-        "WHEN {2} = '' AND {1} > length({0}) THEN '' "
+        "WHEN {2} = '' AND {1} > length({0}) THEN {0} "
         f"ELSE {builtin}({{0}}, CAST({{1}} AS INTEGER), {{2}}) END"
     )
 

@@ -77,6 +77,36 @@ def json_pretty(document: str) -> str:
     return documents.pretty(load(document))
 
 
+@python_function("BIGINT")
+def json_storage_size(document: str) -> int:
+    """In MySQL's binary format, which is not how Portico stores it."""
+    return 1 + _binary_size(load(document))
+
+
+def _binary_size(value: Json) -> int:
+    if isinstance(value, list | dict):
+        small = _container_size(value, 2)
+        return small if small < 2**16 else _container_size(value, 4)
+    if isinstance(value, str):
+        size = len(value.encode())
+        return size + max(-(-size.bit_length() // 7), 1)
+    if value is None or isinstance(value, bool):
+        return 1
+    bits = max(value, ~value).bit_length() if isinstance(value, int) else 64
+    return 2 if bits < 16 else 4 if bits < 32 else 8
+
+
+def _container_size(container: list[Json] | dict[str, Json], width: int) -> int:
+    """`width` is that of an offset. A number or a literal that fits takes its offset's place."""
+    values = container if isinstance(container, list) else container.values()
+    keys = () if isinstance(container, list) else container
+    size = 2 * width + sum(width + 2 + len(key.encode()) for key in keys)
+    for value in values:
+        own = _binary_size(value)
+        size += 1 + width + (own if own > width or isinstance(value, str | list | dict) else 0)
+    return size
+
+
 @python_function("BOOLEAN")
 def json_contains(target: str, candidate: str) -> bool:
     return _contains(load(target), load(candidate))
@@ -104,11 +134,6 @@ def json_overlaps(left: str, right: str) -> bool:
     if isinstance(first, dict) and isinstance(second, dict):
         return any(_key(first[name]) == _key(second[name]) for name in first.keys() & second)
     return not set(map(_key, _as_list(first))).isdisjoint(map(_key, _as_list(second)))
-
-
-@python_function("BOOLEAN")
-def json_member_of(value: str, array: str) -> bool:
-    return _key(load(value)) in map(_key, _as_list(load(array)))
 
 
 def _wants_all(mode: str, function: str) -> bool:

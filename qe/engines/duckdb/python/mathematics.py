@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
+from decimal import Decimal
 
 from qe.engines.duckdb.python_functions import python_function
 
@@ -46,6 +47,11 @@ def random_of_seed(seed: int | None) -> float:
 @python_function("BIGINT")
 def bit_count_of_bytes(data: bytes) -> int:
     return int.from_bytes(data).bit_count()
+
+
+@python_function("VARCHAR")
+def without_exponent(value: float) -> str:
+    return format(Decimal(repr(value)), "f")
 
 
 def _in_largest_unit(value: float, units: Sequence[tuple[int, str]]) -> str | None:
