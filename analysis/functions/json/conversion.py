@@ -90,7 +90,10 @@ def json_scalar(value: Expr) -> Expr:
     if type.is_float:
         return apply("json_of_double", types.JSON, as_text(as_double(value)))
     if type.is_number or type.kind is Kind.YEAR:
-        return cast(as_text(cast(value, replace(type, zerofill=False))), types.JSON)
+        # An average keeps the digits that it does not show.
+        length, scale = type.length + type.hidden, type.carried_scale
+        plain = replace(type, length=length, scale=scale, hidden=0, zerofill=False)
+        return cast(as_text(cast(value, plain)), types.JSON)
     if type.is_temporal and type.kind is not Kind.DATE:
         value = cast(value, replace(type, scale=6))
     return apply("json_quote", types.JSON, as_text(value))

@@ -125,7 +125,7 @@ def test_date_trunc_keeps_the_type(one_row):
         ("array_map((x, y) -> x, a)", 1210, "one array for each"),
         ("array_map((x, y) -> x, a, [1])", 1210, "same size"),
         ("array_map(x -> (SELECT 1), a)", 1235, "subquery"),
-        ("array_range(id * 1000000000)", 1210, "at most"),
+        ("array_range(id * 1000000)", 1210, "at most"),
         ("regexp_extract(s, '(', 0)", 3688, "regular expression"),
         ("hll_hash(s)", 1235, "HLL_HASH"),
     ],

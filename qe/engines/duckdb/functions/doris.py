@@ -63,10 +63,11 @@ PRIMITIVES: dict[str, Lowering] = {
     "ends_with": "ends_with({0}, {1})",
     "regexp_group": _regexp_group,
     "array": "CAST([{args}] AS {type})",
-    "array_range": f"CASE WHEN {{2}} <= 0 THEN NULL WHEN (CAST({{1}} AS DOUBLE) - {{0}}) / {{2}} "
-    f"> {_MOST_ELEMENTS} THEN {_TOO_MANY} ELSE range({{0}}, {{1}}, {{2}}) END",
-    "array_repeat": f"CASE WHEN {{1}} > {_MOST_ELEMENTS} THEN {_TOO_MANY} "
-    "ELSE CAST(repeat([{0}], {1}) AS {type}) END",
+    "array_range": "range({0}, {1}, CASE WHEN {2} <= 0 THEN NULL "
+    f"WHEN (CAST({{1}} AS DOUBLE) - {{0}}) / {{2}} > {_MOST_ELEMENTS} THEN {_TOO_MANY} "
+    "ELSE {2} END)",
+    "array_repeat": f"CAST(repeat([{{0}}], CASE WHEN {{1}} > {_MOST_ELEMENTS} THEN {_TOO_MANY} "
+    "ELSE {1} END) AS {type})",
     "array_size": "len({0})",
     "element_at": "list_extract({0}, {1})",
     "array_slice": "CASE WHEN {1} = 0 OR {1} < -len({0}) OR {2} <= 0 THEN list_slice({0}, 1, 0) "

@@ -7,7 +7,9 @@ from analysis.functions.arguments import constant, constant_integer
 from qe.engines.duckdb.templates import clamp, in_python, let, separated
 from qe.engines.scalar import Lowering, placeholders
 
-_LONGEST = 2**26  # bytes: as in MySQL, a result that no packet could hold is NULL
+# As in MySQL, a result that no packet could hold is NULL. The test goes on the count, not around
+# the call: DuckDB computes a call on constants even in a branch that is never taken.
+_LONGEST = 2**26
 _FAR = 2**31 - 1  # past the end of any string, and not too far for DuckDB
 
 
@@ -57,11 +59,8 @@ def _trim(builtin: str, pattern: str) -> Lowering:
 
 
 def _pad(builtin: str) -> str:
-    return (
-        f"CASE WHEN {{1}} NOT BETWEEN 0 AND {_LONGEST} THEN NULL "
-        "WHEN {2} = '' AND {1} > length({0}) THEN {0} "
-        f"ELSE {builtin}({{0}}, CAST({{1}} AS INTEGER), {{2}}) END"
-    )
+    length = f"CASE WHEN {{1}} BETWEEN 0 AND {_LONGEST} THEN CAST({{1}} AS INTEGER) END"
+    return f"CASE WHEN {{2}} = '' THEN left({{0}}, {length}) ELSE {builtin}({{0}}, {length}, {{2}}) END"
 
 
 def _bit(bits: str, position: str | int) -> str:
@@ -115,8 +114,8 @@ PRIMITIVES: dict[str, Lowering] = {
     "trim_both": _trim("trim", "^(?:#)*(.*?)(?:#)*$"),
     "lpad": _pad("lpad"),
     "rpad": _pad("rpad"),
-    "repeat": f"CASE WHEN strlen({{0}}) * CAST({{1}} AS DOUBLE) <= {_LONGEST} "
-    f"THEN repeat({{0}}, least({{1}}, {_LONGEST})) END",
+    "repeat": f"repeat({{0}}, CASE WHEN strlen({{0}}) * CAST({{1}} AS DOUBLE) <= {_LONGEST} "
+    f"THEN least({{1}}, {_LONGEST}) END)",
     "replace": "replace({0}, {1}, {2})",
     "insert": "CASE WHEN {1} IS NULL OR {2} IS NULL OR {3} IS NULL THEN NULL "
     "WHEN {1} NOT BETWEEN 1 AND length({0}) THEN {0} "
