@@ -24,6 +24,7 @@ from analysis.functions.dates.operands import (
     temporal_kind,
 )
 from analysis.functions.literals import literal_of
+from analysis.functions.refusals import REFUSALS
 from analysis.functions.registry import (
     apply,
     call,
@@ -32,7 +33,6 @@ from analysis.functions.registry import (
     syntax_function,
     wrong_argument_count,
 )
-from analysis.functions.refusals import REFUSALS
 from analysis.syntax import nodes
 from analysis.types import Kind, SqlType
 

@@ -15,8 +15,8 @@ from analysis.functions.coercion import as_text, as_time
 from analysis.functions.dates.operands import moment
 from analysis.functions.dates.reading import pieces_of, read_moment, read_time
 from analysis.functions.literals import literal_of, text_literal
-from analysis.functions.registry import apply, call, folds, function, syntax_function
 from analysis.functions.refusals import REFUSALS
+from analysis.functions.registry import apply, call, folds, function, syntax_function
 from analysis.syntax import nodes
 from analysis.types import Kind, SqlType
 

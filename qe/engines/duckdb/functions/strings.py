@@ -60,7 +60,8 @@ def _trim(builtin: str, pattern: str) -> Lowering:
 
 def _pad(builtin: str) -> str:
     length = f"CASE WHEN {{1}} BETWEEN 0 AND {_LONGEST} THEN CAST({{1}} AS INTEGER) END"
-    return f"CASE WHEN {{2}} = '' THEN left({{0}}, {length}) ELSE {builtin}({{0}}, {length}, {{2}}) END"
+    padded = f"{builtin}({{0}}, {length}, {{2}})"
+    return f"CASE WHEN {{2}} = '' THEN left({{0}}, {length}) ELSE {padded} END"
 
 
 def _bit(bits: str, position: str | int) -> str:
@@ -118,7 +119,8 @@ PRIMITIVES: dict[str, Lowering] = {
     f"THEN least({{1}}, {_LONGEST}) END)",
     "replace": "replace({0}, {1}, {2})",
     "insert": "CASE WHEN {1} IS NULL OR {2} IS NULL OR {3} IS NULL THEN NULL "
-    "WHEN {1} NOT BETWEEN 1 AND length({0}) THEN {0} "
+    # MySQL appends at the place after the last character, unless that is past the last byte.
+    "WHEN {1} NOT BETWEEN 1 AND least(strlen({0}), length({0}) + 1) THEN {0} "
     "WHEN {2} NOT BETWEEN 0 AND length({0}) THEN left({0}, {1} - 1) || {3} "
     "ELSE left({0}, {1} - 1) || {3} || substring({0}, {1} + {2}) END",
     "quote": _quote,
