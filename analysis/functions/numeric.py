@@ -167,8 +167,8 @@ _SEPARATORS = {
 
 @function("FORMAT")
 def format_(analyzer: Analyzer, value: Expr, places: Expr, locale: Expr | None = None) -> Expr:
-    name = "en_US" if locale is None else constant(as_text(locale))
-    separators = _SEPARATORS.get(str(name).lower())
+    name = "en_US" if locale is None else str(constant(as_text(locale)) or "")
+    separators = _SEPARATORS.get(name.lower())
     if separators is None:
         raise unsupported(f"FORMAT in the locale {name or 'of an expression'}")
     number = _number(value)

@@ -75,11 +75,15 @@ def _add_months(type: SqlType, start: dt.date, months: int) -> dt.date:
 
 @folds("add_days")
 def _add_days(type: SqlType, start: dt.date, days: int) -> dt.date:
-    return _add_microseconds(type, start, days * DAY)
+    return _later(start, days * DAY)
 
 
 @folds("add_microseconds")
 def _add_microseconds(type: SqlType, start: dt.date, amount: int) -> dt.date:
+    return _later(start, amount)
+
+
+def _later(start: dt.date, amount: int) -> dt.date:
     try:
         return start + dt.timedelta(microseconds=amount)
     except OverflowError:

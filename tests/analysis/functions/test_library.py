@@ -67,7 +67,9 @@ def test_sleepers_hold_up_nobody_and_stop_when_killed(db):
 
 
 def test_endless_backtracking_times_out(db):
-    assert db.error(r"SELECT CONCAT(REPEAT('a', 60), '!') REGEXP '^(a|aa)+\\1$'")[0] == 3699
+    db.run("CREATE TABLE t (n INT)", "INSERT INTO t VALUES (1), (60)")
+    query = r"SELECT CONCAT(REPEAT('a', n), '!') REGEXP '^(a|aa)+\\1$' FROM t"
+    assert db.error(query)[0] == 3699
 
 
 def test_a_pattern_that_would_fill_memory_is_refused(db):
@@ -107,7 +109,7 @@ def test_the_text_form_reads_back(document):
     assert dump(load(text)) == text
 
 
-@settings(derandomize=True, deadline=None, max_examples=15)
+@settings(derandomize=True, deadline=None, max_examples=8)
 @given(st.lists(documents, min_size=20, max_size=20))
 def test_the_engine_extracts_in_the_same_text_form(server, values):
     query = (

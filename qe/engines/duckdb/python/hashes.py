@@ -8,7 +8,7 @@ import zlib
 from typing import Any
 
 from cryptography.hazmat.primitives import padding
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext, algorithms, modes
 
 from analysis.errors import Er, SqlError
 from qe.engines.duckdb.python_functions import python_function
@@ -53,7 +53,7 @@ def _cipher(function: str, secret: bytes, bits: int, vector: bytes | None) -> Ci
 @python_function("BLOB")
 def aes_encrypt(data: bytes, secret: bytes, bits: int, vector: bytes | None = None) -> bytes:
     padder = padding.PKCS7(8 * _BLOCK).padder()
-    encryptor = _cipher("aes_encrypt", secret, bits, vector).encryptor()
+    encryptor: CipherContext = _cipher("aes_encrypt", secret, bits, vector).encryptor()
     return encryptor.update(padder.update(data) + padder.finalize()) + encryptor.finalize()
 
 
