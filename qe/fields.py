@@ -21,7 +21,6 @@ _TYPES = {
     Kind.MEDIUMINT: ColumnType.INT24,
     Kind.INT: ColumnType.LONG,
     Kind.BIGINT: ColumnType.LONGLONG,
-    Kind.LARGEINT: ColumnType.NEWDECIMAL,
     Kind.DECIMAL: ColumnType.NEWDECIMAL,
     Kind.FLOAT: ColumnType.FLOAT,
     Kind.DOUBLE: ColumnType.DOUBLE,
@@ -70,7 +69,8 @@ def field_of(column: Column) -> Field:
 
 
 def _length(type: SqlType) -> int:
-    return type.display_width or text_length(type)
+    signed_medium = type.kind is Kind.MEDIUMINT and not type.unsigned
+    return type.display_width or text_length(type) + signed_medium
 
 
 def _type_flags(type: SqlType, *, computed: bool) -> int:

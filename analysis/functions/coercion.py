@@ -74,8 +74,8 @@ def presented(expr: Expr) -> Expr:
     type = expr.type
     if type.kind is Kind.BOOL:
         return cast(expr, types.SqlType(Kind.BIGINT, 1))
-    if type.kind in (Kind.ARRAY, Kind.BITMAP):
+    if type.kind in (Kind.ARRAY, Kind.BITMAP, Kind.LARGEINT):
         return as_text(expr)
-    if type.zerofill or type.kind is Kind.LARGEINT or has_mixed_scales(expr):
+    if type.zerofill or has_mixed_scales(expr):
         return Call(settled(expr).type, "printed", (as_text(expr),))
     return settled(expr)

@@ -73,7 +73,9 @@ class Generator:
     def expression(self, sort, leaf, depth):
         while sort in forms.UNIONS:
             sort = self.pick(forms.UNIONS[sort])
-        if sort == "bool" or (sort in forms.FORMS and depth > 0 and self.chance.random() < 0.75):
+        if sort not in LITERALS or (
+            sort in forms.FORMS and depth > 0 and self.chance.random() < 0.75
+        ):
             choices = forms.FORMS[sort]
             simple = [form for form in choices if "<bool>" not in form and "numeric" not in form]
             return self.fill(self.pick(choices if depth > 0 else simple), leaf, depth, sort)

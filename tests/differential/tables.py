@@ -16,6 +16,13 @@ COLUMNS = {
     "datetime": {"dt": "DATETIME", "df": "DATETIME(3)"},
     "time": {"t": "TIME"},
     "json": {"j": "JSON"},
+    "wide": {"w": "DECIMAL(24,9)"},
+    "single": {"fl": "FLOAT"},
+    "year": {"y": "YEAR"},
+    "bits": {"bt": "BIT(6)"},
+    "set": {"st": "SET('a','b','c')"},
+    "bytes": {"vb": "VARBINARY(12)"},
+    "stamp": {"ts": "TIMESTAMP(1) NULL"},
 }
 
 _WORDS = ["a", "A", "á", "ab", "AB", "b", "a ", "Éa", "ea", "", "z"]
@@ -42,6 +49,13 @@ LITERALS = {
     "datetime": [f"TIMESTAMP '{day} {clock}'" for day in _DAYS for clock in _CLOCKS],
     "time": [f"TIME '{clock}'" for clock in [*_CLOCKS, "-01:30:00", "100:00:01"]],
     "json": [f"CAST('{document}' AS JSON)" for document in _DOCUMENTS],
+    "wide": ["123456789012.345678901", "-0.000000007", "1.000000001", "98765.4321"],
+    "single": ["1.1e0", "0.25e0", "-3e0", "1234567e0"],
+    "year": ["2024", "1999", "2021"],
+    "bits": ["0", "1", "7", "49"],
+    "set": _quoted(["", "a", "a,b,c", "b,c"]),
+    "bytes": [f"_binary '{word}'" for word in ("a", "A", "ab", "", "12", "a ")],
+    "stamp": [f"TIMESTAMP '{day} 12:30:45.5'" for day in _DAYS],
     # Only ever literals
     "small": ["0", "1", "2", "3", "-1", "-2", "5"],
     "places": ["0", "1", "2", "-1", "3"],
