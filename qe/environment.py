@@ -14,7 +14,7 @@ from analysis.environment import Facts, VariableValue
 from analysis.errors import Condition, Er, SqlError
 from analysis.statement import BoundStatement, Statement
 from qe.catalog_view import CatalogView
-from qe.security.concealment import concealed
+from qe.security.concealment import concealed, require_visible
 from qe.variables.definitions import VARIABLES, canonical_name
 
 if TYPE_CHECKING:
@@ -52,9 +52,11 @@ class ConnectionEnvironment:
 
     def analyze(self, statement: Statement, parameters: Sequence[Expr] = ()) -> BoundStatement:
         try:
-            return statement.analyze(Analyzer(self, parameters))
+            bound = statement.analyze(Analyzer(self, parameters))
         except SqlError as error:
             raise concealed(self._context, statement, error) from None
+        require_visible(self._context, statement, bound)
+        return bound
 
     def variable(self, name: str, scope: str | None = None) -> VariableValue:
         name = canonical_name(name)
