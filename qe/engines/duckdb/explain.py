@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from analysis.access import full_name
 from analysis.bound.queries import Cte, Query, TableScan
-from analysis.catalog.schema import Table
+from analysis.catalog.schema import Storage, Table
 from analysis.tree import find
 from qe.engines.duckdb.lowering import DuckQueryWriter
 from qe.engines.engine import PlanNode
@@ -17,14 +18,15 @@ from qe.engines.lowering import name_list
 from qe.explain.wording import Wording
 
 _STRING = r"'(?:[^']|'')*'"
-_ENGINE_NAME = re.compile(rf'{_STRING}|(?:"?\b(?:memory|main|[sg]\d*)"?\.)*(\b[vcw]|#)(\d+)\b')
+_ENGINE_NAME = re.compile(rf'{_STRING}|(?:"?\b(?:memory|main|[sg]\d*)"?\.)*(\b[vc]|#)(\d+)\b')
 # A projection of these alone only reorders columns, or packs them for a sort or a hash table.
 _PASSED_ON = re.compile(r"#\d+|CAST\(#\d+ AS \w+\)|__internal_(de)?compress\w+\(#\d+[^()]*\)")
 
 _OPERATORS = {
     "SEQ_SCAN": "Scan",
     "TABLE_SCAN": "Scan",
-    "ARROW_SCAN": "Scan",
+    "PYTHON_ARROW_SCAN": "Scan",
+    "COLUMN_DATA_SCAN": "Values",
     "PROJECTION": "Select",
     "ORDER_BY": "Sort",
     "TOP_N": "Top N",
@@ -36,9 +38,22 @@ _OPERATORS = {
     "REC_CTE": "Recursive CTE",
     "REC_CTE_SCAN": "Recursive CTE Scan",
 }
-_DETAILS = {"Join Type": "type", "Expression": "condition", "Order By": "keys", "Groups": "keys"}
-_DETAILS |= {"Projections": "columns", "Conditions": "condition", "CTE Name": "name"}
-_HIDDEN_DETAILS = {"Estimated Cardinality", "Table", "Type", "Function", "Filename(s)"}
+# The engine says much about its own workings. These are what a user can act on.
+_DETAILS = {
+    "Join Type": "type",
+    "Conditions": "condition",
+    "Condition": "condition",
+    "Expression": "condition",
+    "Filters": "filters",
+    "Projections": "columns",
+    "Groups": "keys",
+    "Aggregates": "aggregates",
+    "Order By": "keys",
+    "Top": "limit",
+    "Limit": "limit",
+    "Offset": "offset",
+}
+_LONGEST_STRING = 60
 _WRAPPERS = {"RESULT_COLLECTOR", "EXPLAIN_ANALYZE"}
 _GATHERING = re.compile(r"JOIN|CROSS_PRODUCT|GROUP_BY|AGGREGATE|ORDER_BY|TOP_N|^WINDOW")
 _KEEP_COLUMNS = {"ORDER_BY", "TOP_N", "LIMIT", "STREAMING_LIMIT"}
@@ -63,53 +78,60 @@ def explain(run_sql: Callable[[str], str], query: Query, *, run: bool) -> PlanNo
     return _Translator(query).operator(top).plan
 
 
+@dataclass(frozen=True, slots=True)
 class _Translated:
-    def __init__(self, plan: PlanNode, outputs: list[str], table: Table | None) -> None:
-        self.plan = plan
-        self.outputs = outputs  # what `#0`, `#1`... mean to its parent, as far as is known
-        self.table = table  # the only one beneath it, if that is so
+    plan: PlanNode
+    outputs: list[str]  # what `#0`, `#1`... mean to its parent, as far as is known
+    table: Table | None  # the only one beneath it, if that is so
 
 
 class _Translator:
     def __init__(self, query: Query) -> None:
         self._words = Wording(query)
         self._tables = {f"t{scan.table.id}": scan.table for scan in find(query, TableScan)}
-        self._ctes = {cte.id: cte.name for cte in find(query, Cte)}
+        self._ctes = {f"w{cte.id}": cte.name for cte in find(query, Cte)}
+        self._cte_names: dict[str, str] = {}  # by the engine's own number
 
     def operator(self, node: dict[str, Any]) -> _Translated:
         name, info = node["name"].strip(), node.get("extra_info", {})
+        scanned = self._scanned(name, info)
+        details = {"table": full_name(scanned)} if scanned else self._cte_details(info)
         inputs = [self.operator(child) for child in node.get("children", ())]
         only = inputs[0] if len(inputs) == 1 else None
-        scanned = self._tables.get(str(info.get("Table")).rpartition(".")[2].strip('"'))
-        table = scanned or (only.table if only else None)
-        positions = only.outputs if only else []
-        listed = {
-            key: [self._reworded(text, positions, table) for text in _as_list(value)]
-            for key, value in info.items()
-            if key not in _HIDDEN_DETAILS
-        }
-        outputs = listed.get("Projections", []) if name == "PROJECTION" or scanned else []
-        outputs = outputs or listed.get("Groups", []) + listed.get("Aggregates", [])
-        if name in _KEEP_COLUMNS:
-            outputs = positions
+        table, positions = (only.table, only.outputs) if only else (scanned, [])
         if only and name == "PROJECTION" and _only_passes_on(info):
             return _Translated(only.plan, _passed_on(info, positions), table)
 
-        details = {"table": full_name(scanned)} if scanned else {}
+        listed = {
+            key: [self._reworded(text, positions, table) for text in _as_list(value)]
+            for key, value in info.items()
+            if key in _DETAILS
+        }
+        if len(inputs) == 2 and "Conditions" in listed:
+            listed["Conditions"] = [_between(text, *inputs) for text in listed["Conditions"]]
         for key, texts in listed.items():
-            between = " AND " if key in ("Conditions", "Filters") else ", "
-            details[_DETAILS.get(key, key.lower())] = between.join(texts)
-        estimate = str(info.get("Estimated Cardinality", ""))
-        plan = PlanNode(
-            _OPERATORS.get(name) or name.replace("_", " ").title(),
-            details,
-            [each.plan for each in inputs],
-            estimated_rows=int(estimate) if estimate.isdigit() else None,
-            rows=node.get("intermediate_rows"),
-            milliseconds=node["timing"] * 1000 if "timing" in node else None,
-            ends_stage=bool(_GATHERING.search(name)),
-        )
-        return _Translated(plan, outputs, table)
+            details[_DETAILS[key]] = (" AND " if key in ("Conditions", "Filters") else ", ").join(
+                texts
+            )
+        outputs = listed.get("Groups", []) + listed.get("Aggregates", [])
+        if name == "PROJECTION" or scanned:
+            outputs = listed.get("Projections", [])
+        plan = _plan_node(name, node, details, [each.plan for each in inputs])
+        return _Translated(plan, positions if name in _KEEP_COLUMNS else outputs, table)
+
+    def _scanned(self, name: str, info: dict[str, Any]) -> Table | None:
+        if name != "PYTHON_ARROW_SCAN":
+            return self._tables.get(str(info.get("Table")).rpartition(".")[2].strip('"'))
+        handed_in = [table for table in self._tables.values() if table.storage is Storage.SYSTEM]
+        return handed_in[0] if len(handed_in) == 1 else None
+
+    def _cte_details(self, info: dict[str, Any]) -> dict[str, str]:
+        """The engine makes CTEs of its own, for rows that a plan uses twice."""
+        if "CTE Name" in info:
+            name = self._ctes.get(info["CTE Name"], f"shared rows {len(self._cte_names) + 1}")
+            self._cte_names[str(info.get("Table Index"))] = name
+            return {"name": name}
+        return {"name": self._cte_names.get(str(info.get("CTE Index")), "")}
 
     def _reworded(self, text: str, positions: list[str], table: Table | None) -> str:
         def users_name(match: re.Match[str]) -> str:
@@ -118,8 +140,8 @@ class _Translator:
                 return self._words.column(self._words.columns[number])
             if kind == "#" and number < len(positions):
                 return positions[number]
-            if kind == "w" and number in self._ctes:
-                return self._ctes[number]
+            if kind is None and len(match[0]) > _LONGEST_STRING:
+                return f"{match[0][:_LONGEST_STRING]}...'"
             if kind == "c":
                 return self._stored_name(number, table)
             return match[0]
@@ -131,6 +153,31 @@ class _Translator:
         tables = [table] if table else self._tables.values()
         names = [c.name for each in tables for c in each.columns if c.id == column_id]
         return "|".join(dict.fromkeys(names)) or f"c{column_id}"
+
+
+def _plan_node(
+    name: str, node: dict[str, Any], details: dict[str, str], children: list[PlanNode]
+) -> PlanNode:
+    estimate = str(node.get("extra_info", {}).get("Estimated Cardinality", ""))
+    return PlanNode(
+        _OPERATORS.get(name) or name.replace("_", " ").title(),
+        details,
+        children,
+        estimated_rows=int(estimate) if estimate.isdigit() else None,
+        rows=node.get("intermediate_rows"),
+        milliseconds=node["timing"] * 1000 if "timing" in node else None,
+        ends_stage=bool(_GATHERING.search(name)),
+    )
+
+
+def _between(condition: str, left: _Translated, right: _Translated) -> str:
+    """In a join's `#0 = #1`, each side counts the columns of its own input."""
+
+    def name(match: re.Match[str]) -> str:
+        outputs = (right if match.start() else left).outputs
+        return outputs[int(match[0][1:])] if int(match[0][1:]) < len(outputs) else match[0]
+
+    return re.sub(r"^#\d+|#\d+$", name, condition)
 
 
 def _as_list(value: object) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from analysis.bound.expressions import Column, Exists, Expr, Quantified, ScalarSubquery
 from analysis.bound.queries import FIRST_ROW, GROUPING, Query, Select, Unnest
-from analysis.catalog.schema import Table, TableColumn
+from analysis.catalog.schema import Storage, Table, TableColumn
 from analysis.errors import Er
 from qe.engines.duckdb.scalar import DuckScalarWriter
 from qe.engines.duckdb.templates import error
@@ -47,7 +47,10 @@ class DuckQueryWriter(QueryWriter):
         return f"invoke(lambda r: CASE WHEN r.n > 1 THEN {_SECOND_ROW} ELSE r.v END, {found})"
 
     def table_name(self, table: Table) -> str:
-        return f"t{table.id}"
+        if table.storage is not Storage.SYSTEM:
+            return f"t{table.id}"
+        # Rows that are handed in have their columns in order, under any names.
+        return f"(FROM t{table.id} AS s({', '.join(map(self.column_name, table.columns))}))"
 
     def column_name(self, column: TableColumn) -> str:
         return f"c{column.id}"

@@ -1,0 +1,77 @@
+"""`portico lineage`."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture
+def lineage(tmp_path):
+    (tmp_path / "ddl.sql").write_text("CREATE DATABASE d; USE d; CREATE TABLE a (x INT, y INT);")
+    (tmp_path / "etl").mkdir()
+
+    def run(scripts, *options):
+        for name, script in scripts.items():
+            (tmp_path / "etl" / name).write_text(script, encoding="utf-8")
+        files = ["--schema", str(tmp_path / "ddl.sql"), str(tmp_path / "etl")]
+        command = [sys.executable, "-m", "fe", "lineage", *files, *options]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+        done.stdout = done.stdout.replace(f"{tmp_path}/etl/", "")
+        done.stderr = done.stderr.replace(f"{tmp_path}/etl/", "")
+        return done
+
+    return run
+
+
+COPY = {"1.sql": "CREATE TABLE b AS SELECT x, 1 AS one FROM a WHERE y > 0"}
+
+
+def test_scripts_see_earlier_definitions_and_failures_stop_nothing(lineage):
+    second = (
+        "\ufeff-- a note\r\n\r\nSELECT nope\nFROM b;\n/* c */ SELEC 1;;\nUPDATE a, b SET y = b.x;"
+    )
+    done = lineage({"1.sql": "CREATE TABLE b AS SELECT x FROM a", "2.sql": second})
+    assert [line.split() for line in done.stdout.splitlines()] == [
+        ["file", "line", "target_table", "target_column", "source", "kind"],
+        ["1.sql", "1", "d.b", "x", "d.a.x", "DIRECT"],
+        ["2.sql", "6", "d.a", "y", "d.b.x", "DIRECT"],
+    ]
+    unknown, syntax = done.stderr.splitlines()
+    assert unknown == "2.sql:3: error 1054: Unknown column 'nope' in 'field list'"
+    assert syntax.startswith("2.sql:5: error 1064")
+    assert done.returncode == 1
+
+
+def test_several_processes_give_the_statements_in_order(lineage):
+    script = "".join(f"SELECT x AS c{n} FROM a;\n" for n in range(1, 121))
+    done = lineage({"1.sql": script}, "--format", "json", "--jobs", "2")
+    rows = [(row["line"], row["target_column"], row["source"]) for row in json.loads(done.stdout)]
+    assert rows == [(n, f"c{n}", "d.a.x") for n in range(1, 121)]
+    assert done.returncode == 0
+
+
+def test_graphviz(lineage):
+    graph = lineage(COPY | {"2.sql": 'SELECT x AS `"];` FROM b'}, "--format", "graphviz").stdout
+    assert '"d.a.x" -> "d.b.x";' in graph
+    assert '"d.a.y" -> "d.b.x" [style=dashed];' in graph
+    assert r'"d.b.x" -> "2.sql:1.\"];";' in graph
+
+
+def test_openlineage(lineage):
+    event = json.loads(lineage(COPY, "--format", "openlineage").stdout)
+    assert event["inputs"] == [{"namespace": "portico", "name": "d.a"}]
+    [output] = event["outputs"]
+    inputs = output["facets"]["columnLineage"]["fields"]["x"]["inputFields"]
+    assert output["name"] == "d.b"
+    assert [(each["name"], each["field"], each["transformations"]) for each in inputs] == [
+        ("d.a", "x", [{"type": "DIRECT"}]),
+        ("d.a", "y", [{"type": "INDIRECT"}]),
+    ]
+
+
+def test_a_missing_file_is_reported(lineage):
+    done = lineage(COPY, "absent.sql")
+    assert (done.returncode, done.stderr) == (1, "absent.sql: No such file or directory\n")
+    assert "d.b" in done.stdout
