@@ -10,6 +10,7 @@ from decimal import Decimal
 from analysis import types
 from analysis.bound.expressions import (
     Call,
+    Case,
     Cast,
     ColumnRef,
     Expr,
@@ -32,11 +33,19 @@ _FEW_NODES = 16
 def cast(expr: Expr, type: SqlType) -> Expr:
     """A plain cast: to a wider type, to fewer decimals, or to another name for the same value."""
     type = type.with_nullable(expr.type.nullable)
-    if type == expr.type:
+    if type == expr.type and not has_mixed_scales(expr):
         return expr
     if isinstance(expr, Literal) and _fits(value := _cast_value(expr.value, type), type):
         return Literal(type, value)
     return Cast(type, expr)
+
+
+def has_mixed_scales(expr: Expr) -> bool:
+    """A CASE of decimals prints each result with its own number of decimals."""
+    if not isinstance(expr, Case) or expr.type.kind is not Kind.DECIMAL:
+        return False
+    results = [*(then for _, then in expr.branches), expr.otherwise]
+    return any(each.type.scale != expr.type.scale or has_mixed_scales(each) for each in results)
 
 
 def _cast_value(value: Value, type: SqlType) -> Value:

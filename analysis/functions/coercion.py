@@ -5,7 +5,15 @@ from __future__ import annotations
 from analysis import types
 from analysis.analyzer import Analyzer
 from analysis.bound.expressions import Call, Column, Expr, reference
-from analysis.functions.building import cast, conjunction, disjunction, fail, is_null, negation
+from analysis.functions.building import (
+    cast,
+    conjunction,
+    disjunction,
+    fail,
+    has_mixed_scales,
+    is_null,
+    negation,
+)
 from analysis.functions.conversion.comparing import comparable, compare, group_key, sort_key
 from analysis.functions.conversion.numbers import (
     as_condition,
@@ -21,7 +29,6 @@ from analysis.functions.conversion.strings import (
     as_text,
     common_strings,
     fold_case,
-    has_mixed_scales,
     settled,
 )
 from analysis.functions.conversion.temporal import as_date, as_datetime, as_time

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TypeVar
 
 from analysis import types
@@ -10,6 +11,7 @@ from analysis.errors import Er
 from analysis.functions.building import fail, share
 from analysis.functions.conversion.strings import joined
 from analysis.functions.literals import literal_of
+from analysis.functions.refusals import REFUSALS, refusing
 from analysis.functions.registry import apply
 from analysis.tree import Node, rewrite
 
@@ -33,6 +35,8 @@ def _strict(node: Node) -> Node | None:
         return None
     if node.name == "divisor":
         return Call(node.type, "strict_divisor", (strict_arithmetic(node.arguments[0]),))
+    if node.name in REFUSALS:
+        return refusing(replace(node, arguments=tuple(map(strict_arithmetic, node.arguments))))
     if node.name not in _WHOLLY_READ:
         return None
     what, pattern = _WHOLLY_READ[node.name]

@@ -61,7 +61,7 @@ FORMS = {
         "(<bytes> <comparison> <text>)",
         "(<time> <comparison> <int>)",
         "(<json> <comparison> <exact>)",
-        "(<json> <comparison> <text>)",
+        "(<json> <comparison> CONVERT(<text> USING utf8mb4))",
         "(<number> IN (<text>, <number>))",
         *_each("(<bool> @ <bool>)", "AND", "OR", "XOR", "AND", "OR"),
         *_each("(NOT <@>)", "bool", "numeric"),

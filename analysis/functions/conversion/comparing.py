@@ -101,10 +101,12 @@ def _against(expr: Expr, other: SqlType) -> Expr:
             whole = number == number.to_integral_value()
             if whole or other.kind is Kind.DECIMAL:
                 expr = literal_of(int(number) if whole else number)
-    if isinstance(expr.value, float) and other.is_integer and expr.value.is_integer():
+    integral = other.is_integer or other.kind is Kind.YEAR
+    if isinstance(expr.value, float) and integral and expr.value.is_integer():
         expr = literal_of(int(expr.value)) if abs(expr.value) < 2**63 else expr
-    if other.kind is Kind.YEAR and isinstance(expr.value, int) and 0 < expr.value < 100:
-        return literal_of(expr.value + (2000 if expr.value < 70 else 1900))
+    year = expr.value
+    if other.kind is Kind.YEAR and isinstance(year, int | Decimal) and year in range(1, 100):
+        return literal_of(int(year) + (2000 if year < 70 else 1900))
     return expr
 
 

@@ -11,7 +11,7 @@ from analysis import types
 from analysis.bound.expressions import Case, Column, Expr, Lambda, Literal, reference
 from analysis.collations import CHARSETS, COLLATIONS, Order, charset_of, collation_of, merge
 from analysis.errors import Er, SqlError
-from analysis.functions.building import cast, first_present
+from analysis.functions.building import cast, first_present, has_mixed_scales
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, folds
 from analysis.types import BINARY, DEFAULT_COLLATION, Coercibility, Kind, SqlType
@@ -58,14 +58,6 @@ def as_string(expr: Expr) -> Expr:
         width = source.display_width or types.text_length(source)
         return apply("zero_padded", type, digits, literal_of(width))
     return _printed(expr, type)
-
-
-def has_mixed_scales(expr: Expr) -> bool:
-    """A CASE of decimals prints each result with its own number of decimals."""
-    if not isinstance(expr, Case) or expr.type.kind is not Kind.DECIMAL:
-        return False
-    results = [*(then for _, then in expr.branches), expr.otherwise]
-    return any(each.type.scale != expr.type.scale or has_mixed_scales(each) for each in results)
 
 
 def _printed(expr: Expr, type: SqlType) -> Expr:

@@ -85,7 +85,7 @@ def coerce(expr: Expr, type: SqlType) -> Expr:
     """The expression as a value of the type. A string is not cut, nor an integer checked."""
     source = expr.type
     if source.with_nullable(type.nullable) == type:
-        return expr
+        return cast(expr, type)
     if source.kind is Kind.NULL:
         return cast(expr, type)
     if type.is_string:
