@@ -43,7 +43,7 @@ def tool(name, client, *options, script=b""):
     address = ["--no-defaults", "-h127.0.0.1", f"-P{client.server.port}", "-uroot"]
     command = [program(name), *address, "--default-character-set=utf8mb4", *options]
     done = subprocess.run([*command, client.database], input=script, capture_output=True)
-    assert "--force" in options or (done.returncode, done.stderr) == (0, b"")
+    assert "--force" in options or not (done.returncode or done.stderr), done.stderr
     return done
 
 

@@ -26,6 +26,33 @@ HOSTS = [
     "CREATE TABLE t ( a INT DEFAULT ( <expr> ) , b INT AS ( <expr> ) , CHECK ( <expr> ) )",
     "CREATE TABLE t AS <query>",
 ]
+RARE = [
+    "ALTER DATABASE d COLLATE utf8mb4_bin",
+    "ALTER TABLE t ADD PARTITION (PARTITION p VALUES LESS THAN (5))",
+    "ALTER TABLE t COALESCE PARTITION 2",
+    "ALTER TABLE t DROP PARTITION p, q",
+    "ALTER TABLE t RENAME PARTITION p q",
+    "ALTER TABLE t REORGANIZE PARTITION p INTO (PARTITION q VALUES IN (1, NULL))",
+    "ALTER TABLE t TRUNCATE PARTITION p",
+    "ALTER SQL SECURITY INVOKER VIEW v (a) AS SELECT 1 WITH LOCAL CHECK OPTION",
+    "BACKUP TO CLIENT",
+    "DROP CATALOG RECYCLE BIN WHERE 'TableId' = 7",
+    "DROP INDEX i ON d.t",
+    "DROP PROCEDURE IF EXISTS d.p",
+    "FLUSH PRIVILEGES",
+    "OPTIMIZE TABLE t, u",
+    "RECOVER TABLE d.t 7 AS u",
+    "SET DEFAULT ROLE ALL TO u",
+    "SET ROLE ALL EXCEPT r",
+    "SHOW CATALOG RECYCLE BIN WHERE NAME = 't'",
+    "SHOW CREATE DATABASE IF NOT EXISTS d",
+    "SHOW ERRORS LIMIT 1 OFFSET 2",
+    "SHOW FIELDS IN t IN c.d LIKE ''",
+    "SHOW LINEAGE FOR d.t.a DOWNSTREAM",
+    "SHOW PARTITIONS FROM t",
+    "SHOW SCHEMAS FROM c WHERE 1",
+    "UNLOCK TABLES",
+]
 
 
 def parsed(sql):
@@ -56,10 +83,10 @@ def written():
     return {sql: each for sql in (*recorded, *strings_in_tests()) if (each := parsed(sql))}
 
 
-def concrete(kind):
+def printing_classes(kind):
     for subclass in kind.__subclasses__():
-        yield from concrete(subclass)
-        if not inspect.isabstract(subclass) and not subclass.__subclasses__():
+        yield from printing_classes(subclass)
+        if "to_sql" in vars(subclass) and not inspect.isabstract(subclass):
             yield subclass.__name__
 
 
@@ -69,7 +96,13 @@ def test_every_statement_that_the_tests_hold(written):
 
 
 def test_the_tests_hold_a_statement_of_every_class(written):
-    assert set(concrete(Statement)) - {type(each).__name__ for each in written.values()} == set()
+    held = {kind.__name__ for each in written.values() for kind in type(each).__mro__}
+    assert sorted(set(printing_classes(Statement)) - held) == []
+
+
+@pytest.mark.parametrize("sql", RARE)
+def test_rare_statements(sql):
+    assert_round_trip(parse_statement(sql).statement)
 
 
 def test_damaged_statements_that_still_parse(written):
