@@ -86,12 +86,16 @@ def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         address = socket.getaddrinfo(host, port, family, socket.SOCK_STREAM)[0][4]
-        return socket.create_server(address, family=family, backlog=socket.SOMAXCONN)
+        listening = socket.create_server(address, family=family, backlog=socket.SOMAXCONN)
     except UnicodeError as error:
         raise CommandError(f"cannot listen on {host}: it is not a host name") from error
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise CommandError(f"cannot listen on {host}:{port}: {cause}") from error
+    # Accepted sockets inherit both.
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    listening.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    return listening
 
 
 def _open(settings: Settings) -> ServerState:

@@ -90,7 +90,7 @@ def _parsed(headers: Mapping[str, str], name: str, rule: Callable[[Parser], T]) 
     try:
         parser = Parser(headers[name])
         value = rule(parser)
-        if not parser.at_end or parser.at(";"):
+        if not parser.at_end or parser.at(";") or parser.parameter_count:
             raise parser.error()
     except SqlError as error:
         raise SqlError(error.code, f"In the header '{name}': {error.message}") from error

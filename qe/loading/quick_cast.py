@@ -37,8 +37,7 @@ def quick_cast(fields: pa.Array, column: Destination) -> pa.Array | None:
 
 def _bytes_of(fields: pa.Array) -> bytes:
     offsets = np.frombuffer(fields.buffers()[1], np.int32, fields.offset + len(fields) + 1)
-    data: bytes = fields.buffers()[2][offsets[fields.offset] : offsets[-1]].to_pybytes()
-    return data
+    return bytes(memoryview(fields.buffers()[2] or b"")[offsets[fields.offset] : offsets[-1]])
 
 
 def _parsed(fields: pa.Array, signs: bytes, type: pa.DataType) -> pa.Array:

@@ -8,7 +8,7 @@ from typing import ClassVar, TypeAlias
 
 from analysis import collations
 from analysis.analyzer import Analyzer
-from analysis.catalog.schema import Properties, Table
+from analysis.catalog.schema import Properties, Storage, Table
 from analysis.errors import Er, SqlError, unsupported
 from analysis.statement import Statement
 from analysis.statements.loading.bound import BoundLoad
@@ -52,8 +52,8 @@ class LoadDataStmt(Statement):
 
     def analyze(self, analyzer: Analyzer) -> BoundLoad:
         table = analyzer.relation(self.table)
-        if not isinstance(table, Table):
-            raise unsupported("loading into a view")
+        if not isinstance(table, Table) or table.storage is Storage.EXTERNAL:
+            raise unsupported("loading into a view or an external table")
         self.layout.check()
         options = load_options(self.properties)
         named = self.charset or str(analyzer.environment.variable("character_set_database"))
