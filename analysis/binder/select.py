@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from analysis.analyzer import Analyzer
-from analysis.binder.clauses.block import AliasScope, Block, HavingScope
+from analysis.binder.clauses.block import AliasScope, Block, HavingScope, has_window
 from analysis.binder.clauses.grouping import apply_grouping, bind_group_by
 from analysis.binder.clauses.items import bind_items
 from analysis.binder.clauses.ordering import bind_limit, bind_order_by, check_distinct_order
@@ -36,6 +36,8 @@ def bind_select(node: nodes.Select, outer: Scope, *, tests_existence: bool = Fal
     bind_group_by(block)
     having = bind_filter(node.having, block.scope(HavingScope, "having clause"))
     qualify = bind_filter(node.qualify, block.scope(AliasScope, "qualify clause", windows=True))
+    if qualify and not any(map(has_window, [qualify, *(item.expr for item in block.items)])):
+        having, qualify = conjunction(filter(None, [having, qualify])), None
     check_named_windows(block)
     order_by = bind_order_by(block)
     limit, offset = bind_limit(node.limit, outer)
@@ -59,8 +61,7 @@ def bind_select(node: nodes.Select, outer: Scope, *, tests_existence: bool = Fal
     if block.is_grouped:
         select = apply_grouping(block, select, check_items=not tests_existence)
     elif having is not None:
-        select = replace(select, where=conjunction([where, having]) if where else having)
-        select = replace(select, having=None)
+        select = replace(select, where=conjunction(filter(None, [where, having])), having=None)
     return _distinct(outer.analyzer, select) if node.distinct else select
 
 
@@ -87,7 +88,8 @@ def _refuse_statement_clauses(node: nodes.Select) -> None:
 
 
 def _distinct(analyzer: Analyzer, select: Select) -> Select:
-    hidden = tuple(key.expr for key in select.order_by if key.expr not in select.items)
+    selected = set(select.items) if select.order_by else ()
+    hidden = tuple(key.expr for key in select.order_by if key.expr not in selected)
     if not hidden and compares_plainly(select.items):
         return replace(select, distinct=True)
     width = len(select.items)

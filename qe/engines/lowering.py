@@ -129,9 +129,11 @@ class QueryWriter(ABC):
         return f"{sql} GROUP BY {name_list(keys)}" if keys else sql
 
     def ordering(self, select: Select) -> str:
+        ordinals = {item: n for n, item in enumerate(select.items, 1)} if select.order_by else {}
+
         def key_sql(key: SortKey) -> str:
-            if key.expr in select.items:  # by position, so that it is computed once
-                return f"{select.items.index(key.expr) + 1}{self._direction(key)}"
+            if key.expr in ordinals:  # by position, so that it is computed once
+                return f"{ordinals[key.expr]}{self._direction(key)}"
             return self.sort_key(key)
 
         sql = f" ORDER BY {', '.join(map(key_sql, select.order_by))}" if select.order_by else ""

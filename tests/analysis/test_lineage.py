@@ -82,8 +82,8 @@ DIRECT = {
     "REPLACE INTO mart.orders (order_id) SELECT refund_id FROM refunds": {
         "order_id": "refunds.refund_id"
     },
-    "INSERT INTO mart.orders (order_id, total) SELECT * FROM (SELECT refund_id, amount FROM refunds)"
-    " new ON DUPLICATE KEY UPDATE buyer = new.amount": {
+    "INSERT INTO mart.orders (order_id, total) SELECT * FROM (SELECT refund_id, amount"
+    " FROM refunds) new ON DUPLICATE KEY UPDATE buyer = new.amount": {
         "order_id": "refunds.refund_id",
         "total": "refunds.amount",
         "buyer": "refunds.amount",

@@ -32,7 +32,8 @@ class _Check:
     def __init__(self, block: Block, select: Select) -> None:
         self._block = block
         self._select = select
-        self._keys = [key.expr for key in block.keys]
+        self._item_ids = set(map(id, select.items))  # which aliases bring into other clauses
+        self._keys = {key.expr for key in block.keys}
 
     def loose_column(self, expr: Expr) -> Column | None:
         if expr in self._keys:
@@ -50,11 +51,14 @@ class _Check:
         """MySQL knows a grouping expression only whole: as an item, a sort key or a window's."""
         if self._block.analyzer.doris_dialect:
             return (part for part in find(expr, Expr) if part in self._keys)
-        wholes = [expr, *self._select.items]
+        wholes = [expr, *(part for part in find(expr, Expr) if id(part) in self._item_ids)]
         for window in (call.over for call in find(expr, Aggregate) if call.over):
             wholes += [*window.partition_by, *(key.expr for key in window.order_by)]
-        forms = [*self._keys, *map(sort_key, self._keys), *map(group_key, self._keys)]
-        return (whole for whole in wholes if whole in forms)
+        return (whole for whole in wholes if whole in self._key_forms)
+
+    @cached_property
+    def _key_forms(self) -> set[Expr]:
+        return {*self._keys, *map(sort_key, self._keys), *map(group_key, self._keys)}
 
     @cached_property
     def _determined(self) -> set[int]:

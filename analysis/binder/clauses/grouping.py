@@ -40,14 +40,13 @@ def bind_group_by(block: Block) -> None:
     if node is None:
         return
     scope = block.scope(AliasScope, CLAUSE)
+    positions: dict[Expr, int] = {}
 
     def position(expr: nodes.Expr) -> int:
         key = _bind_key(expr, block, scope)
-        for index, known in enumerate(block.keys):
-            if known.expr == key.expr:
-                return index
-        block.keys.append(key)
-        return len(block.keys) - 1
+        if positions.setdefault(key.expr, len(block.keys)) == len(block.keys):
+            block.keys.append(key)
+        return positions[key.expr]
 
     keys = [position(key) for key in node.keys]
     sets = [[position(key) for key in each] for each in node.sets]
@@ -120,6 +119,8 @@ class _Groups:
         self._block = block
         self._analyzer = block.analyzer
         self.keys = tuple(self._computed_key(key.expr) for key in block.keys)
+        self._positions = {key.expr: position for position, key in enumerate(block.keys)}
+        self._key_classes = set(map(type, self._positions))
         self.aggregates = [self._with_key_arguments(each) for each in block.aggregates]
         self._key_values: dict[int, Expr] = {}
         self._carried: dict[Column, Expr] = {}
@@ -137,14 +138,13 @@ class _Groups:
             return aggregate
         if not self.keys:
             raise SqlError(Er.INVALID_GROUP_FUNC_USE, "Invalid use of group function")
-        exprs = [key.expr for key in self._block.keys]
         for position, argument in enumerate(call.arguments, 1):
-            if argument not in exprs:
+            if argument not in self._positions:
                 raise SqlError(
                     Er.FIELD_IN_GROUPING_NOT_GROUP_BY,
                     f"Argument #{position} of GROUPING function is not in GROUP BY",
                 )
-        arguments = tuple(reference(self.keys[exprs.index(a)].column) for a in call.arguments)
+        arguments = tuple(reference(self.keys[self._positions[a]].column) for a in call.arguments)
         return replace(aggregate, expr=replace(call, arguments=arguments))
 
     def regrouped(self, root: N) -> N:
@@ -163,22 +163,28 @@ class _Groups:
         return item
 
     def _replacement(self, node: Node) -> Node | None:
-        if not isinstance(node, Expr):
-            return None
-        for position, key in enumerate(self._block.keys):
-            # An equal constant elsewhere in the query is not the key.
-            if key.expr is node or (not isinstance(node, Literal) and key.expr == node):
-                if position not in self._key_values:
-                    self._key_values[position] = self._key_value(key.expr, self.keys[position])
-                return self._key_values[position]
+        if isinstance(node, Expr) and (position := self._position(node)) is not None:
+            if position not in self._key_values:
+                self._key_values[position] = self._key_value(position)
+            return self._key_values[position]
         if isinstance(node, ColumnRef) and node.column.id in self._block.namespace.column_ids:
             if node.column not in self._carried:
                 self._carried[node.column] = self._first_row(node)
             return self._carried[node.column]
         return None
 
-    def _key_value(self, expr: Expr, key: Computed) -> Expr:
+    def _position(self, expr: Expr) -> int | None:
+        """Which key it is, if any. An equal constant elsewhere in the query is not the key."""
+        if type(expr) not in self._key_classes:  # spares hashing what cannot be one
+            return None
+        position = self._positions.get(expr)
+        if position is not None and isinstance(expr, Literal):
+            return position if self._block.keys[position].expr is expr else None
+        return position
+
+    def _key_value(self, position: int) -> Expr:
         """Under a collation the key is not the value, which some row of the group must give."""
+        expr, key = self._block.keys[position].expr, self.keys[position]
         if key.expr is expr:
             if self._block.sets:
                 self._may_be_null.add(key.column)

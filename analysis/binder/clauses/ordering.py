@@ -54,11 +54,12 @@ def _bind_key(node: nodes.Expr, block: Block, scope: Scope) -> Expr:
 
 def check_distinct_order(block: Block, order_by: tuple[SortKey, ...]) -> None:
     """After DISTINCT, a row has no values but those of the select list."""
-    if not block.checks_grouping:
+    if not order_by or not block.checks_grouping:
         return
     items = [item.expr for item in block.items]
+    selected = set(map(sort_key, items))
     for position, key in enumerate(order_by, 1):
-        if key.expr in items or any(key.expr == sort_key(item) for item in items):
+        if key.expr in selected:
             continue
         for column in block.own_columns(key.expr, known=items):
             raise SqlError(
