@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from analysis import types
 from analysis.analyzer import Analyzer
-from analysis.bound.expressions import Case, Expr
-from analysis.functions.arguments import integer, integer_type
+from analysis.bound.expressions import Case, Expr, Literal
+from analysis.functions.arguments import either, integer, integer_type
 from analysis.functions.coercion import (
     as_binary,
+    as_condition,
     as_double,
     as_integer,
     as_string,
     common_strings,
     compare,
 )
+from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, call, function
 from analysis.functions.text.operands import like, searchable
 from analysis.types import Kind
@@ -72,7 +74,12 @@ def instr(analyzer: Analyzer, text: Expr, wanted: Expr) -> Expr:
 @function("FIND_IN_SET")
 def find_in_set(analyzer: Analyzer, wanted: Expr, members: Expr) -> Expr:
     operands = common_strings("find_in_set", [wanted, members])
-    return apply("find_in_set", integer_type(3), *map(searchable, operands))
+    position = apply("find_in_set", integer_type(3), *map(searchable, operands))
+    if not (members.type.kind is Kind.SET and isinstance(wanted, Literal)):
+        return position
+    # For a constant in a SET, MySQL gives the member's place in the type.
+    names = (literal_of(name, str(members.type.collation)) for name in members.type.members)
+    return either(as_condition(position), field(analyzer, operands[0], *names), position)
 
 
 @function("FIELD")

@@ -3,6 +3,7 @@
 import datetime as dt
 import hashlib
 from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -122,3 +123,18 @@ def test_the_engine_extracts_in_the_same_text_form(server, values):
             assert found == dump(value)
         rows = client.rows(query, [dump([{"k": value} for value in values])])
     assert rows == [(dump(value),) for value in values]
+
+
+def test_the_manual_marks_the_functions_that_need_python(db):
+    db.run("CREATE TABLE t (s VARCHAR(9), n INT, d DATETIME, j JSON)")
+    calls = (
+        "UPPER(s) SUBSTRING(s,n) SUBSTRING_INDEX(s,s,n) LOCATE(s,s) LPAD(s,n,s) SOUNDEX(s) MD5(s) "
+        "CRC32(s) CONV(s,n,n) ROUND(n,n) FORMAT(n,2) REGEXP_REPLACE(s,'[a-z]+','$0') WEEK(d,n) "
+        "DATE_FORMAT(d,s) STR_TO_DATE(s,'%d/%m/%Y') TIMESTAMPDIFF(MONTH,d,d) UNIX_TIMESTAMP(d) "
+        "JSON_EXTRACT(j,'$.a[0]') JSON_OBJECT('k',s) JSON_CONTAINS(j,'1') JSON_SET(j,'$.a',n)"
+    )
+    manual = (Path(__file__).parents[3] / "docs" / "functions.md").read_text()
+    for call in calls.split():
+        plan = [line for (line,) in db.rows(f"EXPLAIN VECTORIZATION SELECT {call} FROM t")]
+        in_python = any(line.startswith("Python") for line in plan)
+        assert in_python == (f"`{call.partition('(')[0]}`*" in manual), call
