@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from analysis import types
 from analysis.analyzer import Analyzer
-from analysis.bound.expressions import Case, Expr, Literal
+from analysis.bound.expressions import Case, Expr
 from analysis.functions.arguments import either, integer, integer_type
+from analysis.functions.building import share
 from analysis.functions.coercion import (
     as_binary,
     as_condition,
@@ -75,9 +76,9 @@ def instr(analyzer: Analyzer, text: Expr, wanted: Expr) -> Expr:
 def find_in_set(analyzer: Analyzer, wanted: Expr, members: Expr) -> Expr:
     operands = common_strings("find_in_set", [wanted, members])
     position = apply("find_in_set", integer_type(3), *map(searchable, operands))
-    if not (members.type.kind is Kind.SET and isinstance(wanted, Literal)):
+    if members.type.kind is not Kind.SET:
         return position
-    # For a constant in a SET, MySQL gives the member's place in the type.
+    # In a SET, MySQL gives the member's place in the type.
     names = (literal_of(name, str(members.type.collation)) for name in members.type.members)
     return either(as_condition(position), field(analyzer, operands[0], *names), position)
 
@@ -90,8 +91,12 @@ def field(analyzer: Analyzer, wanted: Expr, first: Expr, *more: Expr) -> Expr:
         operands = common_strings("field", operands)
     elif not all(type.is_number for type in known):
         operands = list(map(as_double, operands))
-    branches = tuple(
-        (compare("=", operands[0], candidate), integer(position))
-        for position, candidate in enumerate(operands[1:], 1)
-    )
-    return Case(integer_type(3).with_nullable(False), branches, integer(0))
+
+    def first_equal(wanted: Expr) -> Expr:
+        branches = tuple(
+            (compare("=", wanted, candidate), integer(position))
+            for position, candidate in enumerate(operands[1:], 1)
+        )
+        return Case(integer_type(3).with_nullable(False), branches, integer(0))
+
+    return share(operands[:1], first_equal)
