@@ -51,9 +51,9 @@ class Shell:
 
     def _read_statements(self) -> str | None:
         text = ""
-        while not text or not self._is_complete(text):
+        while not text.strip() or not self._is_complete(text):
             try:
-                text += input("      -> " if text else "portico> ") + "\n"
+                text += input("      -> " if text.strip() else "portico> ") + "\n"
             except KeyboardInterrupt:
                 text = ""
                 print()

@@ -12,6 +12,7 @@ from analysis.statements.loading.statement import StreamLoadStmt
 from analysis.statements.writes.assignments import SetItem
 from analysis.syntax import nodes
 from analysis.syntax.parser import Parser
+from analysis.values.zones import time_zone
 
 T = TypeVar("T")
 
@@ -56,6 +57,7 @@ def settings_for(headers: Mapping[str, str]) -> dict[str, nodes.Expr]:
     """The variables to set for this statement alone."""
     settings: dict[str, nodes.Expr] = {"sql_mode": nodes.Literal(nodes.LiteralKind.STRING, _STRICT)}
     if zone := headers.get("timezone"):
+        time_zone(zone)  # a hint with a wrong value would only be warned about
         settings["time_zone"] = nodes.Literal(nodes.LiteralKind.STRING, zone)
     if seconds := _parsed(headers, "timeout", Parser.integer):
         settings["query_timeout"] = nodes.Literal(nodes.LiteralKind.INTEGER, str(seconds))

@@ -81,12 +81,20 @@ def test_parquet(db, load):
     assert stored(db) == [(1, "2024-01-02", Decimal("0.25"))]
 
 
+def test_time_zone(server, db):
+    db.run("CREATE TABLE moments (at TIMESTAMP)")
+    put(server, f"{db.database}/moments", b"2024-01-01 08:00:00\n", "timezone:Asia/Shanghai")
+    assert db.value("SELECT at FROM moments") == dt.datetime(2024, 1, 1)
+
+
 def test_refusals_name_their_cause(db, load):
     for data, headers, cause in [
         (b"1\ta\t1\nx\tb\t2\n", [], "'x' for column 'id' at line 2"),
         (b"1,a,1\n", [], "is the separator really '\\t'"),
         (b"", ["format:orc"], "'format' must be one of"),
         (b"", ["label:a b"], "'label' must be"),
+        (b"", ["timezone:Nowhere"], "time zone"),
+        (b"", ["columns: id = 1, name = 2, amount = 3"], "no field"),
         (b"", ["merge_type:DELETE"], "merge_type"),
         (b"", ["where: 1; DROP TABLE t"], "In the header 'where'"),
         (b"", ["columns: id, name = absent"], "Unknown column 'absent'"),

@@ -70,6 +70,8 @@ class Mapping:
         self, assignments: Sequence[SetItem], where: nodes.Expr | None
     ) -> tuple[list[str], Select]:
         """The columns that get a value, and a query of those values."""
+        if not self.fields:
+            raise SqlError(Er.WRONG_ARGUMENTS, "The load names no field of the file")
         file = Table(FILE_TABLE_ID, "", "file", tuple(self._columns), storage=Storage.SYSTEM)
         scan = scan_table(self._analyzer, file)
         values = {c.name.lower(): read_column(self._analyzer, c) for c in scan.columns}
