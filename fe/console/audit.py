@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from aiohttp import web
 
@@ -12,7 +11,6 @@ from fe.console.rendering import BadRequest, Visit, render
 from qe.audit.export import csv_lines
 from qe.audit.records import FIELDS
 from qe.audit.selection import STATES, Selection, parse_state, parse_time, utc_now
-from qe.system.audit_log import visible_records
 
 _PAGE_SIZE = 50
 _BATCH_REACH = 100
@@ -22,7 +20,7 @@ def list_page(visit: Visit) -> str:
     selection, page = _selection(visit), visit.get("page") or "1"
     if not re.fullmatch("[1-9][0-9]{0,8}", page):
         raise BadRequest("Pages are numbered from 1.")
-    review, skipped = visit.index.review(), (int(page) - 1) * _PAGE_SIZE
+    review, skipped = visit.review(), (int(page) - 1) * _PAGE_SIZE
     return render(
         "audit.html",
         visit,
@@ -37,24 +35,23 @@ def list_page(visit: Visit) -> str:
 
 
 def record_page(visit: Visit) -> str:
-    review, own = visit.index.review(), visible_records(visit.context)
-    record = next(review.newest(replace(own, query_id=visit.get("query_id")), 1), None)
+    review = visit.review()
+    record = next(review.newest(Selection(query_id=visit.get("query_id")), 1), None)
     if record is None:
         raise BadRequest("There is no such record among those you may see.", web.HTTPNotFound)
-    batch = list(review.batch(record, own, _BATCH_REACH))
+    batch = list(review.batch(record, _BATCH_REACH))
     return render("record.html", visit, record=record, batch=batch)
 
 
 def export(visit: Visit) -> Iterator[str]:
     selection = _selection(visit)
-    return csv_lines(tuple(FIELDS), visit.index.review().in_order(selection))
+    return csv_lines(tuple(FIELDS), visit.review().in_order(selection))
 
 
 def _selection(visit: Visit) -> Selection:
     get = visit.get
     try:
-        return replace(
-            visible_records(visit.context),
+        return Selection(
             user=get("user") or None,
             database=get("database") or None,
             table=get("table") or None,

@@ -16,7 +16,7 @@ from qe.lineage.links import Link
 
 HEAD, ROW = 30, 22
 _CHARACTER, _PADDING, _LEAST_WIDTH = 7.3, 26, 170
-_GAP_X, _GAP_Y, _MARGIN = 130, 22, 16
+_GAP_X, _GAP_Y, _MARGIN = 130, 22, 28
 
 
 @dataclass(slots=True)
@@ -115,8 +115,10 @@ def _arrow(link: Link, boxes: Mapping[str, Box]) -> Arrow:
     direct = link.kind is EdgeKind.DIRECT
     x1, y1 = source.x + source.width, source.middle_of(link.source)
     x2, y2 = target.x, target.middle_of(link.target) if direct else target.y + HEAD / 2
-    bend = _GAP_X / 2
-    path = f"M{x1:g} {y1:g}C{x1 + bend:g} {y1:g} {x2 - bend:g} {y2:g} {x2:g} {y2:g}"
+    leaves, arrives = _GAP_X / 2, -_GAP_X / 2
+    if source is target:  # a loop on the left, as from an UPDATE
+        x1, y1, y2, leaves, arrives = x2, y1 + 4, y2 - 4, -_MARGIN, -_MARGIN
+    path = f"M{x1:g} {y1:g}C{x1 + leaves:g} {y1:g} {x2 + arrives:g} {y2:g} {x2:g} {y2:g}"
     return Arrow(
         path, f"{link.source.name} → {link.target.name if direct else target.title}", direct
     )

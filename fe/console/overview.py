@@ -5,26 +5,24 @@ from __future__ import annotations
 import datetime as dt
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 
 from analysis.privileges import Need, Privilege
 from analysis.syntax.masking import mask_secrets
 from fe.console.charts import SPANS, chart
 from fe.console.rendering import BadRequest, Visit, duration, render
 from qe.audit.review import Row
-from qe.audit.selection import utc_now
+from qe.audit.selection import Selection, utc_now
 from qe.context import ConnectContext
 from qe.security.authorization import allows
-from qe.system.audit_log import visible_records
 
 
 def page(visit: Visit) -> str:
-    review, own, now = visit.index.review(), visible_records(visit.context), utc_now()
-    name = visit.get("span") or _span_reaching(review.earliest(own) or now, now)
+    review, now = visit.review(), utc_now()
+    name = visit.get("span") or _span_reaching(review.earliest() or now, now)
     if name not in SPANS:
         raise BadRequest(f"The span is one of {', '.join(SPANS)}.")
     span = SPANS[name]
-    selection = replace(own, since=span.starts(now)[0])
+    selection = Selection(since=span.starts(now)[0])
     timeline = list(review.timeline(selection, span.step))
     return render(
         "overview.html",

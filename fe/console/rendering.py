@@ -13,9 +13,11 @@ from aiohttp import web
 
 from qe.audit.export import visible
 from qe.audit.index import AuditIndex
+from qe.audit.review import Review
 from qe.audit.statement_text import valid_unicode
 from qe.context import ConnectContext
 from qe.security.authorization import is_administrator
+from qe.system.audit_log import visible_records
 from qe.version import VERSION
 
 
@@ -25,6 +27,10 @@ class Visit:
     index: AuditIndex
     path: str
     parameters: Mapping[str, str]
+
+    def review(self) -> Review:
+        """Of the records that SQL would show this user."""
+        return self.index.review().through(lambda records: visible_records(self.context, records))
 
     def get(self, name: str) -> str:
         return self.parameters.get(name, "").strip()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import glob
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 _NAMES = "VARCHAR[]"
@@ -51,6 +51,17 @@ def lines_sql(files: Sequence[Path]) -> str:
 
 def records_sql(files: Sequence[Path]) -> str:
     return f"(SELECT * FROM {lines_sql(files)} WHERE time IS NOT NULL)"
+
+
+def confined_sql(records: str, user: str, prefixes: Iterable[str]) -> str:
+    """One user's records, less the names of tables and columns that begin in any other way."""
+    shown = " OR ".join(f"starts_with(name || '.', {text_literal(each)})" for each in prefixes)
+    lists = ", ".join(
+        f"[name FOR name IN {field} IF {shown or 'false'}] AS {field}"
+        for field, type in FIELDS.items()
+        if type == _NAMES
+    )
+    return f'(SELECT * REPLACE ({lists}) FROM {records} WHERE "user" = {text_literal(user)})'
 
 
 def text_literal(text: str) -> str:

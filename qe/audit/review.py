@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -46,6 +45,9 @@ class Review:
         self._connection = connection
         self._records = records
 
+    def through(self, view: Callable[[str], str]) -> Review:
+        return Review(self._connection, view(self._records))
+
     def in_order(self, selection: Selection) -> Iterator[Row]:
         """As they were written, which is by the time that they ended."""
         return self._rows(f"SELECT {_COLUMNS} {self._source(selection)}")
@@ -73,8 +75,8 @@ class Review:
         """)
         return row
 
-    def earliest(self, selection: Selection) -> dt.datetime | None:
-        [row] = self._rows(f"SELECT min(time) AS time {self._source(selection)}")
+    def earliest(self) -> dt.datetime | None:
+        [row] = self._rows(f"SELECT min(time) AS time FROM {self._records}")
         moment: dt.datetime | None = row["time"]
         return moment
 
@@ -87,13 +89,13 @@ class Review:
             {self._source(selection)} AND {_IS_STATEMENT} GROUP BY start ORDER BY start
         """)
 
-    def batch(self, record: Row, selection: Selection, reach: int) -> Iterator[Row]:
+    def batch(self, record: Row, reach: int) -> Iterator[Row]:
         """The statements sent together with this one, as far as `reach` to either side.
 
         A connection runs one statement at a time, so they are its neighbours there whose
         stmt_index keeps step with their place.
         """
-        source = self._source(replace(selection, user=record["user"]))
+        source = self._source(Selection(user=record["user"]))
         neighbours = f"SELECT {_COLUMNS} {source} AND connection_id = $connection AND time"
         return self._rows(
             f"""

@@ -20,7 +20,6 @@ def _names_among(kind: str) -> str:
 
 
 _CONDITIONS = {
-    "owner": '"user" = {0}',
     "user": '"user" = {0}',
     "database": "(db = {0} OR list_bool_or([starts_with(name, {0} || '.')"
     " FOR name IN tables_read || tables_written]))",
@@ -41,7 +40,6 @@ _CONDITIONS = {
 class Selection:
     """Records must meet all that is set. Times are in UTC."""
 
-    owner: str | None = None  # whose records the reviewer is confined to
     user: str | None = None
     database: str | None = None  # the current one, or that of a table read or written
     table: str | None = None

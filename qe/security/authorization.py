@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from qe.context import ConnectContext
 
 # Everyone reads these, since they show each user only what is theirs. Nobody writes them.
-_PUBLIC_DATABASES = {
+PUBLIC_DATABASES = {
     (INTERNAL, name) for name in ("information_schema", "performance_schema", "__internal_schema")
 }
 _READING = {None, Privilege.SELECT, Privilege.SHOW_VIEW}
@@ -36,7 +36,7 @@ def require(context: ConnectContext, needs: Iterable[Need]) -> None:
 
 
 def allows(context: ConnectContext, need: Need) -> bool:
-    if (need.catalog, need.database) in _PUBLIC_DATABASES:
+    if (need.catalog, need.database) in PUBLIC_DATABASES:
         return need.privilege in _READING
     view = _defining_view(need)
     if view is None:
@@ -66,7 +66,7 @@ def denial(context: ConnectContext, need: Need) -> SqlError:
         on = f" on catalog '{need.catalog}'" if need.catalog else ""
         message = f"you need (at least one of) the {name} privilege(s){on} for this operation"
         return SqlError(Er.SPECIFIC_ACCESS_DENIED_ERROR, f"Access denied; {message}")
-    if need.table is None or (need.catalog, need.database) in _PUBLIC_DATABASES:
+    if need.table is None or (need.catalog, need.database) in PUBLIC_DATABASES:
         message = f"Access denied for user {user} to database '{need.database}'"
         return SqlError(Er.DBACCESS_DENIED_ERROR, message)
     message = f"{name.removesuffix(' OPTION')} command denied to user {user}"

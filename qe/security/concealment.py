@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from analysis.access import access_of
+from analysis.access import Access, access_of
 from analysis.errors import Er, SqlError
 from analysis.privileges import Need, Privilege
 from analysis.statement import BoundStatement, Statement
@@ -42,6 +42,14 @@ _COMMANDS = {
 }
 
 
+class DeniedAccess(SqlError):
+    """Carries what the statement would have read and written, for its audit record."""
+
+    def __init__(self, error: SqlError, access: Access) -> None:
+        super().__init__(error.code, error.message)
+        self.access = access
+
+
 def concealed(context: ConnectContext, statement: Statement, error: SqlError) -> SqlError:
     """The error to give for a statement whose analysis failed."""
     if current_rights(context).unlimited:
@@ -57,9 +65,9 @@ def require_visible(context: ConnectContext, statement: Statement, bound: BoundS
     """After an analysis that succeeded, deny in the very words that `concealed` would use."""
     if current_rights(context).unlimited or not (hidden := _first_hidden_table(context, statement)):
         return
-    on_tables = (need for need in access_of(bound).needs if need.table is not None)
-    if not all(allows(context, need) for need in on_tables):
-        raise denial(context, hidden)
+    access = access_of(bound)
+    if not all(allows(context, need) for need in access.needs if need.table is not None):
+        raise DeniedAccess(denial(context, hidden), access)
 
 
 def _first_hidden_table(context: ConnectContext, statement: Statement) -> Need | None:

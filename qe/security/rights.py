@@ -27,8 +27,10 @@ class Rights:
         if Privilege.CREATE_USER in held[()]:
             held[()] |= _ROLE_PRIVILEGES
         self.unlimited = len(held[()]) == len(Privilege)
-        self._on_data = {level for level in held if held[level] & DATABASE_PRIVILEGES}
-        self._above_data = {level[:depth] for level in self._on_data for depth in range(len(level))}
+        self.data_levels = {level for level in held if held[level] & DATABASE_PRIVILEGES}
+        self._above_data = {
+            level[:depth] for level in self.data_levels for depth in range(len(level))
+        }
 
     def has(self, privilege: Privilege | None, level: Level) -> bool:
         """Without a privilege: whether any is held on the object, above it or in it."""
@@ -37,7 +39,7 @@ class Rights:
         covering = [level[:depth] for depth in range(len(level) + 1)]
         if privilege is not None:
             return any(privilege in self.held.get(each, ()) for each in covering)
-        return not level or level in self._above_data or not self._on_data.isdisjoint(covering)
+        return not level or level in self._above_data or not self.data_levels.isdisjoint(covering)
 
     def covers(self, other: Rights) -> bool:
         return all(self.has(p, level) for level, held in other.held.items() for p in held)

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from analysis import types
+from analysis.catalog.schema import INTERNAL
 from analysis.types import Kind, SqlType
 from qe.audit.files import log_files, log_folder
-from qe.audit.records import FIELDS, records_sql
-from qe.audit.selection import Selection
-from qe.security.authorization import is_administrator
+from qe.audit.records import FIELDS, confined_sql, records_sql
+from qe.security.authorization import PUBLIC_DATABASES, current_rights, is_administrator
 from qe.system.registry import system_table
 
 if TYPE_CHECKING:
@@ -46,9 +46,16 @@ def audit_log(context: ConnectContext, required: Mapping[str, str]) -> str:
         for name, type in FIELDS.items()
     )
     records = records_sql(log_files(log_folder(context.server.settings.data_dir)))
-    return f"SELECT {values} FROM {records} WHERE {visible_records(context).to_sql()}"
+    return f"SELECT {values} FROM {visible_records(context, records)}"
 
 
-def visible_records(context: ConnectContext) -> Selection:
-    """Administrators see every record, and others their own."""
-    return Selection(owner=None if is_administrator(context) else context.user)
+def visible_records(context: ConnectContext, records: str) -> str:
+    """Administrators see every record, and others their own.
+
+    Even those may name what the user must not know of: what lies behind a view, or was denied.
+    """
+    if is_administrator(context):
+        return records
+    levels = (*current_rights(context).data_levels, *PUBLIC_DATABASES)
+    names = (level[1:] if level[:1] == (INTERNAL,) else level for level in levels)
+    return confined_sql(records, context.user, ("".join(f"{n}." for n in name) for name in names))

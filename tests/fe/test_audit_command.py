@@ -48,7 +48,6 @@ def test_filters(data_dir):
     for selection, expected in [
         (Selection(user="bob"), "read"),
         (Selection(user="bob' OR '' = '\0"), ""),
-        (Selection(owner="ann", user="bob"), ""),
         (Selection(database="hr"), "bad"),
         (Selection(database="shop"), "read"),
         (Selection(table="customers"), "read"),

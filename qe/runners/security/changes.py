@@ -12,6 +12,7 @@ from qe.context import ConnectContext
 from qe.results import Done
 from qe.security.accounts import ROOT, Account, AccountName, backquoted, quoted, roles_reached
 from qe.security.authorization import current_rights, denial, require
+from qe.security.block_rules import RuleBinding
 from qe.security.rights import Rights
 
 _ONE_ROOT = f"there is one root, {quoted(ROOT)}"
@@ -23,6 +24,7 @@ class AccountChanges:
         self.snapshot = context.server.store.snapshot
         self._stored = {account.name: account for account in self.snapshot.all(Account)}
         self.accounts = dict(self._stored)
+        self.bindings = {binding.user: binding for binding in self.snapshot.all(RuleBinding)}
 
     def put(self, account: Account) -> None:
         self.accounts[account.name] = account
@@ -57,6 +59,13 @@ class AccountChanges:
         for account in list(self.accounts.values()):
             self.put(without_roles(account, [name]))
 
+    def rename(self, account: Account, name: AccountName) -> None:
+        self.add(replace(account, user=name[0], host=name[1]), "RENAME USER")
+        self.remove(account.name, "RENAME USER")
+        if binding := self.bindings.get(account.user):
+            rules = (*self.bindings.get(name[0], binding).rules, *binding.rules)
+            self.bindings[name[0]] = RuleBinding(name[0], tuple(dict.fromkeys(rules)))
+
     def known(self, name: AccountName) -> Account:
         if name not in self.accounts:
             raise SqlError(Er.UNKNOWN_AUTHID, f"Unknown authorization ID {backquoted(name)}")
@@ -80,6 +89,10 @@ class AccountChanges:
         """What was left alone must not have changed meanwhile either: a role may be gone."""
         names = {**self._stored, **self.accounts}
         edits = [Edit(self._stored.get(name), self.accounts.get(name)) for name in names]
+        users = {user for user, _ in self.accounts}
+        for user, binding in self.bindings.items():
+            stored = self.snapshot.get(RuleBinding, user)
+            edits.append(Edit(stored, binding if user in users else None))
         return store(self.context, edits)
 
     def _note(self, code: Er, name: AccountName, fact: str) -> None:

@@ -82,8 +82,7 @@ def rename_user(statement: BoundRenameUser, context: ConnectContext) -> Done:
         if account := changes.existing(old, "RENAME USER"):
             if any(old in other.roles for other in changes.accounts.values()):
                 raise SqlError(Er.RENAME_ROLE, "Renaming of a role identifier is forbidden")
-            changes.add(replace(account, user=new[0], host=new[1]), "RENAME USER")
-            changes.remove(old, "RENAME USER")
+            changes.rename(account, new)
     return changes.commit()
 
 

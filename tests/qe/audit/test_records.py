@@ -149,3 +149,16 @@ def test_others_see_their_own_records_and_nobody_changes_them(db):
         assert client.rows(f"SELECT * FROM {db.database}.everyone") == [(client.name,)]
     for verb in ("DELETE FROM", "TRUNCATE", "DROP TABLE"):
         assert db.error(f"{verb} __internal_schema.audit_log")[0] == 1044
+
+
+def test_own_records_do_not_name_what_the_user_may_not_see(db):
+    db.run("CREATE TABLE secret (a INT)", "CREATE VIEW v AS SELECT a FROM secret")
+    names = "SELECT tables_read, columns_read FROM __internal_schema.audit_log WHERE query_id = %s"
+    with new_user(db, "SELECT ON v") as client:
+        client.run("SELECT * FROM v")
+        through_view = last_record(client)
+        client.error("SELECT * FROM secret")
+        denied = last_record(client)
+        assert client.rows(names, through_view["query_id"]) == [(f'["{db.database}.v"]', "[]")]
+        assert client.rows(names, denied["query_id"]) == [("[]", "[]")]
+    assert through_view["columns_read"] == denied["columns_read"] == [f"{db.database}.secret.a"]

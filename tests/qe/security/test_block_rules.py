@@ -151,3 +151,10 @@ def test_a_bad_rule_is_refused_with_its_cause(db, rule, sql, cause):
     number, message = db.error(sql)
     assert (number, cause in message) == (1105, True), message
     assert db.rows("SHOW SQL_BLOCK_RULE") == before
+
+
+def test_a_binding_follows_a_rename_and_goes_with_its_user(db, rule):
+    rule("'sql' = 'forbidden'")
+    db.run("CREATE USER old", "SET PROPERTY FOR old 'sql_block_rules' = 'r'")
+    db.run("RENAME USER old TO new", "CREATE USER old")
+    assert [db.rows(f"SHOW PROPERTY FOR {name}")[0][1] for name in ("old", "new")] == ["", "r"]

@@ -56,12 +56,19 @@ LEAST = [
         "CREATE TEMPORARY TABLES ON *; SELECT ON secret",
     ),
     ("CREATE VIEW n AS SELECT * FROM secret", "CREATE VIEW ON *; SELECT ON secret"),
+    ("CREATE TABLE n (a INT, FOREIGN KEY (a) REFERENCES t (id))", "CREATE ON n; REFERENCES ON t"),
+    (
+        "ALTER TABLE secret ADD FOREIGN KEY (s) REFERENCES t (id)",
+        "ALTER ON secret; REFERENCES ON t",
+    ),
+    ("ALTER TABLE t RENAME TO n", "ALTER ON t; DROP ON t; CREATE ON n; INSERT ON *"),
     ("CREATE INDEX i ON t (a)", "INDEX ON t"),
     ("ALTER TABLE t ADD b INT", "ALTER ON t"),
     ("DROP TABLE t", "DROP ON t"),
     ("LOCK TABLES t READ", "LOCK TABLES ON *; SELECT ON t"),
     ("EXPLAIN SELECT * FROM secret", "SELECT ON secret"),
     ("EXPLAIN DELETE FROM secret", "DELETE ON secret"),
+    ("EXPLAIN SELECT * FROM v", "SHOW VIEW ON v; SELECT ON v"),
     ("SHOW CREATE VIEW v", "SHOW VIEW ON v; SELECT ON v"),
 ]
 
