@@ -168,8 +168,8 @@ class StmtExecutor:
         session.autocommit = bool(variables["autocommit"])
         session.lock_wait_seconds = variables.integer("innodb_lock_wait_timeout")
         if bound.effect is Effect.DEFINE:
-            require_writable(self._context)
             session.commit()
+            require_writable(self._context)
 
     def _send(self, fields: Sequence[Field], batches: Iterable[pa.RecordBatch], sink: Sink) -> Sent:
         def counted() -> Iterator[pa.RecordBatch]:
