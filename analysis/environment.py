@@ -42,6 +42,7 @@ class Facts:
     connection_id: int = 0
     user: tuple[str, str] = ("root", "localhost")  # as logged in: name and address
     account: tuple[str, str] = ("root", "%")  # the account that matched
+    roles: tuple[tuple[str, str], ...] = ()  # the active ones
     last_insert_id: int = 0
     row_count: int = -1
     found_rows: int = 0

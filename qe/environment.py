@@ -14,6 +14,7 @@ from analysis.environment import Facts, VariableValue
 from analysis.errors import Condition, Er, SqlError
 from analysis.statement import BoundStatement, Statement
 from qe.catalog_view import CatalogView
+from qe.security.accounts import Account
 from qe.security.concealment import concealed, require_visible
 from qe.variables.definitions import VARIABLES, canonical_name
 
@@ -79,11 +80,13 @@ class ConnectionEnvironment:
     def facts(self) -> Facts:
         self.repeatable = False
         context = self._context
+        account = self.catalog.snapshot.get(Account, *context.account)
         return Facts(
             now=dt.datetime.fromtimestamp(_now(context), dt.UTC),
             connection_id=context.peer.connection_id,
             user=(context.user, context.peer.ip),
             account=context.account,
+            roles=tuple(account.active_roles(context.principal.roles)) if account else (),
             last_insert_id=context.last_insert_id,
             row_count=context.row_count,
             found_rows=context.found_rows,

@@ -12,6 +12,7 @@ from typing import TypeAlias
 import pyarrow as pa
 import structlog
 
+from analysis.access import Access
 from analysis.bound.expressions import Expr
 from analysis.catalog.snapshot import StaleCatalog
 from analysis.errors import Condition, Er, SqlError
@@ -33,11 +34,13 @@ from qe.runners.transactions import require_writable
 from qe.runners.variables import hinted
 from qe.security import block_rules
 from qe.security.authorization import authorize
+from qe.security.concealment import DeniedAccess
 
 Sink: TypeAlias = Callable[[Sequence[Field], Iterable[pa.RecordBatch]], None]
 Outcome: TypeAlias = Done | Sent | SqlError
 
 _REANALYSES = 20
+_NO_ACCESS = Access()
 _RUN_ID = os.urandom(8).hex()
 _statement_numbers = itertools.count(1)
 
@@ -59,7 +62,7 @@ class StmtExecutor:
         self._activity = Activity(origin, f"{_RUN_ID}-{next(_statement_numbers):016x}", time.time())
         self._began = self._phase_began = time.perf_counter()
         self._statement_type = "UNKNOWN"
-        self._plan: Plan | None = None
+        self._access = _NO_ACCESS
         self._rows_sent = 0
 
     def execute(self, sink: Sink) -> Outcome:
@@ -76,6 +79,8 @@ class StmtExecutor:
 
     def fail(self, error: SqlError) -> SqlError:
         """Record that the statement was refused, or failed."""
+        if isinstance(error, DeniedAccess):
+            self._access = error.access
         error = SqlError(error.code, mask_secrets(error.message))
         self._context.warnings.append(Condition("Error", error.code, error.message))
         self._conclude(error)
@@ -137,7 +142,7 @@ class StmtExecutor:
 
     def _run(self, plan: Plan, sink: Sink, values: Sequence[object] = ()) -> Done | Sent:
         context = self._context
-        self._plan, self._statement_type = plan, plan.statement_type
+        self._access, self._statement_type = plan.access, plan.statement_type
         authorize(context, plan.bound, plan.access)
         block_rules.check_plan(context, plan.bound)
         plan.compile(context)
@@ -193,7 +198,7 @@ class StmtExecutor:
     def _conclude(self, outcome: Outcome) -> Outcome:
         context = self._context
         context.end_activity()
-        if self._plan is not None:
+        if "plan" in self._activity.phases:
             self._end_phase("execute")
         context.remember(outcome)
         seconds = time.perf_counter() - self._began
@@ -224,11 +229,10 @@ class StmtExecutor:
             query_time=seconds * 1000,
             return_rows=self._rows_sent,
             stmt=self._origin.text,
+            access=self._access,
             phases=self._activity.phases,
             sql_mode=context.variables.sql_mode,
         )
-        if self._plan is not None:
-            event.access = self._plan.access
         event.is_query = isinstance(outcome, Sent) or self._statement_type == "SELECT"
         if isinstance(outcome, Done):
             event.state, event.affected_rows = "OK", outcome.affected_rows
