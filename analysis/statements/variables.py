@@ -188,7 +188,7 @@ def _assignment(parser: Parser, scope: str) -> Assignment:
         for word in ("ON", "ALL", "BINARY", "ROW", "SYSTEM"):  # reserved, yet values here
             if parser.accept(word):
                 return Assignment(scope, name, nodes.Literal(nodes.LiteralKind.STRING, word))
-        if parser.accept("DEFAULT"):
+        if not parser.at("DEFAULT", "(") and parser.accept("DEFAULT"):
             return Assignment(scope, name, nodes.Default())
     return Assignment(scope, name, parser.expression())
 
