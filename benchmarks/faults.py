@@ -199,7 +199,9 @@ def run(kills: int, seed: int) -> int:
     chance = random.Random(seed)
     with temporary_server() as server, tempfile.TemporaryDirectory() as scratch:
         kinds = (Inserter, Banker, Loader, Definer)
-        workers = [kind(random.Random(chance.random()), Path(scratch)) for kind in kinds]
+        workers: list[Worker] = [
+            kind(random.Random(chance.random()), Path(scratch)) for kind in kinds
+        ]
         with closing(connect(server, None)) as connection:
             for sql in (
                 "CREATE DATABASE faults",

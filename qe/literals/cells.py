@@ -84,7 +84,7 @@ def _escapes(data: Bytes) -> Offsets:
     found = np.flatnonzero(data == _BACKSLASH)
     begins_run = np.diff(found, prepend=-2) > 1
     run_starts = np.maximum.accumulate(np.where(begins_run, found, 0))
-    return found[(found - run_starts) % 2 == 0]
+    return found.compress((found - run_starts) % 2 == 0)
 
 
 def _unescape(data: Bytes, escapes: Offsets, quotes: Offsets) -> tuple[Offsets, Bytes]:

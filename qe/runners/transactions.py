@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from analysis.errors import Er, SqlError
 from analysis.statements.transactions import (
     BoundBegin,
     BoundEnd,
@@ -12,13 +11,13 @@ from analysis.statements.transactions import (
 )
 from qe.context import ConnectContext
 from qe.dispatch import runs
+from qe.engines.duckdb.errors import read_only_transaction
 from qe.results import Done
 
 
 def require_writable(context: ConnectContext) -> None:
     if _is_read_only(context):
-        message = "Cannot execute statement in a READ ONLY transaction."
-        raise SqlError(Er.CANT_EXECUTE_IN_READ_ONLY_TRANSACTION, message)
+        raise read_only_transaction()
     if context.session.autocommit:
         context.next_transaction_read_only = None
 

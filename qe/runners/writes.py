@@ -8,7 +8,7 @@ from analysis.catalog.schema import Storage
 from analysis.catalog.snapshot import Edit
 from analysis.errors import Er, SqlError
 from analysis.statement import BoundStatement
-from analysis.statements.writes.bound import BoundInsert, BoundWrite
+from analysis.statements.writes.bound import BoundDelete, BoundInsert, BoundUpdate, BoundWrite
 from analysis.statements.writes.truncate import BoundTruncate
 from qe.context import ConnectContext
 from qe.dispatch import runs
@@ -21,7 +21,8 @@ from qe.results import Done
 from qe.runners.transactions import require_writable
 
 
-@runs(BoundWrite)
+@runs(BoundUpdate)
+@runs(BoundDelete)
 def run_write(statement: BoundWrite, context: ConnectContext) -> Done:
     _check_writable(statement, context)
     return _write(statement, inputs_for(statement, context), context)

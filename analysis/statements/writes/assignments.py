@@ -63,6 +63,7 @@ class RowUpdate:
         pairs = zip(self._table.columns, old, strict=True)
         self._row: Row = {column.name: reference(holder) for column, holder in pairs}
         self._assigned: Row = {}
+        self._reported: TableColumn | None = None
         self._overrides: dict[int, Expr] = {}
 
     def assign(self, column: TableColumn, node: nodes.Expr, scope: Scope, holder: Column) -> None:
@@ -71,6 +72,9 @@ class RowUpdate:
             if node != nodes.Default():
                 raise generated_value_given(self._table, column)
             return
+        match node:
+            case nodes.Call(name="LAST_INSERT_ID", arguments=(counter,)) if column.type.is_integer:
+                self._reported, node = column, counter
         if node == nodes.Default():
             value = self._storing.default(column, self._row | self._assigned)
         else:
@@ -90,7 +94,7 @@ class RowUpdate:
 
     def assignments(self) -> tuple[Assignment, ...]:
         explicit = [
-            Assignment(column, self._assigned[column.name])
+            Assignment(column, self._assigned[column.name], reported=column is self._reported)
             for column in self._table.columns
             if column.name in self._assigned
         ]

@@ -51,6 +51,7 @@ class Assignment(Node):
     column: TableColumn
     value: Expr
     implied: bool = False  # generated, or ON UPDATE: it follows a change but does not make one
+    reported: bool = False  # written as LAST_INSERT_ID(value)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +74,6 @@ class Upsert(Node):
     existing: TableScan
     assignments: tuple[Assignment, ...]
     warnings: tuple[Expr, ...] = ()
-    reports_id: bool = False  # it has the idiom `id = LAST_INSERT_ID(id)`
 
 
 @dataclass(frozen=True, slots=True)

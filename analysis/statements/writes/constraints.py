@@ -10,12 +10,13 @@ from analysis.binder.expressions import bind_condition
 from analysis.binder.scope import row_scope
 from analysis.bound.expressions import Column, Expr, reference
 from analysis.catalog.schema import PRIMARY, IndexPart, Model, Table, TableColumn, View
-from analysis.errors import Er, unsupported
+from analysis.errors import Er
 from analysis.functions.coercion import as_string, group_key, negation, read_column
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import call
 from analysis.partitions import fits
 from analysis.statements.writes.bound import Rule, UniqueKey, WriteTarget
+from analysis.statements.writes.check_option import check_option
 from analysis.syntax.parser import parse_expression
 
 # Defaults, generated columns and checks are kept as text, and needed by every write.
@@ -25,11 +26,13 @@ stored_expression = functools.lru_cache(maxsize=1024)(parse_expression)
 def bind_target(
     analyzer: Analyzer, table: Table, views: Sequence[View] = (), partitions: Sequence[str] = ()
 ) -> WriteTarget:
-    if any(view.check_option != "NONE" for view in views):
-        raise unsupported("writing through a view WITH CHECK OPTION")
     row = tuple(analyzer.new_column(column.name, column.type) for column in table.columns)
     keys = tuple(_key(analyzer, table, row, *declared) for declared in _declared_keys(table))
-    rules = (*_checks(analyzer, table, row), *_placement(analyzer, table, row, partitions))
+    rules = (
+        *check_option(analyzer, views, row),
+        *_checks(analyzer, table, row),
+        *_placement(analyzer, table, row, partitions),
+    )
     return WriteTarget(table, row, keys, rules, tuple(views))
 
 
@@ -53,7 +56,8 @@ def _key(
         assert column is not None
         columns.append(column)
         holder = row[table.columns.index(column)]
-        value, read = reference(holder), read_column(analyzer, holder)
+        value: Expr = reference(holder)
+        read = read_column(analyzer, holder)
         if part.prefix is not None:
             value = read = call(analyzer, "LEFT", value, literal_of(part.prefix))
         compared.append(group_key(value))

@@ -88,17 +88,14 @@ def bind_upsert(
     namespace = Namespace((*stored.fields, *others), (*stored.qualified, *others, *hidden))
     scope = empty_scope(analyzer).inner(namespace, "field list")
     update = RowUpdate(storing, existing.columns)
-    reports_id = False
     for item in items:
         field = stored.find(item.column, "field list")
         if field is None or field.origin is None:
             raise unknown_column(item.column, "field list")
         column = field.origin.column
         value = rewrite(item.value, lambda node: _named_value(node, stored))
-        if column.auto_increment and _is_last_insert_id_of(value, field):
-            reports_id, value = True, nodes.ColumnName(column.name, nodes.TableName(table.name))
         update.assign(column, value, scope, existing.columns[table.columns.index(column)])
-    return Upsert(existing, update.assignments(), tuple(storing.take_warnings()), reports_id)
+    return Upsert(existing, update.assignments(), tuple(storing.take_warnings()))
 
 
 def _is_values(node: Node) -> bool:
@@ -112,13 +109,6 @@ def _named_value(node: Node, stored: Namespace) -> Node | None:
                 raise unknown_column(name, "field list")
             return nodes.ColumnName(name.name, nodes.TableName(_VALUES))
     return None
-
-
-def _is_last_insert_id_of(node: nodes.Expr, field: Field) -> bool:
-    match node:
-        case nodes.Call(name="LAST_INSERT_ID", arguments=(nodes.ColumnName() as name,)):
-            return field.answers_to(name)
-    return False
 
 
 def _alias_fields(alias: RowAlias, insert: BoundInsert, new: Mapping[str, Expr]) -> Iterator[Field]:
@@ -136,7 +126,7 @@ def _source_fields(names: Sequence[nodes.ColumnName], values: Sequence[Expr]) ->
     """`b` and `s.b` may both be written, and are then one field."""
     qualified = {name.name.lower() for name in names if name.table}
     return [
-        Field(name.name, value, name.table and Qualifier(name.table.name, name.table.database))
+        Field(name.name, value, Qualifier(t.name, t.database) if (t := name.table) else None)
         for name, value in zip(names, values, strict=False)
         if name.table or name.name.lower() not in qualified
     ]

@@ -28,8 +28,7 @@ def store_pieces(store: Store) -> Iterator[Piece]:
     try:
         with store.committing:
             wal_bytes = folder.wal_bytes()
-        data = folder.data_descriptor
-        yield from pieces(DATA_FILE, data, os.fstat(data).st_size)
+        yield from pieces(DATA_FILE, folder.data_descriptor, folder.data_bytes())
         if wal_bytes:
             with folder.wal_file.open("rb") as wal:
                 yield from pieces(WAL_FILE, wal.fileno(), wal_bytes)

@@ -11,6 +11,8 @@ from qe.engines.duckdb.writes import run_write
 from qe.engines.engine import Inputs
 from qe.results import Done
 
+_WORTH_RECLAIMING = 1000  # rows
+
 
 class Definition:
     """Tables have no keys or constraints in the engine: writers check those, under the lock."""
@@ -21,23 +23,22 @@ class Definition:
 
     def create_table(self, table: Table) -> None:
         temporary = table.storage is Storage.TEMPORARY
+        self._create(table.id, table)
         self._transaction.execute(
-            table.id,
-            f"CREATE TABLE t{table.id} ({_columns(table)}); "
-            f"INSERT INTO tables VALUES ({table.id}, {temporary}, 1)",
+            table.id, f"INSERT INTO tables VALUES ({table.id}, {temporary}, 1)"
         )
         self._transaction.counters[table.id] = 1
         if temporary:
             self.temporary[table.id] = table
 
     def drop_table(self, table: Table) -> None:
-        sql = f"DROP TABLE t{table.id}; DELETE FROM tables WHERE id = {table.id}"
-        self._transaction.execute(table.id, sql)
+        self._drop(table)
+        self._transaction.execute(table.id, f"DELETE FROM tables WHERE id = {table.id}")
         self._transaction.dropped.add(table.id)
 
     def truncate_table(self, table: Table) -> None:
-        sql = f"CREATE OR REPLACE TABLE t{table.id} ({_columns(table)})"
-        self._transaction.execute(table.id, sql)
+        self._drop(table)
+        self._create(table.id, table)
         self._transaction.counters[table.id] = 1
 
     def rebuild_table(self, old: Table, new: Table, rows: BoundInsert) -> Done:
@@ -45,10 +46,10 @@ class Definition:
         transaction = self._transaction
         scratch = transaction.store.new_id()
         transaction.counters[scratch] = transaction.next_value(old)
-        transaction.execute(scratch, f"CREATE TABLE t{scratch} ({_columns(new)})")
+        self._create(scratch, new)
         done = run_write(transaction, rows.into(scratch), {})
-        swap = f"DROP TABLE t{old.id}; ALTER TABLE t{scratch} RENAME TO t{new.id}"
-        transaction.execute(new.id, swap)
+        self._drop(old)
+        transaction.execute(new.id, f"ALTER TABLE t{scratch} RENAME TO t{new.id}")
         transaction.counters[new.id] = transaction.counters.pop(scratch)
         return done
 
@@ -65,6 +66,13 @@ class Definition:
             value, self._transaction.highest_value(table) + 1
         )
 
+    def _create(self, table_id: int, table: Table) -> None:
+        columns = ", ".join(f"c{column.id} {engine_type(column.type)}" for column in table.columns)
+        self._transaction.execute(table_id, f"CREATE TABLE t{table_id} ({columns})")
 
-def _columns(table: Table) -> str:
-    return ", ".join(f"c{column.id} {engine_type(column.type)}" for column in table.columns)
+    def _drop(self, table: Table) -> None:
+        transaction = self._transaction
+        [(rows,)] = transaction.rows(f"SELECT count(*) FROM t{table.id}")
+        transaction.execute(table.id, f"DROP TABLE t{table.id}")
+        if rows >= _WORTH_RECLAIMING:
+            transaction.store.instance.reclaim_space()

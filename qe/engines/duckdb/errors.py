@@ -39,6 +39,11 @@ def interrupted() -> SqlError:
     return SqlError(Er.QUERY_INTERRUPTED, "Query execution was interrupted")
 
 
+def read_only_transaction() -> SqlError:
+    message = "Cannot execute statement in a READ ONLY transaction."
+    return SqlError(Er.CANT_EXECUTE_IN_READ_ONLY_TRANSACTION, message)
+
+
 def disk_full() -> SqlError:
     return SqlError(Er.DISK_FULL_NOWAIT, "The disk is full: there is no room in the data folder")
 

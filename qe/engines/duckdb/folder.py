@@ -55,6 +55,9 @@ class DataFolder:
         shutil.rmtree(self.spool, ignore_errors=True)
         self.spool.mkdir(exist_ok=True)
 
+    def data_bytes(self) -> int:
+        return self.data_file.stat().st_size
+
     def wal_bytes(self) -> int:
         try:
             return self.wal_file.stat().st_size

@@ -37,6 +37,7 @@ class Instance:
         except duckdb.Error as error:
             cause = str(error).partition("\n")[0]
             raise StartupError(f"Cannot open {folder.data_file}: {cause}") from None
+        self._checkpointed_bytes = folder.data_bytes()
 
     def _open(self) -> duckdb.DuckDBPyConnection:
         folder, settings = self._folder, self._settings
@@ -95,20 +96,29 @@ class Instance:
     def allow_checkpoints(self) -> None:
         with self._gate:
             self._holders -= 1
-            size = self._folder.wal_bytes()
-            if size < CHECKPOINT_BYTES:
+            backlog = self._backlog()
+            if backlog < CHECKPOINT_BYTES:
                 return
             now = time.monotonic()
             if not self._holders and (now >= self._next_attempt or now < self._closed_until):
                 self._checkpoint()
-            elif size > 4 * CHECKPOINT_BYTES and now >= self._next_attempt:
+            elif backlog > 4 * CHECKPOINT_BYTES and now >= self._next_attempt:
                 self._closed_until = now + _DRAIN_SECONDS
                 self._next_attempt = now + _RETRY_SECONDS
+
+    def reclaim_space(self) -> None:
+        """A table has gone, and only a checkpoint frees its blocks."""
+        self._checkpointed_bytes = 0
+
+    def _backlog(self) -> int:
+        """Large writes go straight to the data file, and leave little in the log."""
+        return self._folder.wal_bytes() + self._folder.data_bytes() - self._checkpointed_bytes
 
     def _checkpoint(self) -> None:
         try:
             with self.connect() as connection:
                 connection.execute("CHECKPOINT")
+            self._checkpointed_bytes = self._folder.data_bytes()
         except duckdb.TransactionException:  # a reader still needs rows as they were
             self._next_attempt = time.monotonic() + _RETRY_SECONDS
         except duckdb.Error as error:

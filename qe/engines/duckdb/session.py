@@ -13,6 +13,7 @@ from analysis.errors import Er, SqlError
 from analysis.statement import BoundStatement
 from qe.engines.duckdb.cursor import Interrupts, MissingObject, relations_of
 from qe.engines.duckdb.definition import Definition
+from qe.engines.duckdb.errors import read_only_transaction
 from qe.engines.duckdb.explain import explain
 from qe.engines.duckdb.lowering import lower_query
 from qe.engines.duckdb.transaction import Transaction
@@ -92,6 +93,8 @@ class DuckSession:
 
     def lock_for_update(self, tables: Iterable[Table]) -> None:
         stored = [table for table in tables if table.storage is Storage.BASE]
+        if self.read_only and stored:
+            raise read_only_transaction()
         if self._locked_tables is None:
             with self.atomic() as transaction:
                 self._lock(transaction, stored)

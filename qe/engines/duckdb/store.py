@@ -73,8 +73,10 @@ class Store:
                 cursor.finish("COMMIT")
             finally:
                 self.commits += 1
-            self.snapshot, self._saved_next_id = snapshot, next_id
+            self.counters.update(transaction.counters)
+            self.saved_counters.update(transaction.counters)
             self.dropped |= transaction.dropped
+            self.snapshot, self._saved_next_id = snapshot, next_id
 
     def require_tables(self, transaction: Transaction) -> None:
         if not self.dropped.isdisjoint(transaction.written):

@@ -192,16 +192,19 @@ class Transaction:
     def commit(self) -> None:
         if not self.written and not self.edits:
             return
-        known = self.store.counters
-        saved = {table_id: known[table_id] for table_id in self._altered if table_id in known}
-        for table_id, value in (saved | self.counters).items():
-            if table_id in self.counters or self.store.saved_counters.get(table_id) != value:
-                update = f"UPDATE tables SET next_value = {value} WHERE id = {table_id}"
-                self.store.require_tables(self)
-                self.cursor(table_id).rows(update)
-        self.store.commit(self)
-        self.store.saved_counters.update(saved | self.counters)
-        known.update(self.counters)
+        store = self.store
+        store.require_tables(self)
+        lagging = {
+            table_id: store.counters[table_id]
+            for table_id in self._altered & self.written
+            if store.counters.get(table_id) != store.saved_counters.get(table_id)
+        }
+        self.counters = lagging | self.counters
+        for table_id, value in self.counters.items():
+            self.cursor(table_id).rows(
+                f"UPDATE tables SET next_value = {value} WHERE id = {table_id}"
+            )
+        store.commit(self)
 
     def close(self) -> None:
         """Roll back whatever is not committed."""

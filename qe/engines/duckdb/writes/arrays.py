@@ -53,6 +53,11 @@ def array_of(values: Sequence[Value], type: SqlType) -> pa.Array:
     return pa.array(values, stored)
 
 
+def last_id(values: pa.ChunkedArray) -> int:
+    """The last value, as the OK packet's unsigned insert id."""
+    return int(values[-1].as_py() or 0) % 2**64
+
+
 def with_column(rows: pa.Table, name: str, values: pa.Array | pa.ChunkedArray) -> pa.Table:
     return rows.set_column(rows.schema.get_field_index(name), name, values)
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from analysis.catalog.schema import TableColumn
 from analysis.errors import Er, SqlError
 from analysis.statements.writes.bound import Numbering
-from qe.engines.duckdb.writes.arrays import name_of, with_column
+from qe.engines.duckdb.writes.arrays import last_id, name_of, with_column
 from qe.engines.duckdb.writes.table import WrittenTable
 
 _LARGEST_RANGE = 65_535
@@ -63,7 +63,7 @@ class AutoIncrement:
         return rows
 
     def note_last(self, rows: pa.Table) -> None:
-        self.last = int(rows[self.name][-1].as_py() or 0) % 2**64
+        self.last = last_id(rows[self.name])
 
     def _numbered(self, rows: pa.Table) -> pa.Table:
         given = rows[self.name]

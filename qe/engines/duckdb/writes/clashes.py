@@ -61,6 +61,14 @@ class Clashes:
                 if owner is not None and owner not in self._gone:
                     yield key, owner
 
+    def refused(self) -> Iterator[tuple[int, UniqueKey, Owner]]:
+        """Admit the rows in turn. Give those that cannot be, each with the first in its way."""
+        for position in self.positions:
+            if holder := next(self.holders(position), None):
+                yield position, *holder
+            else:
+                self.admit(position)
+
     def admit(self, position: int) -> None:
         for slots, taken in zip(self._slots, self._taken, strict=True):
             if position in slots:

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from analysis.bound.expressions import ColumnRef
 from analysis.catalog.schema import Model
-from analysis.statements.writes.bound import BoundInsert, UniqueKey
+from analysis.statements.writes.bound import BoundInsert
 from analysis.tree import find
 from qe.engines.duckdb.transaction import Transaction
 from qe.engines.duckdb.writes.arrays import without
@@ -58,9 +58,9 @@ class _Inserter:
     def __init__(self, table: WrittenTable, statement: BoundInsert, inputs: Inputs) -> None:
         self._table = table
         self._statement = statement
-        self._auto = table.auto and AutoIncrement(table, table.auto, statement.numbering)
+        self._auto = AutoIncrement(table, table.auto, statement.numbering) if table.auto else None
         upsert = statement.upsert
-        self._upserter = upsert and Upserter(table, upsert, statement.rows.columns, inputs)
+        self._upserter = Upserter(table, upsert, statement.rows.columns, inputs) if upsert else None
         self._records = 0
 
     def named(self, chunk: pa.Table) -> pa.Table:
@@ -91,11 +91,13 @@ class _Inserter:
         """In MySQL a row that does not go in passes its number on to the next. So rows are
         numbered last, unless something looks at their numbers before that."""
         table, upsert = self._table, self._statement.upsert
+        if table.table.partitioning or table.target.views:
+            return False
         if upsert is None or table.auto is None:
-            return not table.table.partitioning
+            return True
         position = table.table.columns.index(table.auto)
         holders = (upsert.existing.columns[position], self._statement.rows.columns[position])
-        return not table.table.partitioning and not any(
+        return not any(
             ref.column in holders
             for assignment in upsert.assignments
             for ref in find(assignment, ColumnRef)
@@ -104,12 +106,7 @@ class _Inserter:
 
     def _duplicates(self, rows: pa.Table) -> list[int]:
         clashes = Clashes(self._table, self._table.target.keys, rows)
-        found: list[tuple[int, UniqueKey]] = []
-        for position in clashes.positions:
-            if holder := next(clashes.holders(position), None):
-                found.append((position, holder[0]))
-            else:
-                clashes.admit(position)
+        found = [(position, key) for position, key, _ in clashes.refused()]
         self._table.report_duplicates(rows, found)
         return [position for position, _ in found]
 
@@ -134,17 +131,13 @@ class _Inserter:
         duplicates = report.deleted + report.changed
         if statement.ignore:
             duplicates = self._records - report.inserted - report.changed
-        generated = last = 0
-        if auto is not None:
-            reports_id = statement.upsert is not None and statement.upsert.reports_id
-            last = auto.last
-            generated = auto.first_generated or (last if reports_id else 0)
+        generated = (auto.first_generated if auto else 0) or report.reported_id
         info = f"Records: {self._records}  Duplicates: {duplicates}"
         return report.done(
             Done(
                 affected,
                 matched_rows=affected + report.matched - report.changed,
-                insert_id=generated or last,
+                insert_id=generated or (auto.last if auto else 0),
                 generated_id=generated,
                 info="" if statement.numbering.row_count == 1 else info,
             )

@@ -20,6 +20,7 @@ class Report:
     deleted: int = 0
     matched: int = 0
     changed: int = 0
+    reported_id: int = 0  # what LAST_INSERT_ID(value) was last given
     warnings: list[Condition] = field(default_factory=list)
 
     @property
@@ -35,7 +36,7 @@ class Report:
 
     def collect(self, warnings: pa.Table) -> None:
         """Take the warnings that the engine computed, row by row."""
-        found = []
+        found: list[tuple[int, str]] = []
         for column in warnings.columns:
             positions = column.is_valid().to_numpy().nonzero()[0][:MOST_WARNINGS]
             found += zip(positions, column.take(positions).to_pylist(), strict=True)

@@ -102,7 +102,7 @@ class WrittenTable:
 
     def report_duplicates(self, rows: pa.Table, found: Sequence[tuple[int, UniqueKey]]) -> None:
         described = found[: self.report.room]
-        messages = {}
+        messages: dict[int, str] = {}
         for key in {key.name: key for _, key in described}.values():
             positions = [position for position, other in described if other is key]
             relation = numbered(take(rows, positions))

@@ -15,6 +15,7 @@ from qe.engines.duckdb.transaction import Transaction
 from qe.engines.duckdb.writes.arrays import (
     FirstSeen,
     differing,
+    last_id,
     name_of,
     names_of,
     stored_type,
@@ -30,22 +31,18 @@ from qe.results import Done
 
 
 class Assigner:
-    """Gives rows the values of a SET clause."""
+    """Stores the columns that a SET clause assigns."""
 
     def __init__(self, table: WrittenTable, assignments: Sequence[Assignment]) -> None:
         self.table = table
         self.columns = [assignment.column for assignment in assignments]
         self.names = names_of(self.columns)
         self.keys = [key for key in table.target.keys if set(key.columns) & set(self.columns)]
-        self._explicit = names_of(each.column for each in assignments if not each.implied)
+        self._reported = names_of(each.column for each in assignments if each.reported)
 
-    def assigned(self, old: pa.Table, values: Sequence[pa.ChunkedArray]) -> pa.Table:
-        for column, value in zip(self.columns, values, strict=True):
-            old = with_column(old, name_of(column), value.cast(stored_type(column.type)))
-        return old
-
-    def changes(self, old: pa.Table, new: pa.Table) -> pa.Array:
-        return pa.array(differing(old, new, self._explicit))
+    def note_reported_id(self, rows: pa.Table) -> None:
+        if self._reported and rows.num_rows:
+            self.table.report.reported_id = last_id(rows[self._reported[-1]])
 
     def write(self, row_ids: pa.ChunkedArray, rows: pa.Table) -> int:
         """Store changed rows that satisfy the constraints, and count them."""
@@ -95,13 +92,16 @@ class _TableUpdate:
         if self._first_seen is not None:
             chunk = chunk.filter(self._first_seen(chunk[row_id]))
         old = pa.table({name_of(column): chunk[label(out)] for column, out in self.old.items()})
-        outputs = [each.value for each in self._updated.assignments]
-        values = [chunk[label(value.column)] for value in outputs if isinstance(value, ColumnRef)]
-        new = assigner.assigned(old, values)
-        changes = assigner.changes(old, new)
+        new, assignments = old, self._updated.assignments
+        for each in assignments:
+            assert isinstance(each.value, ColumnRef)
+            values = chunk[label(each.value.column)].cast(stored_type(each.column.type))
+            new = with_column(new, name_of(each.column), values)
+        changes = differing(old, new, names_of(a.column for a in assignments if not a.implied))
+        assigner.note_reported_id(new)
         report = assigner.table.report
         report.matched += chunk.num_rows
-        if changes.true_count:
+        if changes.any():
             report.changed += assigner.write(chunk[row_id].filter(changes), new.filter(changes))
 
 
@@ -118,7 +118,9 @@ def run_update(transaction: Transaction, statement: BoundUpdate, inputs: Inputs)
             for update in updates:
                 update.run(chunk)
     info = f"Rows matched: {report.matched}  Changed: {report.changed}"
-    return report.done(Done(report.changed, report.matched, info=info))
+    return report.done(
+        Done(report.changed, report.matched, report.reported_id, report.reported_id, info)
+    )
 
 
 def _with_old_values(query: Query, updates: Sequence[_TableUpdate]) -> Query:
