@@ -122,9 +122,10 @@ def with_default(
     analyzer: Analyzer, table: Table, column: TableColumn, default: DefaultDef | None
 ) -> TableColumn:
     try:
-        return replace(column, default=default and _default_sql(analyzer, table, column, default))
+        sql = _default_sql(analyzer, table, column, default) if default else None
     except Misfit:
         raise SqlError(Er.INVALID_DEFAULT, f"Invalid default value for '{column.name}'") from None
+    return replace(column, default=sql)
 
 
 def _default_sql(

@@ -184,9 +184,10 @@ class CreateTableStmt(Statement):
 
 def _with_selected(declared: list[TableColumn], selected: Sequence[Column]) -> list[TableColumn]:
     """Columns that are only declared come first. A declaration overrides the query's type."""
-    unmatched = {column.name.lower(): column for column in declared}
-    filled = [unmatched.pop(c.name.lower(), None) or implied_column(c) for c in selected]
-    return [*unmatched.values(), *filled]
+    by_name = {column.name.lower(): column for column in declared}
+    filled = [by_name.get(column.name.lower()) or implied_column(column) for column in selected]
+    names = {column.name.lower() for column in selected}
+    return [*(column for name, column in by_name.items() if name not in names), *filled]
 
 
 def _copy(analyzer: Analyzer, original: Table, empty: Table) -> Table:

@@ -1,4 +1,4 @@
-"""OPTIMIZE, CHECK and REPAIR TABLE."""
+"""ANALYZE, OPTIMIZE, CHECK and REPAIR TABLE."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from analysis.binder.views import expand_view
 from analysis.bound.expressions import reference
 from analysis.bound.queries import Query
 from analysis.catalog.schema import Table, View
-from analysis.definitions.grammar import accept_phrase
+from analysis.definitions.grammar import accept_phrase, names
 from analysis.definitions.names import base_table
-from analysis.errors import SqlError
+from analysis.errors import SqlError, unsupported
 from analysis.privileges import Need, Privilege
 from analysis.statement import Statement
 from analysis.statements.ddl.reports import BoundReport, report_columns
@@ -28,13 +28,14 @@ _COLUMNS = {
     "Msg_type": types.varchar(10),
     "Msg_text": types.TEXT,
 }
-_OPTIONS = ("FOR UPGRADE", "QUICK", "FAST", "MEDIUM", "EXTENDED", "CHANGED", "USE_FRM")
+_OPTIONS = ("FOR UPGRADE", "QUICK", "FAST", "MEDIUM", "EXTENDED", "CHANGED", "USE_FRM", "WITH SYNC")
 
 
 @dataclass(frozen=True, slots=True)
 class Subject:
     name: str
     fault: SqlError | None = None
+    table: Table | None = None
     scan: Query | None = None  # reads every stored value, so that the engine verifies its checksums
 
 
@@ -64,25 +65,21 @@ class MaintainTableStmt(Statement):
     def _subject(self, analyzer: Analyzer, name: TableName) -> Subject:
         label = ".".join(analyzer.qualify(name)[1:])
         try:
-            checking = self.operation == "CHECK"
-            relation: Table | View = (
-                analyzer.relation(name) if checking else base_table(analyzer, name)
-            )
-            if isinstance(relation, View):
+            if self.operation != "CHECK":
+                return Subject(label, table=base_table(analyzer, name))
+            if isinstance(relation := analyzer.relation(name), View):
                 expand_view(analyzer, relation)
-            elif checking:
-                scan = scan_table(analyzer, relation)
-                return Subject(
-                    label, scan=select_items(analyzer, scan, map(reference, scan.columns))
-                )
+                return Subject(label)
         except SqlError as error:
             return Subject(label, error)
-        return Subject(label)
+        scan = scan_table(analyzer, relation)
+        return Subject(label, scan=select_items(analyzer, scan, map(reference, scan.columns)))
 
     def to_sql(self) -> str:
         return f"{self.operation} TABLE {comma_separated(self.names)}"
 
 
+@grammar("ANALYZE")
 @grammar("OPTIMIZE")
 @grammar("CHECK")
 @grammar("REPAIR")
@@ -91,6 +88,10 @@ def _maintain(parser: Parser) -> MaintainTableStmt:
     parser.accept_one("NO_WRITE_TO_BINLOG", "LOCAL")
     parser.expect_one("TABLE", "TABLES")
     statement = MaintainTableStmt(operation, parser.comma_list(parser.table_name))
+    if parser.peek(1).key == "HISTOGRAM":
+        raise unsupported("histograms")
+    if operation == "ANALYZE" and parser.at("("):
+        names(parser)  # Doris's choice of columns; all are analyzed
     while accept_phrase(parser, *_OPTIONS):
         pass
     return statement

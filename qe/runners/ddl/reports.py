@@ -113,5 +113,7 @@ def _messages(operation: str, subject: Subject, context: ConnectContext) -> list
     if subject.scan is not None:
         for _ in fetch(subject.scan, context):
             context.check_interrupted()
+    if operation == "analyze" and subject.table and subject.table.storage is Storage.BASE:
+        context.session.refresh_statistics(subject.table)
     note = [("note", _NOTES[operation])] if operation in _NOTES else []
     return note if operation == "repair" else [*note, ("status", "OK")]

@@ -132,6 +132,7 @@ def test_check_table_reports_each_object(db):
     verdicts = [row[3] for row in db.rows("CHECK TABLE t, v, nowhere") if row[2] != "Error"]
     assert verdicts == ["OK", "Corrupt", "Operation failed"]
     assert db.rows("OPTIMIZE TABLE t")[-1] == (f"{db.database}.t", "optimize", "status", "OK")
+    assert db.rows("ANALYZE TABLE t") == [(f"{db.database}.t", "analyze", "status", "OK")]
 
 
 def test_every_recorded_definition_prints_as_text_that_parses_back():

@@ -20,8 +20,8 @@ def test_the_tutorial_runs():
         assert db.value("SELECT COUNT(*) FROM rides") == 5
         assert db.run(step[10]) == 2
         db.run(step[11])
-        assert db.rows(step[12]) == [("10", "otter", "gold", 2), ("11", "egret", "basic", None)]
-        assert db.rows(step[13]) == [("10", "ebike"), ("10", "night")]
+        assert db.rows(step[12]) == [(10, "otter", "gold", 2), (11, "egret", "basic", None)]
+        assert db.rows(step[13]) == [(10, "ebike"), (10, "night")]
         db.run(step[14], step[15])
         assert db.rows(step[16]) == [("Mill", 2, 45, "checked", 1), ("Pier", 7, 12, "checked", 3)]
         assert db.rows(step[17]) == [
@@ -54,7 +54,8 @@ def test_show_create_table_prints_doris_syntax(db):
         CREATE TABLE t (d DATEV2 NOT NULL, k LARGEINT, n BIGINT SUM DEFAULT "0" COMMENT "sum",
           s STRING REPLACE, INDEX i (k) USING INVERTED,) ENGINE=OLAP AGGREGATE KEY(D, k) COMMENT "c"
         PARTITION BY RANGE(d) (PARTITION a VALUES LESS THAN ("2025-1-1"),
-          PARTITION c VALUES [("2025-06-01"), (MAXVALUE)), PARTITION b VALUES LESS THAN ("20250201"))
+          PARTITION c VALUES [("2025-06-01"), (MAXVALUE)),
+          PARTITION b VALUES LESS THAN ("20250201"))
         DISTRIBUTED BY HASH(k) BUCKETS 3 PROPERTIES ("replication_num" = "1")""")
     assert definition(db).splitlines() == [
         "CREATE TABLE `t` (",
