@@ -12,6 +12,7 @@ from analysis.definitions.constants import Misfit, canonical, given_value, liter
 from analysis.definitions.doris import doris_spelling
 from analysis.definitions.expressions import columns_in, computed_default
 from analysis.definitions.grammar import NOW_FUNCTIONS, SPATIAL_TYPES
+from analysis.definitions.modes import is_strict, refuses_zero_dates
 from analysis.definitions.names import check_name
 from analysis.definitions.nodes import ColumnDef, DefaultDef
 from analysis.errors import Er, SqlError
@@ -23,14 +24,6 @@ from analysis.types import DEFAULT_COLLATION, FLOATS, Kind, SqlType
 MAX_COMMENT_LENGTH = 1024
 MAX_VARCHAR_BYTES = 65535
 _CLOCK_KINDS = (Kind.DATETIME, Kind.TIMESTAMP)
-
-
-def _is_strict(analyzer: Analyzer) -> bool:
-    return any(mode.startswith("STRICT_") for mode in analyzer.environment.sql_mode)
-
-
-def refuses_zero_dates(analyzer: Analyzer) -> bool:
-    return _is_strict(analyzer) and "NO_ZERO_DATE" in analyzer.environment.sql_mode
 
 
 def now_sql(type: SqlType) -> str:
@@ -89,7 +82,7 @@ def _type(analyzer: Analyzer, table: Table, definition: ColumnDef) -> SqlType:
     type = column_type(written, table.collation, definition.name)
     if analyzer.doris_dialect:
         return type
-    if _is_overlong(type) and _is_strict(analyzer):
+    if _is_overlong(type) and is_strict(analyzer):
         limit = MAX_VARCHAR_BYTES // charset_of(type).max_bytes
         message = f"Column length too big for column '{definition.name}' (max = {limit})"
         raise SqlError(Er.TOO_BIG_FIELDLENGTH, f"{message}; use BLOB or TEXT instead")
@@ -149,7 +142,7 @@ def _default_sql(
         return "([])"
     if type.kind in (Kind.TEXT, Kind.JSON) and not in_doris:
         message = f"BLOB, TEXT, GEOMETRY or JSON column '{column.name}' can't have a default value"
-        if value != "" or _is_strict(analyzer):
+        if value != "" or is_strict(analyzer):
             raise SqlError(Er.BLOB_CANT_HAVE_DEFAULT, message)
         analyzer.warn(Er.BLOB_CANT_HAVE_DEFAULT, message)
         return None

@@ -103,18 +103,6 @@ def merges_rows(table: Table) -> bool:
     return table.model in (Model.UNIQUE, Model.AGGREGATE)
 
 
-def check_key_change(table: Table, old: TableColumn, new: TableColumn) -> None:
-    """Were two keys to become equal, their rows would merge unseen."""
-    before, after = old.type, new.type
-    if not (merges_rows(table) and is_model_key(table, old.name)):
-        return
-    same_family = before.kind is after.kind or (before.is_integer and after.is_integer)
-    widens = after.scale >= before.scale and after.length >= before.length
-    keeps_null = after.nullable or not before.nullable
-    if not (same_family and widens and keeps_null and before.collation == after.collation):
-        raise unsupported(f"a change other than widening to the key column {old.name}")
-
-
 def _check_keys(table: Table) -> None:
     check_distinct_columns(table.model_keys)
     keys = tuple(key_column(table, name) for name in table.model_keys)

@@ -11,11 +11,22 @@ from analysis.definitions.indexes import find_index, key_column, starts_with
 from analysis.definitions.names import check_name, next_number, permanent_relation
 from analysis.definitions.nodes import Element, ForeignKeyDef
 from analysis.errors import Er, SqlError
+from analysis.privileges import Need, Privilege
 from analysis.types import Kind, SqlType
 
 
 def checks_foreign_keys(analyzer: Analyzer) -> bool:
     return bool(analyzer.environment.variable("foreign_key_checks"))
+
+
+def reference_needs(old: Table | None, new: Table) -> tuple[Need, ...]:
+    """A new foreign key keeps its parent from being dropped, so it takes a privilege there."""
+    known = {key.name: key for key in old.foreign_keys} if old else {}
+    return tuple(
+        Need(Privilege.REFERENCES, new.catalog, key.parent_database, key.parent_table)
+        for key in new.foreign_keys
+        if known.get(key.name) != key and not refers_to(key, new)
+    )
 
 
 def add_foreign_keys(analyzer: Analyzer, table: Table, elements: Iterable[Element]) -> Table:

@@ -9,6 +9,7 @@ from analysis.analyzer import Analyzer
 from analysis.catalog.schema import PRIMARY, Index, IndexPart, Model, Table, TableColumn
 from analysis.collations import charset_of
 from analysis.definitions import expressions
+from analysis.definitions.modes import is_strict
 from analysis.definitions.names import check_distinct_columns, check_name, unused_name
 from analysis.definitions.nodes import Element, ForeignKeyDef, IndexDef, KeyPart
 from analysis.errors import Er, SqlError, unsupported
@@ -20,6 +21,7 @@ MAX_INDEXES = 64
 MAX_PARTS = 16
 MAX_KEY_BYTES = 3072
 UNSUPPORTED_KINDS = ("FULLTEXT", "SPATIAL")
+_TOO_LONG = f"Specified key was too long; max key length is {MAX_KEY_BYTES} bytes"
 _PREFIXABLE = (Kind.CHAR, Kind.VARCHAR, Kind.TEXT)
 
 
@@ -50,7 +52,7 @@ def add_indexes(analyzer: Analyzer, table: Table, elements: Iterable[Element]) -
             message = f"{element.kind} indexes are not supported: index '{name}' was left out"
             analyzer.warn(Er.NOT_SUPPORTED_YET, message)
         elif isinstance(element, IndexDef):
-            indexes.append(_index(table, element))
+            indexes.append(_shortened(analyzer, table, _index(table, element)))
     return replace(table, indexes=_named(_without_redundant(indexes)))
 
 
@@ -72,6 +74,21 @@ def _index(table: Table, definition: IndexDef) -> Index:
         properties=definition.properties,
         invisible=definition.invisible,
     )
+
+
+def _shortened(analyzer: Analyzer, table: Table, index: Index) -> Index:
+    """Outside strict mode, an index that is not unique takes as much of a string as fits."""
+
+    def fit(part: IndexPart) -> IndexPart:
+        column = table.column(part.column)
+        if column is None or _key_bytes(column, part, index) <= MAX_KEY_BYTES:
+            return part
+        analyzer.warn(Er.TOO_LONG_KEY, _TOO_LONG)
+        return replace(part, prefix=MAX_KEY_BYTES // charset_of(column.type).max_bytes)
+
+    if index.unique or table.model is not Model.MYSQL or is_strict(analyzer):
+        return index
+    return replace(index, parts=tuple(map(fit, index.parts)))
 
 
 def check_index_name(name: str) -> None:
@@ -171,8 +188,7 @@ def _check_index(analyzer: Analyzer, table: Table, index: Index) -> None:
     if table.model is not Model.MYSQL:
         return
     if sum(_key_bytes(key_column(table, p.column), p, index) for p in plain) > MAX_KEY_BYTES:
-        message = f"Specified key was too long; max key length is {MAX_KEY_BYTES} bytes"
-        raise SqlError(Er.TOO_LONG_KEY, message)
+        raise SqlError(Er.TOO_LONG_KEY, _TOO_LONG)
 
 
 def _key_bytes(column: TableColumn, part: IndexPart, index: Index) -> int:

@@ -24,7 +24,11 @@ from analysis.definitions.alter.actions import (
     SetProperties,
     Switch,
 )
-from analysis.definitions.alter.dependents import check_foreign_keys, refuse_losing
+from analysis.definitions.alter.dependents import (
+    check_foreign_keys,
+    check_key_change,
+    refuse_losing,
+)
 from analysis.definitions.columns import (
     column_named,
     converted,
@@ -39,7 +43,7 @@ from analysis.definitions.names import check_name, repeated, tolerate
 from analysis.definitions.nodes import Element, IndexDef, option_values
 from analysis.definitions.options import merged, with_options
 from analysis.definitions.tables import complete, rename_columns
-from analysis.errors import Er, SqlError, unsupported
+from analysis.errors import Er, SqlError
 from analysis.partitions.definition import partitioned, partitioning_of
 
 
@@ -102,8 +106,8 @@ class Alteration:
     def _set_options(self) -> None:
         table = with_options(self._analyzer, self.table, self.options)
         if any(action.convert for action in self._all(SetOptions)):
-            if doris.merges_rows(table):
-                raise unsupported("CONVERT TO on a table whose equal keys merge")
+            for column in table.columns:
+                check_key_change(table, column, converted(column, table.collation))
             table = replace(
                 table, columns=tuple(converted(c, table.collation) for c in table.columns)
             )
@@ -181,7 +185,7 @@ class Alteration:
                     old = self._unchanged_column(name, changed)
                     changed[old.id] = define_column(self._analyzer, self.table, definition, old.id)
                     _check_storage_change(old, changed[old.id])
-                    doris.check_key_change(self.table, old, changed[old.id])
+                    check_key_change(self.table, old, changed[old.id])
                 case Rename("COLUMN", name, new_name):
                     check_name("column", new_name)
                     old = self._unchanged_column(name, changed)

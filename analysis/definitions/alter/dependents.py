@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from analysis.analyzer import Analyzer
-from analysis.catalog.schema import ForeignKey, Table
+from analysis.catalog.schema import ForeignKey, Table, TableColumn
+from analysis.definitions.doris import is_model_key, merges_rows
 from analysis.definitions.expressions import columns_in, computed_default
 from analysis.definitions.foreign_keys import (
     check_compatible,
@@ -43,6 +44,18 @@ def refuse_losing(
         for name in dropped.intersection(map(str.lower, key.parent_columns)):
             message = f"{_needed(name, key)} of table '{child.name}'"
             raise SqlError(Er.FK_COLUMN_CANNOT_DROP_CHILD, message)
+
+
+def check_key_change(table: Table, old: TableColumn, new: TableColumn) -> None:
+    """Rows whose keys became equal would merge unseen, and bounds would lose their meaning."""
+    merges = merges_rows(table) and is_model_key(table, old.name)
+    before, after = old.type, new.type
+    same_family = before.kind is after.kind or (before.is_integer and after.is_integer)
+    widens = after.scale >= before.scale and after.length >= before.length
+    keeps_null = after.nullable or not before.nullable or not merges
+    harmless = same_family and widens and keeps_null and before.collation == after.collation
+    if not harmless and (merges or old.name.lower() in partition_columns(table)):
+        raise unsupported(f"a change other than widening to the key column {old.name}")
 
 
 def _needed(name: str, key: ForeignKey) -> str:

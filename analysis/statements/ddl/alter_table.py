@@ -17,7 +17,7 @@ from analysis.definitions.alter.actions import (
     skip_method,
 )
 from analysis.definitions.alter.alteration import Alteration
-from analysis.definitions.foreign_keys import children_of, following
+from analysis.definitions.foreign_keys import children_of, following, reference_needs
 from analysis.definitions.grammar import index_body, index_kind, index_method
 from analysis.definitions.indexes import UNSUPPORTED_KINDS, duplicate_index, find_index
 from analysis.definitions.names import already_exists, changeable_table, tolerate
@@ -25,7 +25,7 @@ from analysis.definitions.nodes import IndexDef
 from analysis.definitions.options import next_auto_increment
 from analysis.definitions.tables import renamed
 from analysis.errors import unsupported
-from analysis.privileges import Privilege, need
+from analysis.privileges import Need, Privilege, need
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition, is_temporary
 from analysis.statements.ddl.partitions import partition_change
@@ -41,11 +41,12 @@ def _alter(
 ) -> BoundDefinition:
     old = changeable_table(analyzer, name)
     _refuse_if_only_unsupported(changes)
-    required = (need(privilege, old),)
+    required: tuple[Need, ...] = (need(privilege, old),)
     if not changes:
         return BoundDefinition(required)
     alteration = Alteration(analyzer, old, changes)
     new = alteration.apply()
+    required += reference_needs(old, new)
     new = following(new, old, new, alteration.new_names)
     for target in [change.name for change in changes if isinstance(change, RenameTo)][-1:]:
         new = _renamed(analyzer, new, target)
@@ -60,7 +61,7 @@ def _alter(
     first = next_auto_increment(alteration.options)
     numbered = any(column.auto_increment for column in new.columns)
     return BoundDefinition(
-        required if new.key == old.key else rename_needs(old, new),
+        required if new.key == old.key else (*required, *rename_needs(old, new)),
         tuple(edits),
         old.catalog,
         moves,

@@ -21,6 +21,7 @@ from analysis.catalog.schema import (
 from analysis.catalog.snapshot import Edit
 from analysis.definitions import doris
 from analysis.definitions.columns import define_column, implied_column
+from analysis.definitions.foreign_keys import reference_needs
 from analysis.definitions.grammar import element_list, names, table_option
 from analysis.definitions.names import (
     already_exists,
@@ -41,7 +42,7 @@ from analysis.definitions.nodes import (
 from analysis.definitions.options import next_auto_increment, with_options
 from analysis.definitions.tables import complete
 from analysis.errors import Er, SqlError, unsupported
-from analysis.partitions.definition import partitioned
+from analysis.partitions.definition import HASHED, partitioned
 from analysis.partitions.syntax import PartitionBy, partition_by
 from analysis.privileges import Need, Privilege, need
 from analysis.statement import Statement
@@ -95,7 +96,12 @@ class CreateTableStmt(Statement):
         else:
             table = self._define(analyzer, table, ())
         guard = () if self.temporary else (Edit(database, database),)
-        return replace(result, edits=(*guard, Edit(None, table)), next_values=self._counter(table))
+        return replace(
+            result,
+            required=(*result.required, *reference_needs(None, table)),
+            edits=(*guard, Edit(None, table)),
+            next_values=self._counter(table),
+        )
 
     @property
     def _columns(self) -> list[ColumnDef]:
@@ -131,7 +137,9 @@ class CreateTableStmt(Statement):
         return columns
 
     def _define(self, analyzer: Analyzer, table: Table, selected: Sequence[Column]) -> Table:
-        table = self._with_model(with_options(analyzer, table, option_values(self.options)))
+        table = with_options(analyzer, table, option_values(self.options))
+        if table.engine == "OLAP" or self._is_doris(analyzer):
+            table = self._with_model(table)
         declared = [define_column(analyzer, table, column, 0) for column in self._columns]
         check_distinct_columns(column.name for column in declared)
         columns = enumerate(_with_selected(declared, selected), 1)
@@ -140,12 +148,17 @@ class CreateTableStmt(Statement):
             table = partitioned(analyzer, table, self.partition_by)
         return complete(analyzer, table, self.elements)
 
+    def _is_doris(self, analyzer: Analyzer) -> bool:
+        """Any clause of Doris's makes it a Doris table. RANGE and LIST go by the dialect."""
+        merges = any(column.merge for column in self._columns)
+        if self.keys or self.distribution or self.properties or merges:
+            return True
+        clause = self.partition_by
+        if clause is None or clause.by_columns or clause.method in HASHED:
+            return False
+        return clause.automatic or analyzer.doris_dialect
+
     def _with_model(self, table: Table) -> Table:
-        """Any clause of Doris's makes it a Doris table."""
-        automatic = self.partition_by is not None and self.partition_by.automatic
-        clauses = (self.keys, self.distribution, self.properties, automatic, table.engine == "OLAP")
-        if not any(clauses):
-            return table
         keys = self.keys or doris.implied_keys(self._columns)
         return replace(
             table,

@@ -9,7 +9,8 @@ from analysis.analyzer import Analyzer
 from analysis.binder.projection import scan_table, select_items
 from analysis.bound.expressions import Column, Expr, reference
 from analysis.catalog.schema import Table, TableColumn
-from analysis.definitions.columns import next_column_id, refuses_zero_dates
+from analysis.definitions.columns import next_column_id
+from analysis.definitions.modes import refuses_zero_dates
 from analysis.errors import Er, SqlError
 from analysis.functions.assignment import implicit_default
 from analysis.functions.coercion import fail, negation, read_column

@@ -54,7 +54,9 @@ def _listing(
     statement: BoundListing, rows: Iterable[Sequence[object]], context: ConnectContext
 ) -> Rows:
     listed, session = statement.listed, context.session
-    batch = record_batch([c.name for c in listed.columns], [c.type for c in listed.columns], rows)
+    batch = record_batch(
+        [f"c{c.id}" for c in listed.columns], [c.type for c in listed.columns], rows
+    )
     inputs = {**inputs_for(statement.query, context), listed.id: pa.Table.from_batches([batch])}
     return Rows(statement.columns, session.fetch(session.lower(statement.query), inputs))
 

@@ -77,6 +77,19 @@ def test_system_databases_cannot_be_changed(db, sql):
     assert db.error(sql)[0] == 1044
 
 
+def test_a_foreign_key_needs_a_privilege_on_its_parent(db):
+    user = db.database
+    db.run(
+        "CREATE TABLE p (id INT KEY)", f"CREATE USER {user}", f"GRANT CREATE ON {user}.* TO {user}"
+    )
+    child = "CREATE TABLE c (id INT, FOREIGN KEY (id) REFERENCES p (id))"
+    with db.another(user=user) as other:
+        assert other.error(child)[0] == 1142
+        db.run(f"GRANT REFERENCES ON p TO {user}")
+        other.run(child)
+    db.run(f"DROP USER {user}")
+
+
 def test_a_temporary_table_is_its_connections_alone(db):
     db.run("CREATE TABLE t SELECT 1 AS v", "CREATE TEMPORARY TABLE t SELECT 2 AS v")
     with db.another() as other:

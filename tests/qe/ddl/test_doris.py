@@ -110,7 +110,6 @@ def test_show_create_table_recreates_the_table(db, body):
         ("(a DOUBLE) DUPLICATE KEY(a)", 1105, "cannot be a key"),
         ("(a INT, b INT) AGGREGATE KEY(a)", 1105, "needs a merge rule"),
         ("(a INT, b INT SUM) UNIQUE KEY(a)", 1105, "merge rule"),
-        ("(a INT, b INT SUM)", 1105, "merge rule"),
         ("(a INT, b DATE SUM) AGGREGATE KEY(a)", 1105, "does not suit"),
         ("(a INT PRIMARY KEY) DUPLICATE KEY(a)", 1105, "PRIMARY KEY"),
         ("(a INT, b INT) UNIQUE KEY(a) DISTRIBUTED BY HASH(b)", 1105, "not a key column"),
