@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from analysis.bound.expressions import Value
 from analysis.catalog.schema import Partitioning, Point, Table
+from analysis.collations import collation_of
 from analysis.definitions.constants import (
     canonical,
     given_value,
@@ -23,7 +24,7 @@ from analysis.syntax.nodes import Binary, Call, ColumnName, Expr, Literal, Liter
 from analysis.syntax.parser import parse_expression
 from analysis.syntax.printer import to_sql
 from analysis.tree import N, Node, rewrite
-from analysis.types import DEFAULT_COLLATION, Kind, SqlType, datetime
+from analysis.types import Kind, SqlType, datetime
 from analysis.values.storing import Given
 from analysis.values.temporal import midnight
 from analysis.values.text import weights
@@ -75,7 +76,8 @@ def value_rank(value: Value, type: SqlType) -> Rank:
     if type.is_temporal:  # the zero date
         return 1, -1
     if type.is_string:
-        return 1, weights(value_text(value, type), type.collation or DEFAULT_COLLATION)
+        text, collation = value_text(value, type), collation_of(type)
+        return 1, weights(text, collation.name) if collation.ignores_case else text
     return 1, Fraction(str(value))
 
 

@@ -20,8 +20,8 @@ def test_the_tutorial_runs():
         assert db.value("SELECT COUNT(*) FROM rides") == 5
         assert db.run(step[10]) == 2
         db.run(step[11])
-        assert db.rows(step[12]) == [(10, "otter", "gold", 2), (11, "egret", "basic", None)]
-        assert db.rows(step[13]) == [(10, "ebike"), (10, "night")]
+        assert db.rows(step[12]) == [("10", "otter", "gold", 2), ("11", "egret", "basic", None)]
+        assert db.rows(step[13]) == [("10", "ebike"), ("10", "night")]
         db.run(step[14], step[15])
         assert db.rows(step[16]) == [("Mill", 2, 45, "checked", 1), ("Pier", 7, 12, "checked", 3)]
         assert db.rows(step[17]) == [
@@ -175,3 +175,14 @@ def test_a_change_of_type_never_merges_rows(db):
     assert db.error("ALTER TABLE t MODIFY COLUMN k INT KEY")[0] == 1235
     db.run("ALTER TABLE t MODIFY COLUMN k DECIMAL(9,2) KEY")
     assert db.value("SELECT COUNT(*) FROM t") == 2
+
+
+@pytest.mark.parametrize(("page", "last_rows"), [("doris.md", [(7,)]), ("recycle-bin.md", [])])
+def test_the_manuals_example_runs(page, last_rows):
+    text = (Path(__file__).parents[3] / "docs" / page).read_text()
+    *statements, last = re.findall(
+        r"^\w.*?;", text.split("```")[1].removeprefix("sql"), re.M | re.S
+    )
+    with temporary_server() as server, Client(server) as db:
+        db.run(*statements)
+        assert db.rows(last) == last_rows
