@@ -5,9 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from analysis.bound.expressions import Column, Exists, Expr, Quantified, ScalarSubquery
-from analysis.bound.queries import FIRST_ROW, GROUPING, Query, Select, Unnest
+from analysis.bound.queries import (
+    FIRST_ROW,
+    GROUPING,
+    Derived,
+    Join,
+    Query,
+    Select,
+    Unnest,
+    source_columns,
+)
 from analysis.catalog.schema import Storage, Table, TableColumn
 from analysis.errors import Er
+from analysis.tree import find
 from qe.engines.duckdb.scalar import DuckScalarWriter
 from qe.engines.duckdb.templates import error
 from qe.engines.lowering import QueryWriter, name_of
@@ -45,6 +55,17 @@ class DuckQueryWriter(QueryWriter):
             return sql
         found = f"(SELECT {{'n': count(*), 'v': first(v)}} FROM {sql} AS s(v))"
         return f"invoke(lambda r: CASE WHEN r.n > 1 THEN {_SECOND_ROW} ELSE r.v END, {found})"
+
+    def join(self, join: Join) -> str:
+        """DuckDB takes no subquery in a lateral join's condition, so that goes inside."""
+        right, condition = join.right, join.condition
+        is_lateral = isinstance(right, Derived) and right.lateral
+        if not is_lateral or condition is None or not any(find(condition, Query)):
+            return super().join(join)
+        left = self.source(join.left)
+        rows = f"SELECT * FROM {self.source(right)} WHERE {self.expression(condition)}"
+        alias = f"s{source_columns(right)[0].id}"
+        return f"{left} {join.kind} JOIN LATERAL ({rows}) AS {alias} ON TRUE"
 
     def table_name(self, table: Table) -> str:
         if table.storage is not Storage.SYSTEM:
