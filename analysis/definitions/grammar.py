@@ -19,6 +19,7 @@ from analysis.definitions.nodes import (
 from analysis.errors import unsupported
 from analysis.syntax.nodes import Call, Expr, Literal, TypeName, Unary
 from analysis.syntax.parser import Parser
+from analysis.syntax.rules.operands import operand
 from analysis.syntax.rules.type_names import TEXTUAL_TYPES
 
 MERGE_RULES = ("SUM", "MIN", "MAX", "REPLACE", "REPLACE_IF_NOT_NULL", "BITMAP_UNION")
@@ -142,23 +143,22 @@ def default(parser: Parser) -> DefaultDef:
     if parser.at("("):
         return DefaultDef(parser.enclosed(parser.expression), computed=True)
     if at_any(parser, *NOW_FUNCTIONS):
-        return DefaultDef(parser.simple_expression())
+        return DefaultDef(operand(parser))
     if parser.at("CURRENT_DATE"):  # Doris's; MySQL wants it in parentheses
-        return DefaultDef(parser.simple_expression(), computed=True)
+        return DefaultDef(operand(parser), computed=True)
     if parser.accept("BITMAP_EMPTY"):
         return DefaultDef(Call("BITMAP_EMPTY"), computed=True)
-    match value := parser.simple_expression():
-        case Unary("+", Literal() as number):
-            return DefaultDef(number)
-        case Literal() | Unary("-", Literal()):
-            return DefaultDef(value)
-    raise parser.error("a default that is not a literal needs parentheses")
+    sign = parser.accept_one("-", "+")
+    value = operand(parser)  # stops before COLLATE, which is the column's
+    if not isinstance(value, Literal):
+        raise parser.error("a default that is not a literal needs parentheses")
+    return DefaultDef(Unary("-", value) if sign == "-" else value)
 
 
 def _now(parser: Parser) -> Expr:
     if not at_any(parser, *NOW_FUNCTIONS):
         raise parser.error("expected CURRENT_TIMESTAMP")
-    return parser.simple_expression()
+    return operand(parser)
 
 
 _ATTRIBUTES: dict[str, Callable[[Parser], dict[str, Any]]] = {

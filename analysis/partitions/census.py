@@ -40,12 +40,12 @@ def automatic_partition(table: Table, name: str, keys: Sequence[str | None]) -> 
     if partitioning.unit is None:
         return Partition(0, name, values=(tuple(keys),))
     [type] = key_types(table, partitioning)
-    with suppress(ValueError, OverflowError):
+    try:
         start = dt.datetime.strptime(name, "p%Y%m%d%H%M%S")
-        lower = (canonical(str(start), type),)
-        with suppress(ValueError, OverflowError):
-            return Partition(
-                0, name, lower, (canonical(str(later(start, 1, partitioning.unit)), type),)
-            )
-        return Partition(0, name, lower)  # the last before the year 10000
-    return Partition(0, name, upper=(canonical("0001-01-01", type),))  # NULL and the zero date
+    except ValueError:  # NULL and the zero date
+        return Partition(0, name, upper=(canonical("0001-01-01", type),))
+    partition = Partition(0, name, lower=(canonical(str(start), type),))
+    with suppress(ValueError, OverflowError):  # the last before the year 10000 has no end
+        end = later(start, 1, partitioning.unit)
+        return replace(partition, upper=(canonical(str(end), type),))
+    return partition

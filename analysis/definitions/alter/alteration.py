@@ -204,12 +204,8 @@ class Alteration:
         self.table = replace(table, columns=tuple(changed.get(c.id, c) for c in table.columns))
 
     def _unchanged_column(self, name: str, changed: dict[int, TableColumn]) -> TableColumn:
-        return column_named(
-            replace(
-                self.table, columns=tuple(c for c in self.table.columns if c.id not in changed)
-            ),
-            name,
-        )
+        unchanged = tuple(column for column in self.table.columns if column.id not in changed)
+        return column_named(replace(self.table, columns=unchanged), name)
 
     def _place_columns(self) -> None:
         next_id = next_column_id(self.old)

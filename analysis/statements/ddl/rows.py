@@ -38,9 +38,7 @@ def copy_rows(
     scan = scan_table(analyzer, source)
     where = restriction(analyzer, source, partitions, scan.columns) if partitions else None
     query = replace(select_items(analyzer, scan, map(reference, scan.columns)), where=where)
-    stored = {
-        column.id: output for column, output in zip(source.columns, query.columns, strict=True)
-    }
+    stored = dict(zip(_ids(source), query.columns, strict=True))
     storing, row = Storing(analyzer, target, ignore=False), {}
     for column in target.columns:
         origin = stored.get((origins or {}).get(column.id, column.id))
@@ -50,10 +48,9 @@ def copy_rows(
             row[column.name] = _blank(analyzer, column)
     given = [column for column in target.columns if column.name in row]
     insert = NewRows(storing, given, query, row, [], []).insert(bind_target(analyzer, target), None)
-    keeps_zero = any(column.auto_increment for column in source.columns)
-    return replace(
-        insert, numbering=Numbering(for_zero=insert.numbering.for_zero and not keeps_zero)
-    )
+    was_numbered = any(column.auto_increment for column in source.columns)  # so a 0 stays
+    numbering = Numbering(for_zero=insert.numbering.for_zero and not was_numbered)
+    return replace(insert, numbering=numbering)
 
 
 def _carried(storing: Storing, origin: Column, column: TableColumn) -> Expr:
