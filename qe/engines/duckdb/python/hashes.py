@@ -5,13 +5,13 @@ from __future__ import annotations
 import hashlib
 import secrets
 import zlib
-from typing import Any
-
-from cryptography.hazmat.primitives import padding
-from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext, algorithms, modes
+from typing import TYPE_CHECKING, Any
 
 from analysis.errors import Er, SqlError
 from qe.engines.duckdb.python_functions import python_function
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext
 
 _BLOCK = 16  # bytes
 _LONGEST = 2**26  # of what is uncompressed: a packet holds no more
@@ -36,6 +36,9 @@ def random_bytes(count: int) -> bytes:
 
 
 def _cipher(function: str, secret: bytes, bits: int, vector: bytes | None) -> Cipher[Any]:
+    # Imported on first use, to keep it out of the start-up time.
+    from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
     key = bytearray(bits // 8)
     for position, byte in enumerate(secret):  # MySQL folds a longer key onto itself
         key[position % len(key)] ^= byte
@@ -50,21 +53,24 @@ def _cipher(function: str, secret: bytes, bits: int, vector: bytes | None) -> Ci
     return Cipher(algorithms.AES(bytes(key)), modes.CBC(vector[:_BLOCK]))
 
 
+def _padding(size: int) -> bytes:
+    return bytes([size]) * size
+
+
 @python_function("BLOB")
 def aes_encrypt(data: bytes, secret: bytes, bits: int, vector: bytes | None = None) -> bytes:
-    padder = padding.PKCS7(8 * _BLOCK).padder()
     encryptor: CipherContext = _cipher("aes_encrypt", secret, bits, vector).encryptor()
-    return encryptor.update(padder.update(data) + padder.finalize()) + encryptor.finalize()
+    return encryptor.update(data + _padding(_BLOCK - len(data) % _BLOCK))
 
 
 @python_function("BLOB")
 def aes_decrypt(data: bytes, secret: bytes, bits: int, vector: bytes | None = None) -> bytes | None:
-    unpadder = padding.PKCS7(8 * _BLOCK).unpadder()
-    decryptor = _cipher("aes_decrypt", secret, bits, vector).decryptor()
-    try:
-        return unpadder.update(decryptor.update(data) + decryptor.finalize()) + unpadder.finalize()
-    except ValueError:
+    decryptor: CipherContext = _cipher("aes_decrypt", secret, bits, vector).decryptor()
+    if not data or len(data) % _BLOCK:
         return None
+    padded = decryptor.update(data)
+    size = padded[-1]
+    return padded[:-size] if 1 <= size <= _BLOCK and padded.endswith(_padding(size)) else None
 
 
 @python_function("BLOB")
