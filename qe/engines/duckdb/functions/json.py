@@ -49,7 +49,7 @@ def _followed(path: Path) -> str:
         elif isinstance(leg, Cell):
             # Whatever is not an array is its own first and last element.
             cell = f"CAST(json_extract(whole, '$[{'#-1' if leg.index else 0}]') AS VARCHAR)"
-            body = f"CASE WHEN whole[1] = '[' THEN {cell} ELSE whole END"
+            body = rf"CASE WHEN regexp_matches(whole, '^\s*\[') THEN {cell} ELSE whole END"
             value, steps = let("whole", _stepped(value, steps), body), ""
     return _stepped(value, steps)
 
