@@ -6,9 +6,10 @@ from analysis import types
 from analysis.analyzer import Analyzer
 from analysis.bound.expressions import Expr, Literal
 from analysis.errors import Er, SqlError, unsupported
-from analysis.functions.arguments import integer, system_text_type
+from analysis.functions.arguments import LONGEST, integer, system_text_type
 from analysis.functions.coercion import as_double
 from analysis.functions.registry import apply, function, volatile
+from analysis.syntax.printer import quote_name
 
 _ACCOUNT_LENGTH = 288
 
@@ -38,6 +39,13 @@ def user(analyzer: Analyzer) -> Expr:
 def current_user(analyzer: Analyzer) -> Expr:
     account = analyzer.environment.facts().account
     return Literal(system_text_type(_ACCOUNT_LENGTH), "@".join(account))
+
+
+@function("CURRENT_ROLE")
+def current_role(analyzer: Analyzer) -> Expr:
+    roles = sorted(analyzer.environment.facts().roles)
+    names = ",".join("@".join(map(quote_name, role)) for role in roles)
+    return Literal(system_text_type(LONGEST), names or "NONE")
 
 
 @function("VERSION")

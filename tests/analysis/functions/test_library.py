@@ -138,3 +138,14 @@ def test_the_manual_marks_the_functions_that_need_python(db):
         plan = [line for (line,) in db.rows(f"EXPLAIN VECTORIZATION SELECT {call} FROM t")]
         in_python = any(line.startswith("Python") for line in plan)
         assert in_python == (f"`{call.partition('(')[0]}`*" in manual), call
+
+
+def test_current_role(db):
+    name = db.database
+    db.run(f"CREATE ROLE r_{name}", f"CREATE USER u_{name}", f"GRANT r_{name} TO u_{name}")
+    with Client(db.server, user=f"u_{name}") as user:
+        user.run("SET ROLE ALL")
+        assert user.value("SELECT CURRENT_ROLE()") == f"`r_{name}`@`%`"
+        user.run("SET ROLE NONE")
+        assert user.value("SELECT CURRENT_ROLE()") == "NONE"
+    db.run(f"DROP USER u_{name}", f"DROP ROLE r_{name}")
