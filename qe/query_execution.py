@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
@@ -12,11 +11,12 @@ import pyarrow as pa
 from analysis.bound.expressions import Call, Column, ColumnRef, Expr, Literal
 from analysis.bound.queries import Query, Select, TableScan
 from analysis.catalog.schema import Storage, Table
+from analysis.collations import collation_of
 from analysis.tree import Node, find
 from qe.arrow import record_batch
 from qe.engines.engine import Batches, EngineSession, Inputs
 from qe.results import Rows
-from qe.system.registry import system_tables
+from qe.system.registry import Request, system_tables
 
 if TYPE_CHECKING:
     from qe.context import ConnectContext
@@ -55,18 +55,24 @@ def rows_of(columns: Sequence[Column], rows: Iterable[Sequence[object]]) -> Rows
 def inputs_for(node: Node, context: ConnectContext) -> Inputs:
     """The present rows of each system table that the tree reads."""
     scans = [scan for scan in find(node, TableScan) if scan.table.storage is Storage.SYSTEM]
-    uses = Counter(scan.table.id for scan in scans)
     inputs = {}
     for scan in scans:
         table = scan.table
         if table.id not in inputs and table.name.lower() in system_tables(table.database):
-            required = _required_text(node, scan) if uses[table.id] == 1 else {}
-            inputs[table.id] = _system_rows(table, required, context)
+            request = _request(node, [each for each in scans if each.table.id == table.id])
+            inputs[table.id] = _system_rows(table, request, context)
     return inputs
 
 
-def _system_rows(table: Table, required: Mapping[str, str], context: ConnectContext) -> pa.Table:
-    rows = system_tables(table.database)[table.name.lower()].provider(context, required)
+def _request(node: Node, scans: Sequence[TableScan]) -> Request:
+    request = Request(_required_text(node, scans[0]) if len(scans) == 1 else {})
+    mentioned = {reference.column for reference in find(node, ColumnRef)}
+    request.columns = frozenset(c.name for scan in scans for c in scan.columns if c in mentioned)
+    return request
+
+
+def _system_rows(table: Table, request: Request, context: ConnectContext) -> pa.Table:
+    rows = system_tables(table.database)[table.name.lower()].provider(context, request)
     if isinstance(rows, str):
         return rows
     names, types = [f"c{c.id}" for c in table.columns], [c.type for c in table.columns]
@@ -85,7 +91,17 @@ def _required_text(node: Node, scan: TableScan) -> dict[str, str]:
         conjuncts = where.arguments if isinstance(where, Call) and where.name == "AND" else (where,)
         for conjunct in conjuncts:
             match conjunct:
-                case Call(name="=", arguments=(ColumnRef(column=c), Literal(value=str(text)))):
-                    if c in scan.columns:
-                        required[c.name] = text
+                case Call(name="=", arguments=(key, Literal(value=str(text)))):
+                    if (column := _compared_column(key)) and column in scan.columns:
+                        required[column.name] = text
     return required
+
+
+def _compared_column(key: Expr) -> Column | None:
+    match key:
+        case ColumnRef(column=column):
+            return column
+        case Call(name="without_padding", arguments=(ColumnRef(column=column),)):
+            # Such a column of a system table holds names, and no name ends in a space.
+            return column if collation_of(column.type).pad else None
+    return None

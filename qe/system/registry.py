@@ -17,10 +17,16 @@ from analysis.types import SqlType
 if TYPE_CHECKING:
     from qe.context import ConnectContext
 
+
+class Request(dict[str, str]):
+    """A query's `column = 'text'` conditions. A provider may use it to skip work."""
+
+    columns: frozenset[str] = frozenset()  # those that the query mentions
+
+
 # Gives only what the connection's user may see: tuples, an Arrow table, or the engine's SQL.
-# The mapping holds `column = 'text'` conditions of the query. It may be used to skip work.
 Provider: TypeAlias = Callable[
-    ["ConnectContext", Mapping[str, str]], Iterable[Sequence[object]] | pa.Table | str
+    ["ConnectContext", Request], Iterable[Sequence[object]] | pa.Table | str
 ]
 
 

@@ -68,14 +68,17 @@ class ShowStmt(Statement):
         source = analyzer.relation(nodes.TableName(form.table, form.database, INTERNAL))
         assert isinstance(source, Table)
         target = self._target(analyzer, form)
-        names = {"database": target.database, "like": f" ({self.like})" if self.like else ""}
+        like = self.like
+        if like and form.table == "TABLES" and target.database == "information_schema":
+            like = like.upper()
+        names = {"database": target.database, "like": "" if like is None else f" ({like})"}
         types_by_name = {column.name.lower(): column.type for column in source.columns}
         columns = tuple(
             analyzer.new_column(label.format(**names), types_by_name[name.lower()])
             for label, name in form.columns
         )
         where = _filter(analyzer, columns, self.where) if self.where else None
-        return BoundShow(self.form, source, target, columns, self.like, where)
+        return BoundShow(self.form, source, target, columns, like, where)
 
     def _target(self, analyzer: Analyzer, form: Form) -> Target:
         if self.table is not None:

@@ -25,7 +25,7 @@ def _constraint_key(table: Table, name: str) -> tuple[str, str, str]:
 )
 def _statistics(selection: Selection) -> Iterator[Row]:
     for table in selection.tables():
-        rows = row_count(selection, table) if table.indexes else None
+        rows = row_count(selection, table, "CARDINALITY") if table.indexes else None
         for index in table.indexes:
             owner = (*table_key(table), int(not index.unique), table.database, index.name)
             for position, part in enumerate(index.parts, 1):

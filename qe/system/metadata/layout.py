@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from analysis import types
 from analysis.types import Kind, SqlType
 from qe.system.metadata.selection import Selection
-from qe.system.registry import system_table
+from qe.system.registry import Request, system_table
 
 if TYPE_CHECKING:
     from qe.context import ConnectContext
@@ -21,7 +21,7 @@ CATALOG_NAME = "def"
 # As in MySQL on Linux, the case of a database's or a table's name counts, and a column's does not.
 _ANY_CASE = "utf8mb3_general_ci"
 _TYPES = {
-    "name": types.varchar(64),
+    "name": types.varchar(64, "utf8mb3_bin"),
     "word": types.varchar(64, _ANY_CASE),
     "phrase": types.varchar(2048, _ANY_CASE),
     "line": types.varchar(2048),
@@ -52,9 +52,10 @@ def listing(
     name: str, layout: str, database: str = "information_schema"
 ) -> Callable[[Listing], Listing]:
     def register(rows: Listing) -> Listing:
-        def provide(context: ConnectContext, required: Mapping[str, str]) -> Iterable[Row]:
-            schema = required.get("TABLE_SCHEMA") or required.get("CONSTRAINT_SCHEMA")
-            return rows(Selection(context, context.catalog, schema, required.get("TABLE_NAME")))
+        def provide(context: ConnectContext, request: Request) -> Iterable[Row]:
+            schema = request.get("TABLE_SCHEMA") or request.get("CONSTRAINT_SCHEMA")
+            table = request.get("TABLE_NAME")
+            return rows(Selection(context, context.catalog, schema, table, columns=request.columns))
 
         system_table(database, name, _columns(layout))(provide)
         LISTINGS[name] = rows

@@ -28,10 +28,14 @@ class Selection:
     table: str | None = None
     named: Table | View | None = None  # by SHOW, which sees temporary tables too
     wanted: Callable[[str], bool] | None = None  # of a table's name
+    columns: frozenset[str] | None = None  # of the listing, if not all are read
 
     @functools.cached_property
     def analyzer(self) -> Analyzer:
         return Analyzer(ConnectionEnvironment(self.context))
+
+    def reads(self, column: str) -> bool:
+        return self.columns is None or column in self.columns
 
     def may(self, privilege: Privilege | None, relation: Table | View) -> bool:
         return allows(self.context, need(privilege, relation))

@@ -7,6 +7,7 @@ import zoneinfo
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from analysis.catalog.schema import Table
 from analysis.collations import CHARSETS, COLLATIONS, Order
 from analysis.privileges import Need, Privilege
 from analysis.syntax.keywords import RESERVED, UNITS
@@ -113,7 +114,10 @@ def _global_variables(selection: Selection) -> Iterable[Row]:
 
 @listing("session_variables", _VARIABLE, "performance_schema")
 def _session_variables(selection: Selection) -> Iterable[Row]:
-    return selection.context.variables.listing("SESSION")
+    variables = selection.context.variables
+    for name, text in variables.listing("SESSION"):
+        current = selection.analyzer.environment.variable(name)  # some are worked out when read
+        yield name, text if current == variables[name] else str(current)
 
 
 @listing("global_status", _VARIABLE, "performance_schema")
@@ -121,11 +125,15 @@ def _status(selection: Selection) -> Iterator[Row]:
     server, peer = selection.context.server, selection.context.peer
     total = server.metrics.total
     contexts = server.connections.copy().values()
+    tables = sum(1 for _ in server.store.snapshot.all(Table))  # all are open from the start
     status = {
         "Aborted_connects": total("login_refused"),
         "Connections": total("login") + total("login_refused"),
+        "Open_tables": tables,
+        "Opened_tables": tables,
         "Queries": total("query"),
         "Questions": total("query"),
+        "Slow_queries": total("slow_query"),
         "Ssl_cipher": peer.tls_cipher,
         "Ssl_version": peer.tls_version,
         "Threads_connected": len(contexts),

@@ -75,7 +75,7 @@ def _tables(selection: Selection) -> Iterator[Row]:
 def _table_details(selection: Selection, table: Table) -> Row:
     options = {name.lower(): value for name, value in table.options}
     declared = [f"{name}={value}" for name, value in options.items()]
-    counts = any(column.auto_increment for column in table.columns)
+    counts = selection.reads("AUTO_INCREMENT") and any(c.auto_increment for c in table.columns)
     return (
         table.engine,
         _FORMAT_VERSION,
@@ -93,8 +93,9 @@ def _table_details(selection: Selection, table: Table) -> Row:
     )
 
 
-def row_count(selection: Selection, table: Table) -> int | None:
-    if table.storage is Storage.EXTERNAL:
+def row_count(selection: Selection, table: Table, column: str = "TABLE_ROWS") -> int | None:
+    """It takes a trip to the engine, so it is left out unless the column is read."""
+    if table.storage is Storage.EXTERNAL or not selection.reads(column):
         return None
     return selection.context.session.row_count(table)
 
@@ -172,7 +173,10 @@ def _partitions(selection: Selection) -> Iterator[Row]:
         counted = census(table, selection.context)
         for position, partition in enumerate(counted.partitions, 1):
             place = (partition.name, None, position, None, _method(scheme), None, keys, None)
-            contents = (description(table, partition), counted.rows and counted.rows[partition.name])
+            contents = (
+                description(table, partition),
+                counted.rows and counted.rows[partition.name],
+            )
             yield *table_key(table), *place, *contents, *rest, partition.comment, "default", None
 
 
