@@ -126,12 +126,9 @@ def _print_table(names: Row, rows: Iterable[Row]) -> None:
         for column in zip(*cells, strict=True)
     ]
     rule = "+" + "+".join("-" * (width + 2) for width in widths) + "+"
-    header, *body = (
-        "|"
-        + "|".join(
-            f" {text}{' ' * (w - cell_len(text))} " for text, w in zip(row, widths, strict=True)
-        )
-        + "|"
-        for row in cells
-    )
+    header, *body = ("| " + " | ".join(map(_padded, row, widths)) + " |" for row in cells)
     print(rule, header, rule, *body, *[rule] * bool(body), sep="\n")
+
+
+def _padded(text: str, width: int) -> str:
+    return text + " " * (width - cell_len(text))

@@ -19,7 +19,7 @@ from qe.loading.quick_cast import quick_cast
 from qe.loading.records import Records, Tally
 from qe.loading.streams import is_transcoded, original_bytes
 
-_NULL_REFUSED = Fault(Er.WARN_NULL_TO_NOTNULL, "NULL supplied to NOT NULL column")
+_NULL_REFUSED = Fault(Er.WARN_NULL_TO_NOTNULL, "NULL is not allowed")
 _EMPTY, _NULL = pa.scalar(b"", pa.binary()), pa.scalar(None, pa.binary())
 _WARNINGS_PER_BATCH = 1024
 
@@ -50,7 +50,10 @@ class Converter:
                 if field.destination.strict and not fault.harmless:
                     errors.setdefault(row, (fault, field))
                 elif count < _WARNINGS_PER_BATCH:
-                    self._warn(_warning(fault, _message(fault, field, records, row)))
+                    message = _message(fault, field, records, row)
+                    self._warn(
+                        Condition("Note" if fault.harmless else "Warning", fault.code, message)
+                    )
         batch = pa.RecordBatch.from_arrays(arrays, schema=self.schema)
         self._tally.rows += batch.num_rows
         if not errors:
@@ -102,8 +105,8 @@ def _positions(mask: pa.Array) -> list[int]:
 
 def _undecodable(data: bytes, at: int, column: Destination, charset: str) -> tuple[Value, Fault]:
     before = data[:at].decode()
-    template = f"Invalid {charset} character string after '{before[-32:]}'"
-    return stored(before, column)[0], Fault(Er.INVALID_CHARACTER_STRING, template)
+    complaint = f"Invalid {charset} character string after '{before[-32:]}'"
+    return stored(before, column)[0], Fault(Er.INVALID_CHARACTER_STRING, complaint)
 
 
 def _json(text: str) -> tuple[Value, Fault | None]:
@@ -115,15 +118,5 @@ def _json(text: str) -> tuple[Value, Fault | None]:
 
 
 def _message(fault: Fault, field: FileField, records: Records, row: int) -> str:
-    where = f"'{field.destination.name}' at {records.unit} {records.lines()[row]}"
-    return (
-        f"{fault.template} {where}"
-        if fault is _NULL_REFUSED
-        else f"{fault.template} for column {where}"
-    )
-
-
-def _warning(fault: Fault, message: str) -> Condition:
-    return Condition(
-        "Note" if fault.harmless else "Warning", fault.lenient_code or fault.code, message
-    )
+    where = f"{records.unit} {records.lines()[row]}"
+    return f"{fault.complaint} for column '{field.destination.name}' at {where}"

@@ -58,7 +58,7 @@ def test_bad_input_names_line_column_and_cause_and_loads_nothing(db, load):
         (b"1,a\n,b\n", 1366, "Incorrect integer value: '' for column 'id' at line 2"),
         (b"1,a\n9999999999,b\n", 1264, "Out of range value for column 'id' at line 2"),
         (b"1,a\n2,0123456789\n", 1406, "Data too long for column 'name' at line 2"),
-        (b"1,a\n\\N,b\n", 1263, "NOT NULL column 'id' at line 2"),
+        (b"1,a\n\\N,b\n", 1263, "NULL is not allowed for column 'id' at line 2"),
         (b"1,caf\xe9\n", 1300, "after 'caf' for column 'name' at line 1"),
         (b"1,a\n2\n", 1261, "line 2 has 1 field, not 2: nothing for column 'name'"),
         (b"1,a\n2,b,c\n", 1262, "line 2 has 3 fields, not 2"),
