@@ -46,7 +46,8 @@ def _linked_tables(context: ConnectContext) -> list[tuple[str, list[str]]]:
     """Each table that is made from others, with those others."""
     sources = defaultdict(set)
     for link in visible_edges(context):
-        sources[link.target.table_name].add(link.source.table_name)
+        if link.source.table_name != link.target.table_name:
+            sources[link.target.table_name].add(link.source.table_name)
     return [(target, sorted(names)) for target, names in sorted(sources.items())]
 
 

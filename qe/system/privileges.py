@@ -178,12 +178,16 @@ def database_grants(context: ConnectContext, required: Required) -> Rows:
         yield (account.host, *_names(level), account.user, *flags)
 
 
-@system_table("mysql", "tables_priv", _text("Host Db User Table_name Table_priv Column_priv"))
+@system_table(
+    "mysql",
+    "tables_priv",
+    _text("Host Db User Table_name Grantor Timestamp Table_priv Column_priv"),
+)
 def table_grants(context: ConnectContext, required: Required) -> Rows:
     for account, level in _grants(context, 2):
         held = account.privileges_at(level)
         names = (name.replace("_view", " View") for name, p in _FLAGS.items() if p in held)
-        yield (account.host, level[1], account.user, level[2], ",".join(names), "")
+        yield (account.host, level[1], account.user, level[2], "", None, ",".join(names), "")
 
 
 @system_table("mysql", "role_edges", _text("FROM_HOST FROM_USER TO_HOST TO_USER WITH_ADMIN_OPTION"))

@@ -4,6 +4,7 @@ import io
 import json
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -104,6 +105,8 @@ def test_follow_misses_nothing_across_rotations(tmp_path):
     log.write(AuditEvent(time.time(), "first", user="ann"))
     command = [*AUDIT, str(tmp_path), "--follow", "--user", "ann", "--format", "json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=ROOT) as follower:
+        give_up = threading.Timer(60, follower.kill)
+        give_up.start()
         try:
             assert json.loads(follower.stdout.readline())["query_id"] == "first"
             for n in range(60):
@@ -112,6 +115,7 @@ def test_follow_misses_nothing_across_rotations(tmp_path):
                 )
             followed = [json.loads(follower.stdout.readline())["query_id"] for _ in range(30)]
         finally:
+            give_up.cancel()
             follower.terminate()
             log.close()
     assert followed == [str(n) for n in range(0, 60, 2)]

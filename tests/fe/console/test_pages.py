@@ -100,7 +100,7 @@ def test_running_queries_are_shown_masked_and_to_their_owners(server):
         thread = threading.Thread(target=lambda: sleeper.connection.query(sql))
         thread.start()
         try:
-            while not any("SLEEP" in str(row) for row in root.rows("SHOW PROCESSLIST")):
+            while thread.is_alive() and "SLEEP" not in str(root.rows("SHOW PROCESSLIST")):
                 time.sleep(0.01)
             html = get(server, "/")[1]
             assert ("SLEEP(60)" in html, "hush" in html) == (True, False)
@@ -123,10 +123,10 @@ def test_running_queries_are_shown_masked_and_to_their_owners(server):
         ("/audit?path=x&self=y&text=%00%ff%27&until=0001-01-01", 200),
         ("/audit/%20", 404),
         ("/lineage?table=a.b.c", 404),
-        (f"/lineage?table={quote('<b>')}", 404),
+        (f"/lineage?table={quote('<i>')}", 404),
     ],
 )
 def test_bad_parameters(server, path, status):
     answer = get(server, path)
     assert answer[0] == status
-    assert "<b>&" not in answer[1] and "table <b>" not in answer[1]
+    assert "<i>" not in answer[1]
