@@ -21,11 +21,13 @@ from qe.results import Done
 from qe.runners.transactions import require_writable
 
 
-@runs(BoundUpdate)
-@runs(BoundDelete)
 def run_write(statement: BoundWrite, context: ConnectContext) -> Done:
     _check_writable(statement, context)
     return _write(statement, inputs_for(statement, context), context)
+
+
+runs(BoundUpdate)(run_write)
+runs(BoundDelete)(run_write)
 
 
 @runs(BoundInsert)

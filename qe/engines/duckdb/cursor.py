@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from analysis.errors import SqlError
 from qe.engines.duckdb import errors
-from qe.engines.duckdb.instance import Instance
+from qe.engines.duckdb.instance import Instance, Stream
 from qe.engines.engine import Batches, Inputs
 
 BATCH_ROWS = 16_384
@@ -117,9 +117,15 @@ class Cursor:
         self, sql: str, relations: Relations = _NONE, values: Sequence[object] = ()
     ) -> Batches:
         with self._running(relations):
-            relation = self._connection.sql(sql, params=values or None)
-            with relation.to_arrow_reader(BATCH_ROWS) as reader:
-                yield from reader
+            stream = Stream(
+                self._connection.sql(sql, params=values or None).to_arrow_reader(BATCH_ROWS)
+            )
+            self._instance.streams.add(stream)
+            try:
+                yield from stream
+            finally:
+                self._instance.streams.discard(stream)
+                stream.close()
 
     def finish(self, sql: str) -> None:
         """Run what must not be interrupted half way."""

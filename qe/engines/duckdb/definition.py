@@ -11,8 +11,6 @@ from qe.engines.duckdb.writes import run_write
 from qe.engines.engine import Inputs
 from qe.results import Done
 
-_WORTH_RECLAIMING = 1000  # rows
-
 
 class Definition:
     """Tables have no keys or constraints in the engine: writers check those, under the lock."""
@@ -72,7 +70,6 @@ class Definition:
 
     def _drop(self, table: Table) -> None:
         transaction = self._transaction
-        [(rows,)] = transaction.rows(f"SELECT count(*) FROM t{table.id}")
-        transaction.execute(table.id, f"DROP TABLE t{table.id}")
-        if rows >= _WORTH_RECLAIMING:
+        if transaction.rows(f"FROM pragma_storage_info('t{table.id}') WHERE persistent LIMIT 1"):
             transaction.store.instance.reclaim_space()
+        transaction.execute(table.id, f"DROP TABLE t{table.id}")

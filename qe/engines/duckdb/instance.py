@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import shutil
 import threading
 import time
 from contextlib import suppress
 
 import duckdb
+import pyarrow as pa
 import structlog
 
+from analysis.errors import Er, SqlError
 from qe.engines.duckdb import errors, python_functions
 from qe.engines.duckdb.folder import DataFolder
 from qe.errors import StartupError
@@ -18,6 +21,31 @@ STORAGE_VERSION = "v2.0.0"
 CHECKPOINT_BYTES = 16 * MB
 _DRAIN_SECONDS = 0.5  # how long new writers are held back to let an overdue checkpoint in
 _RETRY_SECONDS = 5
+
+
+class Stream:
+    """A result being read. It keeps the engine open, so a recovery must be able to close it."""
+
+    def __init__(self, reader: pa.RecordBatchReader) -> None:
+        self._reader = reader
+        self._lock = threading.Lock()
+
+    def __iter__(self) -> Stream:
+        return self
+
+    def __next__(self) -> pa.RecordBatch:
+        with self._lock:
+            if self._reader is None:
+                raise SqlError(
+                    Er.GET_ERRNO, "The storage engine was restarted; see the server's log"
+                )
+            return self._reader.read_next_batch()
+
+    def close(self) -> None:
+        with self._lock:
+            if self._reader is not None:
+                self._reader.close()
+                self._reader = None
 
 
 class Instance:
@@ -32,6 +60,7 @@ class Instance:
         self._closed_until = 0.0
         self._next_attempt = 0.0
         self._opening = threading.Lock()
+        self.streams: set[Stream] = set()
         try:
             self._root: duckdb.DuckDBPyConnection | None = self._open()
         except duckdb.Error as error:
@@ -83,6 +112,8 @@ class Instance:
             try:
                 self._root.execute("SELECT count(*) FROM duckdb_schemas()").fetchall()
             except duckdb.Error:
+                for stream in self.streams.copy():
+                    stream.close()
                 with suppress(duckdb.Error):
                     self._root.close()
                 self._root = None
@@ -101,7 +132,10 @@ class Instance:
                 return
             now = time.monotonic()
             if not self._holders and (now >= self._next_attempt or now < self._closed_until):
-                self._checkpoint()
+                if not self._checkpoint():
+                    self._next_attempt = time.monotonic() + _RETRY_SECONDS
+                self._closed_until = 0
+                self._gate.notify_all()
             elif backlog > 4 * CHECKPOINT_BYTES and now >= self._next_attempt:
                 self._closed_until = now + _DRAIN_SECONDS
                 self._next_attempt = now + _RETRY_SECONDS
@@ -114,19 +148,20 @@ class Instance:
         """Large writes go straight to the data file, and leave little in the log."""
         return self._folder.wal_bytes() + self._folder.data_bytes() - self._checkpointed_bytes
 
-    def _checkpoint(self) -> None:
+    def _checkpoint(self) -> bool:
+        if shutil.disk_usage(self._folder.path).free < self._folder.wal_bytes():
+            return False  # running out of room half way is fatal to the engine
         try:
             with self.connect() as connection:
                 connection.execute("CHECKPOINT")
-            self._checkpointed_bytes = self._folder.data_bytes()
         except duckdb.TransactionException:  # a reader still needs rows as they were
-            self._next_attempt = time.monotonic() + _RETRY_SECONDS
+            return False
         except duckdb.Error as error:
             structlog.get_logger().error("checkpoint failed", detail=str(error))
-            self._next_attempt = time.monotonic() + _RETRY_SECONDS
             self.recover_from(error)
-        self._closed_until = 0
-        self._gate.notify_all()
+            return False
+        self._checkpointed_bytes = self._folder.data_bytes()
+        return True
 
     def close(self) -> None:
         with self._opening:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pymysql
 import pytest
+from pymysql.constants import COMMAND
 
 from benchmarks import faults
 from fe.testing import temporary_server
@@ -17,6 +18,10 @@ from qe.engines.duckdb.store import Store
 from qe.errors import StartupError
 from qe.settings import MB, Settings
 from tests.support import Client
+
+ENDLESS = "WITH d AS (VALUES ROW(0), ROW(1)) SELECT 1 FROM " + ", ".join(
+    f"d d{n}" for n in range(32)
+)
 
 
 @pytest.fixture
@@ -76,7 +81,8 @@ def test_a_full_disk_gives_errors_and_service_resumes(own, limit):
     unlimited = resource.prlimit(own.process.pid, resource.RLIMIT_FSIZE)
     resource.prlimit(own.process.pid, resource.RLIMIT_FSIZE, (limit, unlimited[1]))
     added = 0
-    with Client(own, database="d") as client:
+    with Client(own, database="d") as client, client.another() as stalled:
+        stalled.connection._execute_command(COMMAND.COM_QUERY, ENDLESS)
         with pytest.raises(pymysql.Error, match="disk is full"):
             while added < 80:
                 client.run(f"INSERT INTO t (text) VALUES ('{random_text(added)}')")
@@ -88,6 +94,18 @@ def test_a_full_disk_gives_errors_and_service_resumes(own, limit):
     own.start()
     with Client(own, database="d") as client:
         assert client.rows("SELECT COUNT(*), MIN(LENGTH(text)) FROM t") == [(added + 1, MB)]
+
+
+def test_the_room_of_a_dropped_table_is_used_again(own):
+    sizes = []
+    with Client(own, database="d") as client:
+        for _ in range(4):
+            client.run(
+                f"CREATE TABLE big AS {ENDLESS.replace('1 FROM', 'RAND() FROM')} LIMIT 2500000"
+            )
+            sizes.append((own.data_dir / DATA_FILE).stat().st_size)
+            client.run("DROP TABLE big FORCE")
+    assert sizes[0] > 16 * MB and sizes[-1] < 1.5 * sizes[0]
 
 
 def random_text(seed):
