@@ -145,7 +145,10 @@ def average(use: Use, value: Expr) -> Expr:
     if number.type.is_float:
         type = with_fixed_decimals(types.DOUBLE, [number.type], increment)
         return apply("/", type, total, as_double(rows))
-    mean = apply("decimal_quotient", quotient_type(number.type, _COUNT, increment), total, rows)
+    type = quotient_type(number.type, _COUNT, increment)
+    if use.call.distinct:  # which MySQL always rounds
+        type = replace(type, hidden=type.hidden or 1)
+    mean = apply("decimal_quotient", type, total, rows)
     return settled(mean) if use.over else mean
 
 

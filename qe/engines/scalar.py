@@ -31,7 +31,7 @@ from analysis.bound.expressions import (
 from analysis.errors import unsupported
 from analysis.functions.registry import is_volatile
 from analysis.tree import walk
-from analysis.types import SqlType
+from analysis.types import Kind, SqlType
 
 # A template is `str.format` text: {0}, {1}... are the arguments, {args} is all of them and {type}
 # is the result's type. It must be safe as an operand, and may repeat an argument at no risk.
@@ -140,11 +140,15 @@ class ScalarWriter(ABC):
         raise TypeError(f"cannot write {expr.__class__.__name__}")
 
     def _case(self, case: Case) -> str:
-        branches = [
-            f"WHEN {self.write(condition)} THEN {self.write(result)}"
-            for condition, result in case.branches
-        ]
-        return f"CASE {' '.join(branches)} ELSE {self.write(case.otherwise)} END"
+        scale = case.type.carried_scale
+
+        def result(expr: Expr) -> str:
+            # To find a type for decimals of different scales, an engine may drop digits.
+            differs = case.type.kind is Kind.DECIMAL and expr.type.carried_scale != scale
+            return self.write(Cast(case.type, expr) if differs else expr)
+
+        branches = [f"WHEN {self.write(when)} THEN {result(then)}" for when, then in case.branches]
+        return f"CASE {' '.join(branches)} ELSE {result(case.otherwise)} END"
 
     def _call(self, call: Call) -> str:
         lowering = self.primitives.get(call.name)

@@ -80,7 +80,7 @@ def compare(portico_port, mysql_port, first, count, tell=lambda finding: None):
                 query = Generator(number).query()
                 verdict, detail = judge(str(query), mysql, portico)
                 report.counts[verdict] += 1
-                if verdict in (Verdict.REFUSED, Verdict.BROKEN, Verdict.DIFFERENT):
+                if verdict not in (Verdict.SAME, Verdict.BOTH_REFUSE):
                     query, detail = shrink(query, verdict, detail, mysql, portico)
                     report.findings.append(f"#{number} {verdict.value}: {query}\n    {detail}")
                     tell(report.findings[-1])

@@ -51,6 +51,11 @@ def listed(items):
     return Piece((first, ", ", listed(rest)), "list") if rest else first
 
 
+def varying(expression, alias):
+    """MySQL itself errs on constants in an outer join's derived table, INTERSECT and EXCEPT."""
+    return text(f"IF({alias}.id, ", expression, ", NULL)")
+
+
 class Generator:
     def __init__(self, seed):
         self.chance = random.Random(seed)
@@ -210,7 +215,7 @@ class Generator:
         inside = self.columns_of(alias)
         sorts = self.several(lambda: self.pick(["int", "decimal", "double", "text", "date"]))
         columns = [
-            text(", ", self.expression(sort, inside, 1), f" AS v{at}")
+            text(", ", varying(self.expression(sort, inside, 1), alias), f" AS v{at}")
             for at, sort in enumerate(sorts)
         ]
         inner = text(f"SELECT {alias}.id", *columns, f" FROM {source}", self.where(inside, 0.3))
@@ -230,9 +235,8 @@ class Generator:
         def side():
             source, alias = self.table()
             leaf = self.columns_of(alias)
-            return text(
-                "SELECT ", self.expression(sort, leaf, 1), f" FROM {source}", self.where(leaf)
-            )
+            value = varying(self.expression(sort, leaf, 1), alias)
+            return text("SELECT ", value, f" FROM {source}", self.where(leaf))
 
         operator = self.pick(["UNION", "UNION ALL", "INTERSECT", "EXCEPT", "EXCEPT ALL"])
         return text(side(), f" {operator} ", side())
