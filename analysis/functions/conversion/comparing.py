@@ -71,7 +71,7 @@ def _string_keys(left: Expr, right: Expr, operation: str) -> tuple[Expr, Expr]:
 def _numbers(left: Expr, right: Expr) -> tuple[Expr, Expr]:
     left, right = numbers.as_number(left), numbers.as_number(right)
     if not (left.type.is_float or right.type.is_float):
-        return _as_exact_as(left, right.type), _as_exact_as(right, left.type)
+        return _with_scale_of(left, right.type), _with_scale_of(right, left.type)
     if left.type.is_float and right.type.is_float:
         return numbers.as_double(left), numbers.as_double(right)
     # FLOAT(7,2) equals the decimal that it is printed as.
@@ -84,11 +84,13 @@ def _as_printed(number: Expr) -> Expr:
     return number
 
 
-def _as_exact_as(number: Expr, other: SqlType) -> Expr:
-    """An integer literal beside a decimal becomes one, so that the engine widens no column."""
-    if other.kind is Kind.DECIMAL and isinstance(number, Literal) and number.type.is_integer:
-        return numbers.as_decimal(number)
-    return number
+def _with_scale_of(number: Expr, other: SqlType) -> Expr:
+    """Left to find one type for two wide decimals, an engine may round one of them."""
+    scale = other.carried_scale
+    if number.type.carried_scale >= scale:
+        return number
+    type = types.decimal(numbers.whole_digits(number.type) + scale, scale)
+    return cast(number, type)
 
 
 def _against(expr: Expr, other: SqlType) -> Expr:
