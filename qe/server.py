@@ -18,6 +18,7 @@ from qe.connect_processor import ConnectProcessor
 from qe.context import ConnectContext
 from qe.engines.duckdb.store import Store
 from qe.metrics import Metrics
+from qe.named_locks import NamedLocks
 from qe.plan_cache import PlanCache
 from qe.recycle_bin import purge_expired
 from qe.security import login
@@ -44,6 +45,7 @@ class ServerState:
         self.variables = Variables(self.defaults)
         self._variables_lock = threading.Lock()
         self.plans = PlanCache()
+        self.named_locks = NamedLocks()
         self.connections: dict[int, ConnectContext] = {}  # iterate over a copy
         self.metrics.connections.set_function(self.connections.__len__)
         self._internal_ids = itertools.count(_FIRST_INTERNAL_ID)
