@@ -13,6 +13,7 @@ from analysis.types import Kind, SqlType, text_length
 from protocol.handler import Field
 
 _FREE_DECIMALS = 31
+_PART_KEY_FLAG = 1 << 14  # mysql-mimic has it swapped with NUM_FLAG
 _TYPES = {
     Kind.NULL: ColumnType.NULL,
     Kind.BOOL: ColumnType.LONGLONG,
@@ -96,7 +97,7 @@ def _key_flags(origin: Origin) -> int:
         names = [part.column.lower() for part in index.parts]
         if column.name.lower() not in names:
             continue
-        flags |= Flag.PART_KEY_FLAG
+        flags |= _PART_KEY_FLAG
         if index.name == "PRIMARY":
             flags |= Flag.PRI_KEY_FLAG
         elif names[0] == column.name.lower():
