@@ -58,7 +58,7 @@ def _rows(statement: BoundShow, selection: Selection) -> Iterable[Row]:
 
 
 def _like(pattern: str | None, tested: types.SqlType) -> Callable[[str], bool] | None:
-    if not pattern:
+    if pattern is None:
         return None
     fold: Callable[[str], str] = str.lower if collation_of(tested).ignores_case else str
     glob = _LIKE_ITEM.sub(_as_glob, fold(pattern))

@@ -71,7 +71,7 @@ def _columns_of(selection: Selection, relation: Table | View) -> Sequence[TableC
 
 def _keys(table: Table) -> dict[str, str]:
     """PRI, UNI or MUL, by the lower-case name of each column that has one."""
-    keys = {}
+    keys: dict[str, str] = {}
     for index in reversed(table.indexes):
         is_alone = index.unique and len(index.parts) == 1
         first = index.parts[0].column.lower()
