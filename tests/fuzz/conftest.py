@@ -17,4 +17,4 @@ def server():
     """One of its own, since nobody knows what it will be told."""
     with temporary_server(query_timeout=5, lock_wait_timeout=1) as running:
         yield running
-        assert "Traceback" not in running.stderr
+        assert "Traceback" not in running.stderr, running.stderr

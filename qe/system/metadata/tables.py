@@ -173,10 +173,8 @@ def _partitions(selection: Selection) -> Iterator[Row]:
         counted = census(table, selection.context)
         for position, partition in enumerate(counted.partitions, 1):
             place = (partition.name, None, position, None, _method(scheme), None, keys, None)
-            contents = (
-                description(table, partition),
-                counted.rows and counted.rows[partition.name],
-            )
+            rows = counted.rows[partition.name] if counted.rows else None
+            contents = (description(table, partition), rows)
             yield *table_key(table), *place, *contents, *rest, partition.comment, "default", None
 
 
