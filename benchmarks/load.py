@@ -43,9 +43,13 @@ def with_numbers(server, **options):
     return connection
 
 
-def insert_of(size, table="t"):
-    rows = (f"({i},'name number {i}',{i % 997}.25,'2024-03-01')" for i in range(size // 50))
-    return f"INSERT INTO {table} VALUES " + ",".join(rows)
+def insert_of(size, first=0):
+    """About so many bytes of rows for TABLE, as mysqldump writes them."""
+    rows = (
+        f"({i},'name number {i}',{i % 997}.25,'2024-03-01')"
+        for i in range(first, first + size // 50)
+    )
+    return "INSERT INTO t VALUES " + ",".join(rows)
 
 
 TABLE = "CREATE TABLE t (id INT, name VARCHAR(40), price DECIMAL(9,2), day DATE)"

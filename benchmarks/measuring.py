@@ -32,9 +32,9 @@ def run(connection, *statements):
         return list(cursor.fetchall())
 
 
-def seconds(work):
+def seconds(work, *arguments):
     start = time.perf_counter()
-    work()
+    work(*arguments)
     return time.perf_counter() - start
 
 

@@ -150,13 +150,14 @@ class ConnectContext:
 
     def reset(self) -> None:
         """Roll back and forget all but who is logged in and the current database."""
-        self._close_sessions()
+        self._let_go()
         self._start_afresh()
 
     def close(self) -> None:
         self.server.connections.pop(self.peer.connection_id, None)
-        self._close_sessions()
+        self._let_go()
 
-    def _close_sessions(self) -> None:
+    def _let_go(self) -> None:
+        self.server.named_locks.release_all(self.peer.connection_id)
         for session in (self.session, *self.external_sessions.values()):
             session.close()

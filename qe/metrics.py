@@ -11,6 +11,7 @@ class Metrics:
         self.requests = self._counter("request", "Command packets received")
         self.queries = self._counter("query", "Statements that ran or failed")
         self.errors = self._counter("query_err", "Statements that failed")
+        self.slow_queries = self._counter("slow_query", "Statements slower than qe_slow_log_ms")
         self.block_rule_hits = self._counter("sql_block_rule_hit", "Statements that a rule blocked")
         self.logins = self._counter("login", "Logins accepted")
         self.refused_logins = self._counter("login_refused", "Logins refused")

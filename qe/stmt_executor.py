@@ -23,6 +23,7 @@ from analysis.syntax.parser import Parsed, parse_statement
 from protocol.handler import Field
 from qe import dispatch
 from qe.audit.event import AuditEvent
+from qe.connection_calls import with_calls_made
 from qe.context import Activity, ConnectContext
 from qe.environment import ConnectionEnvironment
 from qe.fields import field_of
@@ -136,6 +137,8 @@ class StmtExecutor:
         if statement.DIAGNOSTIC:
             context.warnings = context.earlier_warnings
             environment.repeatable = False
+        if (settled := with_calls_made(bound, context)) is not bound:
+            bound, environment.repeatable = settled, False
         plan = Plan(self._statement_type, bound)
         self._end_phase("analyze")
         return plan
@@ -207,6 +210,8 @@ class StmtExecutor:
         metrics.latency.observe(seconds)
         if isinstance(outcome, SqlError):
             metrics.errors.inc()
+        if seconds * 1000 > context.server.settings.qe_slow_log_ms:
+            metrics.slow_queries.inc()
         try:
             context.server.audit.write(self._audit_event(outcome, seconds))
         except SqlError as error:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from analysis import types
 from analysis.analyzer import Analyzer
 from analysis.bound.expressions import Expr, Literal
-from analysis.errors import Er, SqlError, unsupported
+from analysis.errors import Er, SqlError
 from analysis.functions.arguments import LONGEST, integer, system_text_type
 from analysis.functions.coercion import as_double
+from analysis.functions.connection_calls import set_last_insert_id
 from analysis.functions.registry import apply, function, volatile
 from analysis.syntax.printer import quote_name
 
@@ -62,7 +63,7 @@ def connection_id(analyzer: Analyzer) -> Expr:
 @function("LAST_INSERT_ID")
 def last_insert_id(analyzer: Analyzer, value: Expr | None = None) -> Expr:
     if value is not None:
-        raise unsupported("LAST_INSERT_ID with an argument")
+        return set_last_insert_id(value)
     return _unsigned(analyzer.environment.facts().last_insert_id)
 
 
