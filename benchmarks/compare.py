@@ -162,8 +162,8 @@ def inserts(bench):
     for connection in connections:
         run(connection, TABLE.replace("id INT", "id INT PRIMARY KEY"))
     statements = [insert_of(MB, first=number * MB) for number in range(21)]
-    turns = ((lambda c=c, sql=iter(statements): run(c, next(sql))) for c in connections)
-    times = in_turns(len(statements), *turns)
+    turns = [[seconds(run, connection, sql) for connection in connections] for sql in statements]
+    times = map(statistics.median, zip(*turns, strict=True))
     summary = "SELECT COUNT(*), SUM(price), MAX(name), MIN(day) FROM t"
     require_agreement("the INSERTs", *(run(connection, summary) for connection in connections))
     report("INSERT of 1 MB", *times, "MySQL", "at most 2")

@@ -128,7 +128,7 @@ def spilling(server):
         for (value,) in rows:
             assert value > previous
             previous, count = value, count + 1
-    yield f"sorted {count:,} rows of 1 kB under a 256 MB limit, at most {max(samples):.0f} MB resident"
+    yield f"{count:,} rows of 1 kB sorted under a 256 MB limit: {max(samples):.0f} MB resident"
 
 
 def batch(connection, statements):
