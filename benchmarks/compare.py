@@ -70,7 +70,7 @@ class Bench:
 
     @cached_property
     def portico(self):
-        return self.cleanup.enter_context(temporary_server(enable_ssl=True)).port
+        return self.cleanup.enter_context(temporary_server()).port
 
     @cached_property
     def mysql(self):

@@ -17,7 +17,7 @@ class Settings:
     sql_dialect: Literal["mysql", "doris"] = "mysql"
 
     initial_root_password: str = field(default="", repr=False)
-    enable_ssl: bool = False
+    enable_ssl: bool = True
     ssl_certificate: Path | None = None
     ssl_private_key: Path | None = None
     require_secure_transport: bool = False

@@ -44,7 +44,7 @@ def test_flags_override_variables_which_override_the_file(tmp_path):
         ("enable_ssl = maybe", "must be true or false"),
         ("sql_dialect = oracle", "must be one of mysql, doris"),
         ("query_port 1", "expected 'key = value'"),
-        ("require_secure_transport = true", "needs enable_ssl"),
+        ("enable_ssl = false\nrequire_secure_transport = true", "needs enable_ssl"),
     ],
 )
 def test_a_bad_setting_is_named(tmp_path, line, message):

@@ -19,7 +19,7 @@ CLIENT_SSL = 1 << 11
 
 @pytest.fixture(scope="module")
 def secured():
-    with temporary_server(enable_ssl=True) as server:
+    with temporary_server() as server:
         with Client(server) as root:
             for user in ("rsa", "tls", "cli"):
                 root.run(f"CREATE USER {user} IDENTIFIED BY '{PASSWORD}'")
@@ -82,7 +82,7 @@ def test_tls_can_be_required_with_a_given_certificate(secured):
         "ssl_certificate": keys / "server-cert.pem",
         "ssl_private_key": keys / "server-key.pem",
     }
-    with temporary_server(enable_ssl=True, require_secure_transport=True, **files) as server:
+    with temporary_server(require_secure_transport=True, **files) as server:
         with pytest.raises(pymysql.OperationalError, match="3159"):
             Client(server, ssl_disabled=True)
         with Client(server, **tls_options(secured)) as client:
