@@ -169,8 +169,14 @@ class QueryWriter(ABC):
         sql = f"{self.table_name(scan.table)} AS {alias}"
         if scan.restriction is None:
             return sql
-        outputs = ", ".join(names.values())
-        return f"(SELECT {outputs} FROM {sql}{self._where(scan.restriction)}) AS {alias}"
+        return self.enclosed(sql + self._where(scan.restriction), list(names))
+
+    def enclosed(self, rows: str, columns: Sequence[Column]) -> str:
+        """What follows a FROM, as a source of its own with these columns."""
+        outputs = ", ".join(f"{self.column(column)} AS {name_of(column)}" for column in columns)
+        for column in columns:
+            self._stored.pop(column.id, None)
+        return f"(SELECT {outputs} FROM {rows}) AS s{columns[0].id}"
 
     def join(self, join: Join) -> str:
         left, right = self.source(join.left), self.source(join.right)

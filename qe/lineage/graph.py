@@ -79,7 +79,8 @@ def _all_visible(context: ConnectContext) -> list[Link]:
 def _recorded(context: ConnectContext) -> list[Link]:
     """A table that is gone stays only as a step on the way to one that is not."""
     snapshot = context.server.store.snapshot
-    links = {link.key: link for link in map(PresentNames(snapshot).link, snapshot.all(Link))}
+    newest_first = sorted(snapshot.all(Link), key=lambda link: link.time or 0, reverse=True)
+    links = {link.key: link for link in map(PresentNames(snapshot).link, newest_first)}
     living = {link.target for link in links.values() if link.target.nature not in _GONE}
     return [link for _, link in _reach(living, links.values(), upstream=True)]
 

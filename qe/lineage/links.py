@@ -52,9 +52,10 @@ class PresentNames:
         if isinstance(relation, View) and place.column in relation.column_names:
             return view_place(relation, place.column)
         if isinstance(relation, Table):
-            for column in relation.columns:
-                if column.id == place.column_id:
-                    return table_place(relation, column)
+            # ALTER gives a column a new id when it changes its type.
+            same_id = (column for column in relation.columns if column.id == place.column_id)
+            if column := next(same_id, None) or relation.column(place.column):
+                return table_place(relation, column)
             place = replace(place, database=relation.database, table=relation.name)
         nature = Nature.VIEW if place.nature is Nature.VIEW else Nature.DROPPED
         return replace(place, nature=nature, table_id=0, column_id=0)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from analysis.access import full_name
 from analysis.lineage.statements import lineage_of
+from analysis.partitions.pruning import PartitionScan
 from analysis.statements.ddl.bound import BoundDefinition
 from analysis.statements.explain import BoundExplain, Stage
 from analysis.statements.lineage import EDGE_COLUMNS
@@ -77,14 +79,24 @@ def _physical(explained: BoundExplain, context: ConnectContext) -> PlanNode:
     query = explained.query
     engine = engine_for(query, context)
     plan = engine.explain(query, inputs_for(query, context), run=explained.runs)
-    pruned: dict[str, list[str]] = {}
-    for scan in scanned_partitions(query, context):
-        pruned.setdefault(full_name(scan.scan.table), []).append(f"{len(scan.names)}/{scan.total}")
-    for node in _operators(plan):
-        # The engine does not say which of several scans of a table an operator is.
-        if shares := pruned.get(node.details.get("table", "")):
-            node.details["partitions"] = " or ".join(dict.fromkeys(shares))
+    _show_partitions(plan, scanned_partitions(query, context))
     return sink(explained.write, plan)
+
+
+def _show_partitions(plan: PlanNode, scans: Iterable[PartitionScan]) -> None:
+    """The engine does not say which of several scans of one table an operator is."""
+    shares: dict[str, dict[str, None]] = defaultdict(dict)
+    for each in scans:
+        shares[full_name(each.scan.table)][f"{len(each.names)}/{each.total}"] = None
+    operators = list(_operators(plan))
+    for table, found in shares.items():
+        nodes = [node for node in operators if node.details.get("table") == table]
+        if not nodes:  # the engine has seen from its statistics that no row can match
+            empty = next((node for node in operators if node.operator == "Empty Result"), plan)
+            nodes = [PlanNode("Skipped Scan", {"table": table})]
+            empty.children += nodes
+        for node in nodes:
+            node.details["partitions"] = " or ".join(found)
 
 
 def _operators(plan: PlanNode) -> Iterator[PlanNode]:

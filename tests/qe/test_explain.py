@@ -128,6 +128,9 @@ def test_a_sort_with_a_limit_keeps_only_the_top(plans):
 def test_partitions_are_pruned(plans):
     assert "partitions=1/3" in text(plans, "EXPLAIN SELECT * FROM parted WHERE y = 3 - 2")
     assert "partitions=2/3" in text(plans, "EXPLAIN SELECT * FROM parted PARTITION (a, c)")
+    assert details(plans, "SELECT * FROM parted WHERE y > 7", "Skipped Scan") == [
+        {"table": "plans.parted", "partitions": "0/3"}
+    ]
 
 
 def test_analyze_table_refreshes_the_estimates(db):

@@ -72,7 +72,7 @@ def test_steps_views_and_cycles(db):
 
 def test_renames_keep_lineage_and_a_new_table_of_the_name_has_none(db):
     db.run("INSERT INTO b (x) SELECT x FROM a", "RENAME TABLE a TO z", "CREATE TABLE a (x INT)")
-    db.run("ALTER TABLE b RENAME COLUMN x TO renamed")
+    db.run("ALTER TABLE b RENAME COLUMN x TO renamed", "ALTER TABLE z MODIFY x VARCHAR(9)")
     assert recorded(db) == ["z.x -> b.renamed"]
     assert shown(db, "a") == []
 

@@ -57,14 +57,20 @@ class DuckQueryWriter(QueryWriter):
         return f"invoke(lambda r: CASE WHEN r.n > 1 THEN {_SECOND_ROW} ELSE r.v END, {found})"
 
     def join(self, join: Join) -> str:
-        """DuckDB takes no subquery in a lateral join's condition, so that goes inside."""
-        right, condition = join.right, join.condition
-        is_lateral = isinstance(right, Derived) and right.lateral
-        if not is_lateral or condition is None or not any(find(condition, Query)):
+        condition = join.condition
+        if condition is None or not any(find(condition, Query)):
             return super().join(join)
+        if isinstance(join.right, Derived) and join.right.lateral:
+            return self._lateral_join(join, condition)
+        sql = super().join(join)
+        # An outer join leaks the subquery's column into the next join, unless it is projected away.
+        return sql if join.kind == "INNER" else self.enclosed(sql, source_columns(join))
+
+    def _lateral_join(self, join: Join, condition: Expr) -> str:
+        """DuckDB takes no subquery in its condition, so the condition goes inside."""
         left = self.source(join.left)
-        rows = f"SELECT * FROM {self.source(right)} WHERE {self.expression(condition)}"
-        alias = f"s{source_columns(right)[0].id}"
+        rows = f"SELECT * FROM {self.source(join.right)} WHERE {self.expression(condition)}"
+        alias = f"s{source_columns(join.right)[0].id}"
         return f"{left} {join.kind} JOIN LATERAL ({rows}) AS {alias} ON TRUE"
 
     def table_name(self, table: Table) -> str:
