@@ -62,7 +62,7 @@ class Grid:
             self._slices(begins, finishes),
             ~quoted & (lead | 32 == ord("n")),
             quoted & ((lead == _QUOTE) | (lead == ord("N"))),
-            quoted & (lead == ord("_")),
+            quoted & (lead == ord("_")) & (data[begins - 2] | 32 != ord("x")),
             ~quoted,
             self._source,
             starts,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from analysis.binder.scope import empty_scope
 from analysis.bound.expressions import Value, reference
 from analysis.bound.queries import Select, TableScan
 from analysis.catalog.schema import Storage, Table, TableColumn
+from analysis.functions.assignment import value_storer
 from analysis.statements.writes.bound import BoundInsert
 from analysis.statements.writes.literal_rows import LiteralValues
 from analysis.statements.writes.storing import Storing
@@ -61,7 +63,7 @@ def _read(cells: Cells, column: TableColumn, storing: Storing, context: ConnectC
         array = quick_cast(contents, Destination(column.name, column.type, True, zone=zone))
         if array is not None and not _has_negative_zero(array):
             return array
-    return array_of(_bound_values(cells, column, storing, context), column.type)
+    return array_of(list(_converted(cells, column, storing, context)), column.type)
 
 
 def _is_plain(cells: Cells, column: TableColumn, storing: Storing) -> bool:
@@ -83,21 +85,33 @@ def _has_negative_zero(array: pa.Array) -> bool:
     return bool(np.signbit(numbers[numbers == 0]).any())
 
 
-def _bound_values(
+def _converted(
     cells: Cells, column: TableColumn, storing: Storing, context: ConnectContext
-) -> list[Value]:
+) -> Iterator[Value]:
+    store_text = value_storer(storing.analyzer, column, storing.strict)
     scope = empty_scope(storing.analyzer)
-    known: dict[str, Value] = {}
-    values = []
-    for row in range(len(cells.contents)):
-        text = cells.written(row)
-        if text not in known:
-            context.check_interrupted()
+    known: dict[str, Value] = {}  # only what gave no warning, since each row needs its own
+    for row, (content, is_text) in enumerate(
+        zip(cells.contents.to_pylist(), cells.is_text, strict=True)
+    ):
+        context.check_interrupted()
+        if is_text and (text := _decoded(content)) is not None:
+            yield store_text(text, row + 1)
+        elif (written := cells.written(row)) in known:
+            yield known[written]
+        else:
             warnings = len(context.warnings)
-            stored = storing.value(bind_expression(parse_expression(text), scope), column, row + 1)
-            known[text] = evaluate([stored], context)[0].value
-            if len(context.warnings) > warnings:  # so each row that has it must be told of
-                values.append(known.pop(text))
-                continue
-        values.append(known[text])
-    return values
+            bound = storing.value(
+                bind_expression(parse_expression(written), scope), column, row + 1
+            )
+            [stored] = evaluate([bound], context)
+            if len(context.warnings) == warnings:
+                known[written] = stored.value
+            yield stored.value
+
+
+def _decoded(content: bytes) -> str | None:
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return None

@@ -32,15 +32,16 @@ def run_backup(statement: BoundBackup, context: ConnectContext) -> Rows:
 
 
 def _audit_pieces(folder: Path) -> Iterator[Piece]:
-    with ExitStack() as stack:
-        listed: list[Path] = []
-        files = []
-        while listed != (listed := log_files(folder)):  # until no rotation has come between
-            stack.close()
+    """Open all the files first, and again if a rotation has come between."""
+    while True:
+        paths = log_files(folder)
+        with ExitStack() as stack:
             try:
-                files = [(path, stack.enter_context(path.open("rb"))) for path in listed]
+                files = [stack.enter_context(path.open("rb")) for path in paths]
             except FileNotFoundError:
-                listed = []
-        for path, file in files:
-            size = os.fstat(file.fileno()).st_size
-            yield from pieces(f"{folder.name}/{path.name}", file.fileno(), size)
+                continue
+            if paths == log_files(folder):
+                for path, file in zip(paths, files, strict=True):
+                    size = os.fstat(file.fileno()).st_size
+                    yield from pieces(f"{folder.name}/{path.name}", file.fileno(), size)
+                return

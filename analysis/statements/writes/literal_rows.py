@@ -22,7 +22,8 @@ _BLANKS = r"[ \t\r\n]*+"
 _STRING = r"'[^'\\]*+(?:(?:\\[\s\S]|'')[^'\\]*+)*+'"
 _CELL = (
     rf"{_BLANKS}(?:{_STRING}|-?+[0-9]++(?:\.[0-9]++)?+(?:[eE][-+]?[0-9]{{1,2}})?+(?!x)|NULL|null"
-    rf"|(?:N|_binary ?){_STRING}|0x[0-9a-fA-F]++|b'[01]*+'|TRUE|true|FALSE|false){_BLANKS}"
+    rf"|(?:N|_binary ?){_STRING}|(?:_binary )?(?:0x[0-9a-fA-F]++|[xX]'(?:[0-9a-fA-F]{{2}})*+')"
+    rf"|b'[01]*+'|TRUE|true|FALSE|false){_BLANKS}"
 )
 
 

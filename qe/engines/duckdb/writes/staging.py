@@ -41,8 +41,8 @@ def staged(
     """The query's rows in chunks, with its first columns in exactly the given types."""
     types = [*types, *(column.type for column in query.columns[len(types) :])]
     schema = pa.schema(zip(map(label, query.columns), map(stored_type, types), strict=True))
-    if (known := _known_columns(query, inputs)) is not None:
-        yield [_conformed(pa.table(known, names=schema.names), schema)]
+    if is_known(query, inputs):
+        yield [_conformed(pa.table(_arranged(query, inputs), names=schema.names), schema)]
         return
     casts = ", ".join(
         f"CAST({name} AS {engine_type(type)}) AS {name}"
@@ -93,10 +93,6 @@ def is_known(query: Query, inputs: Inputs) -> bool:
                 return isinstance(inputs.get(query.source.table.id), pa.Table)
             return isinstance(query.source, Derived) and is_known(query.source.query, inputs)
     return False
-
-
-def _known_columns(query: Query, inputs: Inputs) -> list[pa.Array] | None:
-    return _arranged(query, inputs) if is_known(query, inputs) else None
 
 
 def _arranged(query: Query, inputs: Inputs) -> list[pa.Array]:
