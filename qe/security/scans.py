@@ -54,13 +54,13 @@ def scans_of(statement: BoundStatement, context: ConnectContext) -> list[Scan]:
     return whole + pruned
 
 
-def _scanning_part(statement: BoundStatement) -> Node | None:
+def _scanning_part(statement: BoundStatement | None) -> Node | None:
     """Some statements hold a query that they do not run."""
     match statement:
         case BoundExplain():
             return _scanning_part(statement.statement) if statement.runs else None
         case BoundDefinition():
-            return statement.load and _scanning_part(statement.load)
+            return _scanning_part(statement.load)
         case BoundWrite():
             return statement.rows
     return statement

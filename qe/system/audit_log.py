@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from analysis import types
@@ -11,7 +10,7 @@ from analysis.types import Kind, SqlType
 from qe.audit.files import log_files, log_folder
 from qe.audit.records import FIELDS, confined_sql, records_sql
 from qe.security.authorization import PUBLIC_DATABASES, current_rights, is_administrator
-from qe.system.registry import system_table
+from qe.system.registry import Request, system_table
 
 if TYPE_CHECKING:
     from qe.context import ConnectContext
@@ -40,7 +39,7 @@ _COLUMNS |= {"error_message": types.TEXT, "stmt": types.LONGTEXT}
 
 
 @system_table("__internal_schema", "audit_log", _COLUMNS)
-def audit_log(context: ConnectContext, required: Mapping[str, str]) -> str:
+def audit_log(context: ConnectContext, request: Request) -> str:
     values = ", ".join(
         _COLUMN_TYPES[type][1].format(f'"{name}"') + f' AS "{name}"'
         for name, type in FIELDS.items()

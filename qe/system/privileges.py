@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from analysis.catalog.schema import INTERNAL
@@ -10,13 +10,12 @@ from analysis.privileges import DATABASE_PRIVILEGES, Level, Need, Privilege
 from analysis.types import SqlType, varchar
 from qe.security.accounts import Account, quoted, roles_reached
 from qe.security.authorization import allows, is_administrator
-from qe.system.registry import system_table
+from qe.system.registry import Request, system_table
 
 if TYPE_CHECKING:
     from qe.context import ConnectContext
 
 Rows = Iterator[Sequence[object]]
-Required = Mapping[str, str]
 
 # MySQL's column for each privilege, less its suffix, in MySQL's order.
 _FLAGS = {
@@ -101,19 +100,19 @@ def _privilege_columns(names: str) -> dict[str, SqlType]:
 
 
 @system_table("information_schema", "USER_PRIVILEGES", _privilege_columns(""))
-def user_privileges(context: ConnectContext, required: Required) -> Rows:
+def user_privileges(context: ConnectContext, request: Request) -> Rows:
     return _privilege_rows(context, 0)
 
 
 @system_table("information_schema", "SCHEMA_PRIVILEGES", _privilege_columns("TABLE_SCHEMA"))
-def schema_privileges(context: ConnectContext, required: Required) -> Rows:
+def schema_privileges(context: ConnectContext, request: Request) -> Rows:
     return _privilege_rows(context, 1)
 
 
 @system_table(
     "information_schema", "TABLE_PRIVILEGES", _privilege_columns("TABLE_SCHEMA TABLE_NAME")
 )
-def table_privileges(context: ConnectContext, required: Required) -> Rows:
+def table_privileges(context: ConnectContext, request: Request) -> Rows:
     return _privilege_rows(context, 2)
 
 
@@ -124,7 +123,7 @@ def _own_account(context: ConnectContext) -> Account:
 @system_table(
     "information_schema", "ENABLED_ROLES", _text("ROLE_NAME ROLE_HOST IS_DEFAULT IS_MANDATORY")
 )
-def enabled_roles(context: ConnectContext, required: Required) -> Rows:
+def enabled_roles(context: ConnectContext, request: Request) -> Rows:
     own = _own_account(context)
     for role in own.active_roles(context.principal.roles):
         yield (*role, _YES_OR_NO[role in own.active_roles()], "NO")
@@ -136,7 +135,7 @@ _ROLE_COLUMNS = _text(
 
 
 @system_table("information_schema", "APPLICABLE_ROLES", _ROLE_COLUMNS)
-def applicable_roles(context: ConnectContext, required: Required) -> Rows:
+def applicable_roles(context: ConnectContext, request: Request) -> Rows:
     own = _own_account(context)
     for grantee in roles_reached(context.server.store.snapshot, [own.name]):
         for role in grantee.roles:
@@ -145,9 +144,9 @@ def applicable_roles(context: ConnectContext, required: Required) -> Rows:
 
 
 @system_table("information_schema", "ADMINISTRABLE_ROLE_AUTHORIZATIONS", _ROLE_COLUMNS)
-def administrable_roles(context: ConnectContext, required: Required) -> Rows:
+def administrable_roles(context: ConnectContext, request: Request) -> Rows:
     grantable = list(_ROLE_COLUMNS).index("IS_GRANTABLE")
-    return (row for row in applicable_roles(context, required) if row[grantable] == "YES")
+    return (row for row in applicable_roles(context, request) if row[grantable] == "YES")
 
 
 @system_table(
@@ -156,7 +155,7 @@ def administrable_roles(context: ConnectContext, required: Required) -> Rows:
     _text("Host User", *_FLAGS)
     | _text("ssl_type plugin authentication_string password_expired account_locked"),
 )
-def users(context: ConnectContext, required: Required) -> Rows:
+def users(context: ConnectContext, request: Request) -> Rows:
     sees_hashes = is_administrator(context)
     for account in _accounts(context):
         held = account.privileges_at(())
@@ -171,7 +170,7 @@ def users(context: ConnectContext, required: Required) -> Rows:
 
 
 @system_table("mysql", "db", _text("Host Db User", *_DATABASE_FLAGS))
-def database_grants(context: ConnectContext, required: Required) -> Rows:
+def database_grants(context: ConnectContext, request: Request) -> Rows:
     for account, level in _grants(context, 1):
         held = account.privileges_at(level)
         flags = (_yes(privilege in held) for privilege in _DATABASE_FLAGS.values())
@@ -183,7 +182,7 @@ def database_grants(context: ConnectContext, required: Required) -> Rows:
     "tables_priv",
     _text("Host Db User Table_name Grantor Timestamp Table_priv Column_priv"),
 )
-def table_grants(context: ConnectContext, required: Required) -> Rows:
+def table_grants(context: ConnectContext, request: Request) -> Rows:
     for account, level in _grants(context, 2):
         held = account.privileges_at(level)
         names = (name.replace("_view", " View") for name, p in _FLAGS.items() if p in held)
@@ -191,7 +190,7 @@ def table_grants(context: ConnectContext, required: Required) -> Rows:
 
 
 @system_table("mysql", "role_edges", _text("FROM_HOST FROM_USER TO_HOST TO_USER WITH_ADMIN_OPTION"))
-def role_edges(context: ConnectContext, required: Required) -> Rows:
+def role_edges(context: ConnectContext, request: Request) -> Rows:
     for account in _accounts(context):
         for user, host in account.roles:
             administers = (user, host) in account.administered_roles
@@ -199,7 +198,7 @@ def role_edges(context: ConnectContext, required: Required) -> Rows:
 
 
 @system_table("mysql", "default_roles", _text("HOST USER DEFAULT_ROLE_HOST DEFAULT_ROLE_USER"))
-def default_roles(context: ConnectContext, required: Required) -> Rows:
+def default_roles(context: ConnectContext, request: Request) -> Rows:
     for account in _accounts(context):
         yield from (
             (account.host, account.user, host, user) for user, host in account.active_roles()
@@ -220,4 +219,4 @@ for _database, _name, _columns in (
         _text("Host Db User Routine_name Routine_type Grantor Proc_priv Timestamp"),
     ),
 ):
-    system_table(_database, _name, _columns)(lambda context, required: ())
+    system_table(_database, _name, _columns)(lambda context, request: ())

@@ -106,7 +106,8 @@ def test_locking_renaming_and_dropping(db, server, user):
     db.run("CREATE TABLE t (a INT)", f"ALTER USER {client.name} ACCOUNT LOCK")
     assert refusal(server, user=client.name)[0] == 3118
     db.run(f"ALTER USER {client.name} ACCOUNT UNLOCK REQUIRE SSL")
-    assert refusal(server, user=client.name)[0] == 1045
+    assert refusal(server, user=client.name, ssl_disabled=True)[0] == 1045
+    assert current_user(server, user=client.name, ssl={"ca": None}, ssl_disabled=False)
     db.run(f"ALTER USER {client.name} REQUIRE NONE", f"RENAME USER {client.name} TO {renamed}")
     with db.another(user=renamed) as other:
         assert other.rows("SELECT * FROM t") == []

@@ -293,7 +293,10 @@ def test_roles_nest_and_can_be_set_aside(db, user):
         client.run(f"SET {choice}")
         enabled = client.rows("SELECT ROLE_NAME FROM information_schema.ENABLED_ROLES")
         assert enabled == [(outer,)] * allowed
+        assert client.value("SELECT CURRENT_ROLE()") == (f"`{outer}`@`%`" if allowed else "NONE")
         assert client.value("SELECT a FROM t") if allowed else client.error("SELECT a FROM t")
+    applicable = client.rows("SELECT GRANTEE, ROLE_NAME FROM information_schema.APPLICABLE_ROLES")
+    assert set(applicable) == {(client.name, outer), (outer, inner)}
     db.run(f"REVOKE {outer} FROM {client.name}")
     assert client.error("SELECT a FROM t")[0] == 1142
 
