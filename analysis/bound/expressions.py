@@ -86,6 +86,10 @@ class Case(Expr):
     branches: tuple[tuple[Expr, Expr], ...]
     otherwise: Expr
 
+    @property
+    def results(self) -> list[Expr]:
+        return [*(result for _, result in self.branches), self.otherwise]
+
 
 @dataclass(frozen=True, slots=True)
 class Lambda(Expr):

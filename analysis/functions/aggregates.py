@@ -98,7 +98,8 @@ def bind_aggregate(
         raise _syntax_error(call) from None
     if over is not None and call.distinct and name not in ("MIN", "MAX"):
         raise unsupported("<window function>(DISTINCT ..)")
-    return rule(Use(analyzer, call, tuple(order_by), over), *arguments)
+    keys = tuple(key for key in order_by if not isinstance(key.expr, Literal))
+    return rule(Use(analyzer, call, keys, over), *arguments)
 
 
 def _syntax_error(call: nodes.Call) -> SqlError:
@@ -152,16 +153,11 @@ def average(use: Use, value: Expr) -> Expr:
     return settled(mean) if use.over else mean
 
 
-def _typed(value: Expr) -> Expr:
-    """A bare NULL counts as a binary string."""
-    return as_binary(value) if value.type.kind is Kind.NULL else value
-
-
 @aggregate("MIN", "MAX")
 def extreme(use: Use, value: Expr) -> Expr:
     name = use.call.name.lower()
     use = replace(use, call=replace(use.call, distinct=False))
-    value = as_string(value) if value.type.members else _typed(settled(value))
+    value = as_string(value) if value.type.members else settled(value)
     key, type = group_key(value), value.type.with_nullable(True)
     return use.of(name, type, value) if key is value else use.of(f"{name}_by", type, value, key)
 
@@ -198,7 +194,7 @@ def group_concat(use: Use, first: Expr, *rest: Expr) -> Expr:
         if not isinstance(given, Literal):
             raise unsupported("a GROUP_CONCAT separator that is not a constant")
         separator = str(given.value or "")
-    strings = common_strings("group_concat", [_typed(values[0])] if len(values) == 1 else values)
+    strings = common_strings("group_concat", values)
     source = strings[0].type
     between = as_binary(literal_of(separator)) if source.is_binary else literal_of(separator)
     text = _concatenated(use, values, as_letters(joined(source, *strings)), as_letters(between))
@@ -219,7 +215,8 @@ def _concatenated(use: Use, values: Sequence[Expr], text: Expr, separator: Expr)
     if not use.call.distinct:
         return use.of("join_text", type, text, separator)
     # MySQL finds the distinct values by sorting them, and so lists them in order.
-    order_by = use.order_by or tuple(SortKey(sort_key(value)) for value in values)
+    varying = (value for value in values if not isinstance(value, Literal))
+    order_by = use.order_by or tuple(SortKey(sort_key(value)) for value in varying)
     arguments = text, *map(group_key, values)
     texts = Aggregate(types.array(type), "collect_distinct", arguments, order_by=order_by)
     return apply("join_list", type, texts, separator)

@@ -44,8 +44,19 @@ def has_mixed_scales(expr: Expr) -> bool:
     """A CASE of decimals prints each result with its own number of decimals."""
     if not isinstance(expr, Case) or expr.type.kind is not Kind.DECIMAL:
         return False
-    results = [*(then for _, then in expr.branches), expr.otherwise]
-    return any(each.type.scale != expr.type.scale or has_mixed_scales(each) for each in results)
+    return any(
+        each.type.scale != expr.type.scale or has_mixed_scales(each) for each in expr.results
+    )
+
+
+def with_results(case: Case, type: SqlType, convert: Callable[[Expr], Expr]) -> Case:
+    """The same choice among converted results."""
+    branches = tuple((when, convert(then)) for when, then in case.branches)
+    return Case(type.with_nullable(case.type.nullable), branches, convert(case.otherwise))
+
+
+def is_null_literal(expr: Expr) -> bool:
+    return isinstance(expr, Literal) and expr.value is None
 
 
 def _cast_value(value: Value, type: SqlType) -> Value:

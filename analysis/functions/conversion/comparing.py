@@ -6,14 +6,24 @@ import datetime as dt
 from decimal import Decimal
 
 from analysis import types
-from analysis.bound.expressions import ZERO_DATE, Expr, HexLiteral, Literal, Parameter
+from analysis.bound.expressions import (
+    ZERO_DATE,
+    Aggregate,
+    ColumnRef,
+    Expr,
+    HexLiteral,
+    Literal,
+    Parameter,
+    Shared,
+)
 from analysis.errors import Er, SqlError, unsupported
-from analysis.functions.building import cast, fail, first_present, share
+from analysis.functions.building import cast, fail, first_present, is_null_literal, share
 from analysis.functions.conversion import numbers, strings, temporal
 from analysis.functions.conversion.unifying import coerce, common_type
 from analysis.functions.json.conversion import json_key, json_scalar
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply
+from analysis.tree import walk
 from analysis.types import Kind, SqlType
 from analysis.values.numbers import leading_number
 
@@ -117,16 +127,19 @@ def _with_temporal(moment: Expr, other: Expr, operation: str) -> tuple[Expr, Exp
         if moment.type.kind is other.type.kind:
             return moment, other
         return _dates(moment, temporal.as_datetime(other))
-    constant = isinstance(other, Literal | Parameter)
     textual = other.type.is_string and not isinstance(other, HexLiteral)
     if textual and moment.type.has_date:
         return _dates(moment, _date_from_text(other, moment.type))
-    if constant:
+    if isinstance(other, Literal | Parameter) or (textual and _is_constant(other)):
         is_time = moment.type.kind is Kind.TIME
         value = temporal.as_time(other) if is_time else temporal.as_datetime(other)
-        if not (isinstance(value, Literal) and value.value is None):
+        if not is_null_literal(value):
             return (moment, value) if is_time else _dates(moment, value)
     return _string_keys(moment, other, operation) if textual else _numbers(moment, other)
+
+
+def _is_constant(expr: Expr) -> bool:
+    return not any(isinstance(node, ColumnRef | Shared | Aggregate) for node in walk(expr))
 
 
 def _dates(moment: Expr, other: Expr) -> tuple[Expr, Expr]:
@@ -143,7 +156,7 @@ def _date_from_text(text: Expr, against: SqlType) -> Expr:
     what = "DATE" if against.kind is Kind.DATE else against.kind.name
     if isinstance(text, Literal):
         value = temporal.as_datetime(text, zero_dates=True)
-        if isinstance(value, Literal) and value.value is None and text.value is not None:
+        if is_null_literal(value) and text.value is not None:
             raise SqlError(Er.WRONG_VALUE, f"Incorrect {what} value: '{text.value!s}'")
         return value
 

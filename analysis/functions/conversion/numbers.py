@@ -6,9 +6,9 @@ from dataclasses import replace
 from decimal import Decimal
 
 from analysis import types
-from analysis.bound.expressions import Call, Expr, HexLiteral, Literal
+from analysis.bound.expressions import Call, Case, Expr, HexLiteral, Literal
 from analysis.errors import Er, SqlError, unsupported
-from analysis.functions.building import cast
+from analysis.functions.building import cast, is_null_literal, with_results
 from analysis.functions.conversion.strings import as_string, scalar_text
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, folds
@@ -21,10 +21,17 @@ _TEMPORAL_DIGITS = {Kind.DATE: 8, Kind.TIME: 7, Kind.DATETIME: 14, Kind.TIMESTAM
 _TEXT_AS_DECIMAL = types.decimal(38, 12)
 
 
+def is_hex(expr: Expr) -> bool:
+    """Whether it is a hexadecimal or bit literal, or a choice among such."""
+    if not isinstance(expr, Case) or not expr.type.is_binary:
+        return isinstance(expr, HexLiteral)
+    return all(is_hex(each) or is_null_literal(each) for each in expr.results)
+
+
 def is_textual(expr: Expr) -> bool:
     """Whether a number has to be read from its text."""
     kinds = (Kind.CHAR, Kind.VARCHAR, Kind.TEXT, Kind.JSON)
-    return expr.type.kind in kinds and not isinstance(expr, HexLiteral)
+    return expr.type.kind in kinds and not is_hex(expr)
 
 
 def as_number(expr: Expr) -> Expr:
@@ -35,6 +42,8 @@ def as_number(expr: Expr) -> Expr:
     if isinstance(expr, HexLiteral) and isinstance(expr.value, bytes):
         number = literal_of(int.from_bytes(expr.value[-8:]))
         return Literal(replace(number.type, unsigned=True), number.value)
+    if isinstance(expr, Case) and is_hex(expr):
+        return with_results(expr, types.UNSIGNED_BIGINT, as_unsigned)
     if is_textual(expr):
         return apply("text_to_double", types.DOUBLE, scalar_text(expr))
     if source.is_temporal:

@@ -11,7 +11,7 @@ from analysis import types
 from analysis.bound.expressions import Case, Column, Expr, Lambda, Literal, reference
 from analysis.collations import CHARSETS, COLLATIONS, Order, charset_of, collation_of, merge
 from analysis.errors import Er, SqlError
-from analysis.functions.building import cast, first_present, has_mixed_scales
+from analysis.functions.building import cast, first_present, has_mixed_scales, with_results
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, folds
 from analysis.types import BINARY, DEFAULT_COLLATION, Coercibility, Kind, SqlType
@@ -51,8 +51,7 @@ def as_string(expr: Expr) -> Expr:
     if source.is_string or source.kind in (Kind.NULL, Kind.JSON):
         return expr if type is source else cast(expr, type)
     if isinstance(expr, Case) and has_mixed_scales(expr):
-        branches = tuple((when, as_string(then)) for when, then in expr.branches)
-        return Case(type, branches, as_string(expr.otherwise))
+        return with_results(expr, type, as_string)
     if source.zerofill or source.kind is Kind.YEAR:
         digits = cast(expr, type) if source.kind is Kind.YEAR else _printed(expr, type)
         width = source.display_width or types.text_length(source)
@@ -156,7 +155,8 @@ def in_collation(
 
 def common_strings(operation: str, exprs: Sequence[Expr], *, comparing: bool = False) -> list[Expr]:
     """The expressions as strings of one collation."""
-    strings = [as_string(expr) for expr in exprs]
+    only_nulls = all(expr.type.kind is Kind.NULL for expr in exprs)
+    strings = [as_binary(expr) if only_nulls else as_string(expr) for expr in exprs]
     collation, coercibility = merge(operation, [each.type for each in strings], comparing=comparing)
     charset = COLLATIONS[collation].charset
     for string in strings:

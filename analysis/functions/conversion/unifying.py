@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from analysis import types
-from analysis.bound.expressions import Case, Column, Expr, Lambda, Literal, reference
+from analysis.bound.expressions import Case, Column, Expr, Lambda, reference
 from analysis.collations import merge
 from analysis.errors import unsupported
-from analysis.functions.building import cast
+from analysis.functions.building import cast, is_null_literal
 from analysis.functions.conversion import numbers, strings, temporal
 from analysis.functions.json.conversion import parsed_json
 from analysis.functions.registry import apply
@@ -126,8 +126,7 @@ def choose(branches: Sequence[tuple[Expr, Expr]], otherwise: Expr, operation: st
 
     def result(expr: Expr) -> Expr:
         # A decimal keeps its own scale, with which it is printed.
-        null = isinstance(expr, Literal) and expr.value is None
-        if type.kind is Kind.DECIMAL and not null:
+        if type.kind is Kind.DECIMAL and not is_null_literal(expr):
             return numbers.as_decimal(expr)
         return coerce(expr, type)
 

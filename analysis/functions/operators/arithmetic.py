@@ -1,4 +1,4 @@
-"""Arithmetic and bit operators."""
+"""Arithmetic operators."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ from typing import Any, TypeAlias
 
 from analysis import types
 from analysis.analyzer import Analyzer
-from analysis.bound.expressions import Expr, HexLiteral, Literal
-from analysis.errors import Er, SqlError, unsupported
+from analysis.bound.expressions import Expr, Literal
+from analysis.errors import Er, SqlError
 from analysis.functions.building import cast
-from analysis.functions.coercion import as_decimal, as_double, as_number, as_unsigned
+from analysis.functions.coercion import as_decimal, as_double, as_number
 from analysis.functions.conversion.numbers import whole_digits
 from analysis.functions.conversion.unifying import with_fixed_decimals
 from analysis.functions.literals import literal_of
@@ -69,7 +69,7 @@ def _sum_or_product(name: str, left: Expr, right: Expr, *, signed: bool = False)
 
 
 def _carrying(type: SqlType, carried: int) -> SqlType:
-    most = max(_MOST_CARRIED, min(type.scale + 1, types.MAX_DECIMAL_SCALE))
+    most = max(_MOST_CARRIED, type.scale + 1)
     return replace(type, hidden=max(min(carried, most) - type.scale, 0))
 
 
@@ -178,17 +178,6 @@ def remainder(analyzer: Analyzer, left: Expr, right: Expr) -> Expr:
     return apply("%", type, cast(left, type), cast(right, type))
 
 
-def _bit_operator(name: str) -> None:
-    @function(name)
-    def rule(_: Analyzer, *operands: Expr) -> Expr:
-        strings = operands[:1] if name in ("<<", ">>") else operands
-        if all(each.type.is_binary for each in strings) and not all(
-            isinstance(each, HexLiteral) for each in strings
-        ):
-            raise unsupported("bit operators on binary strings")
-        return apply(name, types.UNSIGNED_BIGINT, *map(as_unsigned, operands))
-
-
 def _checked(type: SqlType, value: Number) -> Number:
     """A folded value. One that is out of range is left for the engine to refuse."""
     if isinstance(value, Decimal):
@@ -209,9 +198,6 @@ def _folder(name: str, compute: Callable[..., Any]) -> None:
         with decimal.localcontext(numbers.EXACT):
             return _checked(type, compute(*values))
 
-
-for _name in ("&", "|", "^", "<<", ">>", "~"):
-    _bit_operator(_name)
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     "+": operator.add,

@@ -6,7 +6,7 @@ from analysis import collations, types
 from analysis.analyzer import Analyzer
 from analysis.bound.expressions import Expr, Literal
 from analysis.errors import Er, SqlError, unsupported
-from analysis.functions.building import cast
+from analysis.functions.building import cast, is_null_literal
 from analysis.functions.coercion import as_double, as_number, as_string, as_unsigned, coerce
 from analysis.functions.conversion.numbers import as_signed, is_textual, to_decimal
 from analysis.functions.conversion.strings import in_collation, scalar_text, string_type
@@ -52,8 +52,7 @@ def _text_to_length(_: SqlType, text: str, length: int) -> str:
 def _to_temporal(analyzer: Analyzer, expr: Expr, type: SqlType) -> Expr:
     zero_dates = "NO_ZERO_DATE" not in analyzer.environment.sql_mode
     result = to_temporal(expr, type, zero_dates=zero_dates)
-    unreadable = isinstance(result, Literal) and result.value is None
-    if unreadable and isinstance(expr, Literal) and expr.value is not None:
+    if is_null_literal(result) and isinstance(expr, Literal) and expr.value is not None:
         analyzer.warn(Er.TRUNCATED_WRONG_VALUE, f"Incorrect datetime value: '{expr.value!s}'")
     return result
 

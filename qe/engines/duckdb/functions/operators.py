@@ -115,10 +115,13 @@ def _in(call: Call) -> str:
 
 
 def _like_escaped(call: Call) -> str:
-    """To MySQL, a backslash at the pattern's end is an ordinary character."""
-    if isinstance(call.arguments[1], Literal):
+    """To MySQL, an escape character at the pattern's end is an ordinary one."""
+    _, pattern, escape = call.arguments
+    if isinstance(pattern, Literal) or not isinstance(escape, Literal):
         return "({0} LIKE {1} ESCAPE {2})"
-    return r"({0} LIKE regexp_replace({1}, '(^|[^\\])((?:\\\\)*)\\$', '\1\2\\\\') ESCAPE {2})"
+    mark = rf"\x{{{ord(str(escape.value)):X}}}"
+    dangling = text(f"(^|[^{mark}])((?:{mark}{mark})*)({mark})$")
+    return rf"({{0}} LIKE regexp_replace({{1}}, {dangling}, '\1\2\3\3') ESCAPE {{2}})"
 
 
 def _extreme(call: Call) -> str:
@@ -158,6 +161,7 @@ PRIMITIVES: dict[str, Lowering] = {
         " & CAST(18446744073709551615 AS UHUGEINT) AS UBIGINT)"
     ),
     ">>": "({0} >> {1})",
+    "bytes_bitwise": "py_bytes_bitwise({args})",
     "<=>": "({0} IS NOT DISTINCT FROM {1})",
     "and": infix("AND"),
     "or": infix("OR"),

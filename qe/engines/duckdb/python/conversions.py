@@ -11,7 +11,7 @@ import msgspec
 from analysis import types
 from analysis.bound.expressions import ZERO_DATE, Value
 from analysis.collations import CHARSETS
-from analysis.errors import SqlError
+from analysis.errors import Er, SqlError
 from analysis.values import numbers, temporal, text
 from analysis.values.storing import Destination, Given, Stored, stored
 from qe.engines.duckdb.python_functions import python_function
@@ -29,6 +29,21 @@ def decimal_arithmetic(operator: str, left: str, right: str, scale: int) -> str 
     compute = numbers.EXACT.divide if operator == "/" else numbers.EXACT.multiply
     result = compute(Decimal(left), Decimal(right))
     return _spelled(numbers.rounded(result, scale, decimal.ROUND_DOWN))
+
+
+@python_function("BLOB")
+def bytes_bitwise(operator: str, left: bytes, right: bytes | int) -> bytes:
+    bits, value = 8 * len(left), int.from_bytes(left)
+    if isinstance(right, int):
+        shift = min(right, bits)
+        result = value << shift if operator == "<<" else value >> shift
+    elif len(left) == len(right):
+        other = int.from_bytes(right)
+        result = {"&": value & other, "|": value | other, "^": value ^ other, "~": ~value}[operator]
+    else:
+        message = "Binary operands of bitwise operators must be of equal length"
+        raise SqlError(Er.INVALID_BITWISE_OPERANDS_SIZE, message)
+    return (result & (1 << bits) - 1).to_bytes(len(left))
 
 
 @python_function("DOUBLE")

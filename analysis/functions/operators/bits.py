@@ -1,0 +1,27 @@
+"""Bit operators: on 64 bits without a sign, or on binary strings of any length."""
+
+from __future__ import annotations
+
+import functools
+
+from analysis import types
+from analysis.analyzer import Analyzer
+from analysis.bound.expressions import Expr
+from analysis.functions.conversion.numbers import as_unsigned, is_hex
+from analysis.functions.conversion.strings import as_binary
+from analysis.functions.literals import literal_of
+from analysis.functions.registry import apply, function
+
+
+def _on_bits(name: str, _: Analyzer, *operands: Expr) -> Expr:
+    shifts = name in ("<<", ">>")
+    strings = operands[:1] if shifts else operands
+    if not all(each.type.is_binary for each in strings) or all(map(is_hex, strings)):
+        return apply(name, types.UNSIGNED_BIGINT, *map(as_unsigned, operands))
+    first = as_binary(operands[0])
+    second = as_unsigned(operands[1]) if shifts else operands[-1]
+    return apply("bytes_bitwise", first.type, literal_of(name), first, second)
+
+
+for _name in ("&", "|", "^", "<<", ">>", "~"):
+    function(_name)(functools.partial(_on_bits, _name))
