@@ -157,8 +157,9 @@ def divide_whole(analyzer: Analyzer, left: Expr, right: Expr) -> Expr:
         return _on_integers("DIV", left, _divisor(analyzer, right), digits, unsigned)
     result = types.UNSIGNED_BIGINT if unsigned else types.BIGINT
     if left.type.is_float or right.type.is_float:
-        operands = as_double(left), _divisor(analyzer, as_double(right))
-        return cast(apply("double_whole_quotient", types.LARGEINT, *operands), result)
+        left, right = (as_double(each) if each.type.is_float else each for each in (left, right))
+        quotient = apply("double_whole_quotient", types.LARGEINT, left, _divisor(analyzer, right))
+        return cast(quotient, result)
     whole = types.decimal(types.MAX_DECIMAL_DIGITS, 0)
     return cast(apply("decimal_quotient", whole, left, _divisor(analyzer, right)), result)
 

@@ -99,6 +99,18 @@ def _decimal_product(call: Call) -> str:
     return _exactly(call, "*", native if left + right < MAX_DECIMAL_DIGITS else None)
 
 
+def _double_whole_quotient() -> str:
+    """MySQL divides the decimals that doubles are printed as, which tells only near a whole."""
+    quotient = "(CAST({0} AS DOUBLE) / CAST({1} AS DOUBLE))"
+    clear = f"abs({quotient} - round({quotient})) > 1e-9 * abs({quotient})"
+    integers = "{0} = trunc({0}) AND {1} = trunc({1}) AND abs(CAST({0} AS DOUBLE)) < 1e15"
+    exact = rarely("py_decimal_arithmetic('/', CAST({0} AS VARCHAR), CAST({1} AS VARCHAR), 0)")
+    return (
+        f"CASE WHEN {clear} OR ({integers}) THEN CAST(trunc({quotient}) AS HUGEINT)"
+        f" ELSE CAST({exact} AS HUGEINT) END"
+    )
+
+
 def _in(call: Call) -> str:
     """DuckDB plans a long list three times as fast if its items have no casts."""
 
@@ -143,14 +155,7 @@ PRIMITIVES: dict[str, Lowering] = {
     "DIV": "({0} // {1})",
     "decimal_quotient": _decimal_quotient,
     "decimal_product": _decimal_product,
-    # MySQL divides the decimals that the doubles are printed as.
-    "double_whole_quotient": (
-        "CASE WHEN abs({0} / {1} - round({0} / {1})) > 1e-9 * abs({0} / {1})"
-        " OR ({0} = trunc({0}) AND {1} = trunc({1}) AND abs({0}) < 1e15)"
-        " THEN CAST(trunc({0} / {1}) AS HUGEINT) ELSE CAST("
-        + rarely("py_decimal_arithmetic('/', CAST({0} AS VARCHAR), CAST({1} AS VARCHAR), 0)")
-        + " AS HUGEINT) END"
-    ),
+    "double_whole_quotient": _double_whole_quotient(),
     "unless_zero": "NULLIF({0}, 0)",
     "divisor": "NULLIF({0}, 0)",
     "strict_divisor": f"CASE WHEN {{0}} = 0 THEN {_DIVISION_BY_ZERO} ELSE {{0}} END",
