@@ -19,6 +19,7 @@ from analysis.bound.expressions import (
     Case,
     Column,
     Expr,
+    HexLiteral,
     Lambda,
     Literal,
     Value,
@@ -28,7 +29,7 @@ from analysis.catalog.schema import TableColumn
 from analysis.errors import Er, SqlError, unsupported
 from analysis.functions.building import cast, fail, first_present, is_null, share
 from analysis.functions.coercion import as_datetime, as_double, as_number, as_string
-from analysis.functions.conversion.numbers import is_hex, member_number, whole_digits
+from analysis.functions.conversion.numbers import member_number, whole_digits
 from analysis.functions.conversion.strings import as_binary, scalar_text
 from analysis.functions.conversion.temporal import as_year, to_temporal
 from analysis.functions.json import documents
@@ -159,7 +160,7 @@ def _source(expr: Expr, target: SqlType) -> Expr:
         return as_string(expr)
     if source.members:
         return member_number(expr)
-    if source.is_string and (target.kind is Kind.BIT or not is_hex(expr)):
+    if source.is_string and (target.kind is Kind.BIT or not isinstance(expr, HexLiteral)):
         return expr
     if source.kind is target.kind:
         return expr

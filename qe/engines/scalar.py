@@ -6,6 +6,7 @@ import functools
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from string import Formatter
 from typing import Protocol, TypeAlias
 
@@ -144,8 +145,9 @@ class ScalarWriter(ABC):
 
         def result(expr: Expr) -> str:
             # To find a type for decimals of different scales, an engine may drop digits.
-            differs = case.type.kind is Kind.DECIMAL and expr.type.carried_scale != scale
-            return self.write(Cast(case.type, expr) if differs else expr)
+            if case.type.kind is Kind.DECIMAL and expr.type.carried_scale != scale:
+                expr = Cast(replace(case.type, length=expr.type.length + scale), expr)
+            return self.write(expr)
 
         branches = [f"WHEN {self.write(when)} THEN {result(then)}" for when, then in case.branches]
         return f"CASE {' '.join(branches)} ELSE {result(case.otherwise)} END"

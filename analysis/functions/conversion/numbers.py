@@ -21,17 +21,14 @@ _TEMPORAL_DIGITS = {Kind.DATE: 8, Kind.TIME: 7, Kind.DATETIME: 14, Kind.TIMESTAM
 _TEXT_AS_DECIMAL = types.decimal(38, 12)
 
 
-def is_hex(expr: Expr) -> bool:
-    """Whether it is a hexadecimal or bit literal, or a choice among such."""
-    if not isinstance(expr, Case) or not expr.type.is_binary:
-        return isinstance(expr, HexLiteral)
-    return all(is_hex(each) or is_null_literal(each) for each in expr.results)
+def _chooses_hex(case: Case) -> bool:
+    return all(isinstance(each, HexLiteral) or is_null_literal(each) for each in case.results)
 
 
 def is_textual(expr: Expr) -> bool:
     """Whether a number has to be read from its text."""
     kinds = (Kind.CHAR, Kind.VARCHAR, Kind.TEXT, Kind.JSON)
-    return expr.type.kind in kinds and not is_hex(expr)
+    return expr.type.kind in kinds and not isinstance(expr, HexLiteral)
 
 
 def as_number(expr: Expr) -> Expr:
@@ -42,8 +39,8 @@ def as_number(expr: Expr) -> Expr:
     if isinstance(expr, HexLiteral) and isinstance(expr.value, bytes):
         number = literal_of(int.from_bytes(expr.value[-8:]))
         return Literal(replace(number.type, unsigned=True), number.value)
-    if isinstance(expr, Case) and is_hex(expr):
-        return with_results(expr, types.UNSIGNED_BIGINT, as_unsigned)
+    if isinstance(expr, Case) and expr.type.is_binary and _chooses_hex(expr):
+        return with_results(expr, types.DOUBLE, as_double)
     if is_textual(expr):
         return apply("text_to_double", types.DOUBLE, scalar_text(expr))
     if source.is_temporal:

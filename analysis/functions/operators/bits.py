@@ -6,8 +6,8 @@ import functools
 
 from analysis import types
 from analysis.analyzer import Analyzer
-from analysis.bound.expressions import Expr
-from analysis.functions.conversion.numbers import as_unsigned, is_hex
+from analysis.bound.expressions import Expr, HexLiteral
+from analysis.functions.conversion.numbers import as_unsigned
 from analysis.functions.conversion.strings import as_binary
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, function
@@ -16,7 +16,8 @@ from analysis.functions.registry import apply, function
 def _on_bits(name: str, _: Analyzer, *operands: Expr) -> Expr:
     shifts = name in ("<<", ">>")
     strings = operands[:1] if shifts else operands
-    if not all(each.type.is_binary for each in strings) or all(map(is_hex, strings)):
+    numbers = all(isinstance(each, HexLiteral) for each in strings)
+    if numbers or not all(each.type.is_binary for each in strings):
         return apply(name, types.UNSIGNED_BIGINT, *map(as_unsigned, operands))
     first = as_binary(operands[0])
     second = as_unsigned(operands[1]) if shifts else operands[-1]
