@@ -20,9 +20,6 @@ def as_variable(value: Expr) -> Expr:
     if value.type.is_integer or kind in (Kind.BOOL, Kind.BIT, Kind.YEAR):
         unsigned = value.type.unsigned or kind is Kind.BIT
         return coerce(value, types.UNSIGNED_BIGINT if unsigned else types.BIGINT)
-    text = as_text(value)
-    return (
-        coerce(text, replace(text.type, kind=Kind.VARCHAR, members=()))
-        if value.type.members
-        else text
-    )
+    if value.type.members:
+        return coerce(value, replace(value.type, kind=Kind.VARCHAR, members=()))
+    return value if value.type.is_string else as_text(value)
