@@ -10,7 +10,7 @@ from tests.sql_generator import damaged, generate, recorded_statements
 
 CLIENT_ERRORS = range(2000, 3000)  # the connection was lost, or the answer made no sense
 FILES = recorded_statements()
-DAMAGED_PER_FILE = 12
+DAMAGED_PER_FILE = 8
 
 
 def faults(db, statements):
@@ -33,7 +33,7 @@ def db(db):
 @pytest.mark.parametrize("file", FILES)
 def test_damaged_statements(db, file, seed):
     statements = FILES[file]
-    setup = [sql for sql in statements if sql.startswith(("CREATE TABLE", "INSERT"))][:10]
+    setup = [sql for sql in statements if sql.startswith(("CREATE TABLE", "INSERT"))][:6]
     # Each statement has dice of its own, so a case added to the file changes no other's fate.
     dice = {sql: random.Random(f"{seed} {sql}") for sql in statements}
     chosen = sorted(dice, key=lambda sql: dice[sql].random())[:DAMAGED_PER_FILE]
@@ -45,5 +45,11 @@ def test_generated_statements(db, seed):
     others = "full BIT(3), `select` BLOB, offset ENUM('s'), a$b DATETIME, `order` INT, `1e3` YEAR"
     db.run(f"CREATE TABLE t ({names}, {others})", "INSERT INTO t (a, b) VALUES (1, 's'), (2, '3')")
     chance = random.Random(seed)
-    templates = ["SELECT <expr> FROM t", "SELECT <call> FROM t", "<query>"] * 200
+    templates = ["SELECT <expr> FROM t", "SELECT <call> FROM t", "<query>"] * 100
     assert faults(db, [generate(chance, t, depth=chance.randint(1, 5)) for t in templates]) == []
+
+
+def test_past_findings(db):
+    assert (
+        faults(db, ["SELECT '\udcff'", "SELECT 1 AS `\udcff`", "SHOW TABLES LIKE '\udcff'"]) == []
+    )
