@@ -18,6 +18,8 @@ from pathlib import Path
 
 from fe.configuration import ENVIRONMENT_PREFIX, KEYS
 
+__all__ = ["portico_server", "temporary_server"]
+
 _PATIENCE_SECONDS = 60
 _READY = re.compile(r" -P(\d+) -uroot\n.*:(\d+)\n")
 

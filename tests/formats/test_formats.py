@@ -1,0 +1,78 @@
+"""What a release has stored opens whole in this one."""
+
+import datetime as dt
+import tarfile
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from fe.testing import temporary_server
+from qe.engines.duckdb.folder import FORMAT
+from tests.formats.make import stream_load
+from tests.support import Client
+
+LONGEST = 2**31 - 1  # seconds, so that nothing in a fixture has expired
+
+
+@pytest.fixture(scope="module", params=range(1, FORMAT + 1))
+def root(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("format")
+    with tarfile.open(Path(__file__).with_name(f"{request.param}.tar.xz")) as archive:
+        archive.extractall(folder, filter="data")
+    with (
+        temporary_server(
+            data_dir=folder / "data",
+            catalog_trash_expire_second=LONGEST,
+            label_keep_max_second=LONGEST,
+            audit_log_delete_age_days=LONGEST // 86400,
+        ) as server,
+        Client(server, database="shop") as client,
+    ):
+        yield client
+
+
+def test_values_of_every_type(root):
+    assert root.rows("SELECT * FROM kinds WHERE name = 'CAFE'") == [
+        (
+            *(7, 2**64 - 1, Decimal("2.25"), 0.1, b"\1\1", dt.date(2024, 2, 29)),
+            *(dt.datetime(2024, 2, 29, 1, 2, 3, 4), dt.datetime(2024, 1, 1)),
+            -dt.timedelta(hours=838, minutes=59, seconds=58.5),
+            *(1999, "Café", b"\0\xff", "m", "a,b", '{"a": null, "b": [1]}', 10),
+        )
+    ]
+    assert root.rows("SELECT CAST(id AS CHAR), words FROM lists") == [
+        (str(2**127 - 1), '["x", "y"]')
+    ]
+
+
+def test_definitions_still_act(root):
+    root.run("INSERT INTO kinds (name) VALUES ('tea')")
+    assert root.rows("SELECT id, price, twice FROM kinds WHERE id > 7") == [(8, Decimal("1.50"), 6)]
+    assert root.error("INSERT INTO kinds (name) VALUES ('TEA')")[0] == 1062
+    assert root.error("UPDATE kinds SET price = -1")[0] == 3819
+    assert "COMMENT '名'" in root.rows("SHOW CREATE TABLE kinds")[0][1]
+    root.run("INSERT INTO visits VALUES ('2024-05-05', 3, to_bitmap(2))")
+    assert root.rows("SELECT hits, bitmap_count(who) FROM visits PARTITION (old)") == [(5, 2)]
+
+
+def test_accounts_grants_and_rules(root):
+    with root.another(user="ann", password="fixture-only") as ann:
+        assert ann.rows("SELECT * FROM dear") == [("Café", Decimal("2.25"))]
+        assert ann.error("SELECT * FROM kinds")[0] == 1142
+        assert "no_sleep" in ann.error("SELECT SLEEP(0)")[1]
+
+
+def test_recycle_bin_lineage_and_labels(root):
+    root.run("RECOVER TABLE dropped")
+    assert root.value("SELECT note FROM dropped") == "back again"
+    assert "shop.kinds.name" in str(root.rows("SHOW LINEAGE FOR shop.copied.loud UPSTREAM"))
+    assert "Label Already Exists" in stream_load(root.server)
+    assert root.rows("SELECT n FROM loaded") == [(5,)]
+
+
+def test_audit_log(root):
+    assert root.rows(
+        "SELECT user, state, affected_rows, columns_read, tables_written"
+        " FROM __internal_schema.audit_log WHERE stmt LIKE 'CREATE TABLE copied%'"
+    ) == [("root", "OK", 1, '["shop.kinds.name", "shop.kinds.price"]', '["shop.copied"]')]
