@@ -10,6 +10,10 @@ from typing import Any, TypeAlias
 import duckdb
 import pyarrow as pa
 
+# What `connection.sql()` ends in. That binds each query twice, which adds half to a short one,
+# and `execute()` gathers a whole result before it gives any Arrow.
+from duckdb._seam import submit
+
 from analysis.errors import SqlError
 from qe.engines.duckdb import errors
 from qe.engines.duckdb.instance import Instance, Stream
@@ -111,15 +115,15 @@ class Cursor:
 
     def table(self, sql: str, relations: Relations = _NONE) -> pa.Table:
         with self._running(relations):
-            return self._connection.sql(sql).to_arrow_table()
+            return submit(self._connection, sql, None, "arrow").arrow_table()
 
     def stream(
         self, sql: str, relations: Relations = _NONE, values: Sequence[object] = ()
     ) -> Batches:
         with self._running(relations):
-            stream = Stream(
-                self._connection.sql(sql, params=values or None).to_arrow_reader(BATCH_ROWS)
-            )
+            result = submit(self._connection, sql, list(values) or None, "stream", BATCH_ROWS)
+            stream = Stream(result.arrow_reader())
+            del result  # only the stream may keep the engine open
             self._instance.streams.add(stream)
             try:
                 yield from stream
