@@ -41,6 +41,16 @@ def test_rows_keep_their_order(db):
     assert db.rows("SELECT * FROM t") == [(0, "x"), (2, "y"), (3, "")]
 
 
+def test_many_rows_land_on_few_in_their_order(db):
+    db.run("CREATE TABLE t (id INT PRIMARY KEY, n INT)")
+    rows = ",".join(f"({n % 3},{n})" for n in range(3000))
+    db.run(f"INSERT t VALUES {rows} ON DUPLICATE KEY UPDATE n = (n * 7 + VALUES(n)) % 9973")
+    expected = [0, 1, 2]
+    for n in range(3, 3000):
+        expected[n % 3] = (expected[n % 3] * 7 + n) % 9973
+    assert db.rows("SELECT * FROM t") == list(enumerate(expected))
+
+
 @pytest.mark.parametrize("autocommit", [0, 1])
 def test_a_row_that_fits_no_partition_fails_its_statement(db, autocommit):
     db.run(PARTITIONED, f"SET autocommit = {autocommit}")
@@ -89,7 +99,7 @@ def test_only_the_values_of_a_unique_key_table_can_be_updated(db):
     assert db.error("UPDATE u SET k = 3")[0] == 1348
     assert db.run("UPDATE u SET tags = [2]") == 1
     db.run("SAVEPOINT s", "DELETE FROM u", "ROLLBACK TO s", "COMMIT")
-    assert db.rows("SELECT * FROM u ORDER BY k") == [(1, "[2]", 2**127 - 1), (2, "[2]", None)]
+    assert db.rows("SELECT * FROM u ORDER BY k") == [(1, "[2]", str(2**127 - 1)), (2, "[2]", None)]
 
 
 def test_bitmaps_unite_and_a_sum_that_overflows_is_refused(db):
