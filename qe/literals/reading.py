@@ -17,7 +17,7 @@ from analysis.bound.queries import Select, TableScan
 from analysis.catalog.schema import Storage, Table, TableColumn
 from analysis.functions.assignment import value_storer
 from analysis.statements.writes.bound import BoundInsert
-from analysis.statements.writes.literal_rows import LiteralValues
+from analysis.statements.writes.literal_rows import FEWEST_ROWS, LiteralValues
 from analysis.statements.writes.storing import Storing
 from analysis.syntax.parser import parse_expression
 from analysis.tree import find, rewrite
@@ -37,7 +37,8 @@ _INPUT_ID = 2**41  # beyond the ids of stored and of system tables
 
 def with_literals_read(insert: BoundInsert, context: ConnectContext) -> tuple[BoundInsert, Inputs]:
     """The statement with a scan in place of its literal rows, and the rows for that scan."""
-    values = next(find(insert.rows, LiteralValues), None)
+    many = (insert.numbering.row_count or 0) >= FEWEST_ROWS
+    values = next(find(insert.rows, LiteralValues), None) if many else None
     if values is None:
         return insert, {}
     storing = Storing(Analyzer(ConnectionEnvironment(context)), insert.table, values.ignore)

@@ -26,7 +26,7 @@ class DataFolder:
         os.umask(0o077)  # the engine creates its files itself, and takes no mode for them
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            self._lock = os.open(self.path / FORMAT_FILE, os.O_RDWR | os.O_CREAT)
+            self._lock = os.open(self.path / FORMAT_FILE, os.O_RDWR | os.O_CREAT, 0o600)
             try:
                 self._claim()
             except BaseException:
