@@ -97,8 +97,11 @@ class QueryWriter(ABC):
             ctes.extend(query.ctes)
             query = query.query
         recursive = "RECURSIVE " if any(cte.recursive for cte in ctes) else ""
-        definitions = ", ".join(f"w{cte.id} AS ({self.query(cte.query)})" for cte in ctes)
+        definitions = ", ".join(map(self.cte, ctes))
         return f"WITH {recursive}{definitions} {self.query(query, columns)}"
+
+    def cte(self, cte: Cte) -> str:
+        return f"w{cte.id} AS ({self.query(cte.query)})"
 
     def select(self, select: Select, columns: Sequence[Column]) -> str:
         rows = self.rows(select)  # first, so that the columns of its scans are known
@@ -171,12 +174,13 @@ class QueryWriter(ABC):
             return sql
         return self.enclosed(sql + self._where(scan.restriction), list(names))
 
-    def enclosed(self, rows: str, columns: Sequence[Column]) -> str:
+    def enclosed(self, rows: str, columns: Sequence[Column], *more: str) -> str:
         """What follows a FROM, as a source of its own with these columns."""
-        outputs = ", ".join(f"{self.column(column)} AS {name_of(column)}" for column in columns)
+        outputs = [f"{self.column(column)} AS {name_of(column)}" for column in columns]
         for column in columns:
             self._stored.pop(column.id, None)
-        return f"(SELECT {outputs} FROM {rows}) AS s{columns[0].id}"
+        alias = f"s{columns[0].id}" if columns else "s"
+        return f"(SELECT {', '.join([*outputs, *more])} FROM {rows}) AS {alias}"
 
     def join(self, join: Join) -> str:
         left, right = self.source(join.left), self.source(join.right)

@@ -119,10 +119,20 @@ def test_the_smaller_table_is_hashed_however_the_join_is_written(plans, tables):
     ]
 
 
+def test_grouping_keys_keep_their_names(plans):
+    sql = "SELECT town, SUM(shop) AS total FROM shops GROUP BY town ORDER BY total"
+    assert details(plans, sql, "Select")[0] == {"columns": "shops.town, sum(shops.shop)"}
+
+
 def test_a_sort_with_a_limit_keeps_only_the_top(plans):
     assert details(plans, "SELECT price FROM sales ORDER BY 1 DESC LIMIT 2", "Top N") == [
         {"limit": "2", "keys": "price DESC"}
     ]
+
+
+def test_the_top_of_an_outer_join_needs_no_full_sort(plans):
+    sql = "SELECT town FROM sales LEFT JOIN shops USING (shop) ORDER BY price LIMIT 2"
+    assert "Top N" in names(plans, sql)
 
 
 def test_partitions_are_pruned(plans):

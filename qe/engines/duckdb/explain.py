@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from analysis.access import full_name
-from analysis.bound.queries import Cte, Query, TableScan
+from analysis.bound.expressions import Literal
+from analysis.bound.queries import Cte, Query, Select, TableScan
 from analysis.catalog.schema import Storage, Table
 from analysis.tree import find
 from qe.engines.duckdb.lowering import DuckQueryWriter
@@ -83,6 +84,7 @@ class _Translated:
     plan: PlanNode
     outputs: list[str]  # what `#0`, `#1`... mean to its parent, as far as is known
     table: Table | None  # the only one beneath it, if that is so
+    keys: Sequence[str] = ()  # of the nearest grouping beneath it
 
 
 class _Translator:
@@ -90,6 +92,8 @@ class _Translator:
         self._words = Wording(query)
         self._tables = {f"t{scan.table.id}": scan.table for scan in find(query, TableScan)}
         self._ctes = {f"w{cte.id}": cte.name for cte in find(query, Cte)}
+        items = (item for select in find(query, Select) for item in select.items)
+        self._constants = {str(item.value) for item in items if isinstance(item, Literal)}
         self._cte_names: dict[str, str] = {}  # by the engine's own number
 
     def operator(self, node: dict[str, Any]) -> _Translated:
@@ -100,15 +104,9 @@ class _Translator:
         only = inputs[0] if len(inputs) == 1 else None
         table, positions = (only.table, only.outputs) if only else (scanned, [])
         if only and name == "PROJECTION" and _only_passes_on(info):
-            return _Translated(only.plan, _passed_on(info, positions), table)
+            return replace(only, outputs=_passed_on(info, positions))
 
-        listed = {
-            key: [self._reworded(text, positions, table) for text in _as_list(value)]
-            for key, value in info.items()
-            if key in _DETAILS
-        }
-        if len(inputs) == 2 and "Conditions" in listed:
-            listed["Conditions"] = [_between(text, *inputs) for text in listed["Conditions"]]
+        listed = self._listed(name, info, inputs, table)
         for key, texts in listed.items():
             details[_DETAILS[key]] = (" AND " if key in ("Conditions", "Filters") else ", ").join(
                 texts
@@ -117,7 +115,29 @@ class _Translator:
         if name == "PROJECTION" or scanned:
             outputs = listed.get("Projections", [])
         plan = _plan_node(name, node, details, [each.plan for each in inputs])
-        return _Translated(plan, positions if name in _KEEP_COLUMNS else outputs, table)
+        keys = listed.get("Groups", only.keys if only else ())
+        return _Translated(plan, positions if name in _KEEP_COLUMNS else outputs, table, keys)
+
+    def _listed(
+        self, name: str, info: dict[str, Any], inputs: list[_Translated], table: Table | None
+    ) -> dict[str, list[str]]:
+        """The operator's expressions in the user's names, under the engine's headings."""
+        positions = inputs[0].outputs if len(inputs) == 1 else []
+        listed = {
+            key: [self._reworded(text, positions, table) for text in _as_list(value)]
+            for key, value in info.items()
+            if key in _DETAILS
+        }
+        if len(inputs) == 2 and "Conditions" in listed:
+            listed["Conditions"] = [_between(text, *inputs) for text in listed["Conditions"]]
+        if name == "PROJECTION" and "Projections" in listed:
+            listed["Projections"] = [self._key_or(t, inputs[0].keys) for t in listed["Projections"]]
+        return listed
+
+    def _key_or(self, text: str, keys: Sequence[str]) -> str:
+        """The engine names a grouping key that it has unpacked by a bare number."""
+        is_key = text.isdecimal() and int(text) < len(keys) and text not in self._constants
+        return keys[int(text)] if is_key else text
 
     def _scanned(self, name: str, info: dict[str, Any]) -> Table | None:
         if name != "PYTHON_ARROW_SCAN":

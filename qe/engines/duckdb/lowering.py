@@ -8,7 +8,10 @@ from analysis.bound.expressions import Column, Exists, Expr, Quantified, ScalarS
 from analysis.bound.queries import (
     FIRST_ROW,
     GROUPING,
+    Cte,
+    CteScan,
     Derived,
+    Grouping,
     Join,
     Query,
     Select,
@@ -17,11 +20,12 @@ from analysis.bound.queries import (
 )
 from analysis.catalog.schema import Storage, Table, TableColumn
 from analysis.errors import Er
-from analysis.tree import find
+from analysis.tree import find, walk
 from qe.engines.duckdb.scalar import DuckScalarWriter
 from qe.engines.duckdb.templates import error
 from qe.engines.lowering import QueryWriter, name_of
 
+_UNCOUNTED = "unnest([0])"  # keeps every row, and hides their number from the optimiser
 _SECOND_ROW = error(Er.SUBQUERY_NO_1_ROW, "Subquery returns more than 1 row")
 _AGGREGATES = {
     **DuckScalarWriter.aggregates,
@@ -36,6 +40,7 @@ class DuckQueryWriter(QueryWriter):
         self.scalars = DuckScalarWriter(self)
         self.scalars.aggregates = _AGGREGATES
         self._in_select_list = False
+        self._miscounted_ctes: set[int] = set()
 
     def named(self, outputs: Iterable[tuple[Column, Expr]]) -> str:
         self._in_select_list = True
@@ -49,12 +54,43 @@ class DuckQueryWriter(QueryWriter):
         In a select list the check is ours. In a filter, that would keep it from being pushed down.
         """
         in_select_list, self._in_select_list = self._in_select_list, False
-        sql = super().subquery(expr)
+        if isinstance(expr, Exists) and self._may_be_miscounted(expr.query):
+            sql = f"(EXISTS (SELECT {_UNCOUNTED} FROM ({self.query(expr.query)})))"
+        else:
+            sql = super().subquery(expr)
         self._in_select_list = in_select_list
         if not in_select_list or not isinstance(expr, ScalarSubquery) or _has_one_row(expr.query):
             return sql
         found = f"(SELECT {{'n': count(*), 'v': first(v)}} FROM {sql} AS s(v))"
         return f"invoke(lambda r: CASE WHEN r.n > 1 THEN {_SECOND_ROW} ELSE r.v END, {found})"
+
+    def rows(self, select: Select) -> str:
+        sql = super().rows(select)
+        if select.limit is None or select.source is None or not self._may_be_miscounted(select):
+            return sql
+        if grouping := select.grouping:
+            columns = [each.column for each in grouping.keys + grouping.aggregates]
+        else:
+            columns = list(source_columns(select.source))
+        return " FROM " + self.enclosed(sql.removeprefix(" FROM "), columns, _UNCOUNTED)
+
+    def _may_be_miscounted(self, query: Query) -> bool:
+        """DuckDB drops a LIMIT, even the one behind EXISTS, that it believes the rows cannot reach.
+
+        It wrongly believes that totals of nothing, and outer joins with nothing, have no rows.
+        """
+        for node in walk(query, lambda node: not isinstance(node, Expr)):
+            match node:
+                case Join(kind="LEFT" | "RIGHT" | "FULL") | Grouping(sets=(_, *_)):
+                    return True
+                case CteScan() if node.cte_id in self._miscounted_ctes:
+                    return True
+        return False
+
+    def cte(self, cte: Cte) -> str:
+        if self._may_be_miscounted(cte.query):
+            self._miscounted_ctes.add(cte.id)
+        return super().cte(cte)
 
     def join(self, join: Join) -> str:
         condition = join.condition
