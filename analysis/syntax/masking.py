@@ -50,6 +50,7 @@ _AFTER_PASSWORDS = words("""
 _PLUGINS = words("MYSQL_NATIVE_PASSWORD CACHING_SHA2_PASSWORD SHA256_PASSWORD")
 _CONNECTORS = words("CATALOG EXTERNAL RESOURCE REPOSITORY SERVER")
 _MAX_NESTING = 4
+_LOOKAHEAD = 12  # tokens after a mere clue, lest text full of clues take quadratic time
 
 
 class _Span(NamedTuple):
@@ -200,7 +201,7 @@ class _Finder:
     def _assigned(self, position: int) -> Iterator[_Span]:
         """The literal in `name = 'x'`, `name('x')` or `name = PASSWORD('x')`."""
         linked = False
-        for start, end, token in self._tokens(position):
+        for start, end, token in islice(self._tokens(position), _LOOKAHEAD):
             if token[0] in "'\"" and linked:
                 yield _Span(start, end)
             elif token not in ("=", ":=", "(", "PASSWORD", "N") and token[0] != "_":
@@ -228,7 +229,7 @@ class _Finder:
         """If certain, all but keywords: a password with a stray quote or none is hidden too."""
         text = self._text
         previous, previous_end = "", position
-        for start, end, token in self._tokens(position):
+        for start, end, token in islice(self._tokens(position), None if certain else _LOOKAHEAD):
             if token in _AFTER_PASSWORDS and previous != "BY":
                 if certain and token == "," and not self._quotes_close(end):
                     yield _Span(start, len(text), "")
@@ -240,6 +241,8 @@ class _Finder:
             is_known = token in _AMONG_PASSWORDS or token.strip(QUOTES) in _PLUGINS or is_count
             if not is_known and (certain or token[0] in "'\""):
                 yield _Span(start, end)
+            elif certain:
+                yield _Span(start, end, text[start:end])  # unchanged, but not to be read again
             previous, previous_end = token, end
 
     def _quotes_close(self, position: int) -> bool:

@@ -20,8 +20,8 @@ CREATE TABLE `an album` (
   weight FLOAT, doubled DECIMAL(9,2) AS (price * 2) STORED, length TIME(2), released DATE,
   FOREIGN KEY (artist) REFERENCES artist (id) ON DELETE CASCADE, KEY (released DESC, price));
 INSERT INTO artist VALUES
-  (1, 'Motörhead \\ 北京', 'band', 'a,b', 257, 1975, 'café\r\n;', x'00ff275c22', '{"a": [1.5, "😀"]}',
-   '2024-01-02 03:04:05.678'),
+  (1, 'Motörhead \\ 北京', 'band', 'a,b', 257, 1975, 'café\r\n;', x'00ff275c22',
+   '{"a": [1.5, "😀"]}', '2024-01-02 03:04:05.678'),
   (7, '', NULL, '', NULL, NULL, '', '', 'null', NULL);
 INSERT INTO `an album` (id, artist, price, score, weight, length, released) VALUES
   (-9223372036854775808, 1, 9.90, 1e-300, 0.1, '-838:00:00.50', '1000-01-01'),

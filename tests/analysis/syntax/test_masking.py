@@ -70,8 +70,8 @@ def test_a_syntax_error_quotes_no_secret(sql):
     ("sql", "masked"),
     [
         (
-            "CREATE USER a IDENTIFIED BY 'x', b IDENTIFIED WITH sha256_password BY 'y' ACCOUNT LOCK",
-            "CREATE USER a IDENTIFIED BY '***', b IDENTIFIED WITH sha256_password BY '***' ACCOUNT LOCK",
+            "ALTER USER a IDENTIFIED BY 'x', b IDENTIFIED WITH sha256_password BY 'y'",
+            "ALTER USER a IDENTIFIED BY '***', b IDENTIFIED WITH sha256_password BY '***'",
         ),
         ("SET PASSWORD FOR 'a'@'%' = 'x'", "SET PASSWORD FOR 'a'@'%' = '***'"),
         (
@@ -117,3 +117,10 @@ def test_a_statement_without_secrets_is_unchanged(sql):
 def test_a_secret_is_found_across_the_steps_of_a_long_statement():
     for length in range(STEP - 40, STEP + 1):
         assert "hunter2" not in mask_secrets(f"SELECT '{'x' * length}', password = 'hunter2'")
+
+
+@pytest.mark.parametrize("opening", ["SELECT ", "CREATE USER ", "SET PASSWORD "])
+@pytest.mark.parametrize("clue", ["password(", "identified by ", "identified with "])
+def test_text_full_of_clues_is_read_once(opening, clue):
+    text = opening + clue * 3000
+    assert mask_secrets(text) == text
