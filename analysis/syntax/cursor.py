@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import deque
 from collections.abc import Callable
 from typing import TypeVar
@@ -17,6 +18,7 @@ T = TypeVar("T")
 
 MAX_UNSIGNED = 2**64 - 1
 NESTING = {"(": 1, "[": 1, ")": -1, "]": -1}
+_NOT_TEXT = re.compile("[\udc80-\udcff]{1,32}")
 _NEAR_LENGTH = 80
 _SCOPES = {"LOCAL": "SESSION"} | {
     scope: scope for scope in ("GLOBAL", "SESSION", "PERSIST", "PERSIST_ONLY")
@@ -39,6 +41,14 @@ def is_identifier(token: Token) -> bool:
     if token.kind is TokenKind.WORD:
         return token.key not in RESERVED and introduced_charset(token) is None
     return token.kind is TokenKind.NAME
+
+
+def _as_name(text: str) -> str:
+    """A string may hold bytes that are not text. A name may not."""
+    if not text.isascii() and (found := _NOT_TEXT.search(text)):
+        digits = found[0].encode(errors="surrogateescape").hex().upper()
+        raise SqlError(Er.INVALID_CHARACTER_STRING, f"Invalid utf8mb4 character string: '{digits}'")
+    return text
 
 
 class Cursor:
@@ -159,10 +169,10 @@ class Cursor:
         if not is_identifier(self.token):
             reserved = self.token.key in RESERVED
             raise self.error(f"{self.token.key} is a reserved word" if reserved else "")
-        return self.advance().text
+        return _as_name(self.advance().text)
 
     def name_or_string(self) -> str:
-        return self.string() if self.at_string() else self.identifier()
+        return _as_name(self.string()) if self.at_string() else self.identifier()
 
     def charset_name(self) -> str:
         """The name of a character set or a collation, in lower case."""

@@ -35,7 +35,7 @@ def test_damaged_statements(db, file, seed):
     statements = FILES[file]
     setup = [sql for sql in statements if sql.startswith(("CREATE TABLE", "INSERT"))][:6]
     # Each statement has dice of its own, so a case added to the file changes no other's fate.
-    dice = {sql: random.Random(f"{seed} {sql}") for sql in statements}
+    dice = {sql: random.Random(f"{seed} {sql!a}") for sql in statements}
     chosen = sorted(dice, key=lambda sql: dice[sql].random())[:DAMAGED_PER_FILE]
     assert faults(db, [*setup, *(damaged(dice[sql], sql) for sql in chosen)]) == []
 
@@ -49,7 +49,7 @@ def test_generated_statements(db, seed):
     assert faults(db, [generate(chance, t, depth=chance.randint(1, 5)) for t in templates]) == []
 
 
-def test_past_findings(db):
-    assert (
-        faults(db, ["SELECT '\udcff'", "SELECT 1 AS `\udcff`", "SHOW TABLES LIKE '\udcff'"]) == []
-    )
+def test_bytes_that_are_not_text(db):
+    places = ["SELECT '%'", "SELECT 1 + '%'", "SELECT 1 AS `%`", "SELECT @'%'", "SELECT `%`(1)"]
+    places += ["SHOW TABLES LIKE '%'", "CREATE TABLE `%` (a INT)", "SELECT 1 /* % */ + 1"]
+    assert faults(db, [place.replace("%", "\udcff") for place in places]) == []

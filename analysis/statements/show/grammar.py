@@ -42,7 +42,9 @@ def _show(parser: Parser) -> Statement:
     form = FORMS[name]
     statement = _with_subject(parser, ShowStmt(name), form.subject)
     if form.like is not None and parser.accept("LIKE"):
-        return replace(statement, like=parser.string())
+        if not parser.at_string():
+            raise parser.error("expected a pattern")
+        return replace(statement, like=parser.name_or_string())
     if form.where and parser.accept("WHERE"):
         return replace(statement, where=parser.expression())
     return statement

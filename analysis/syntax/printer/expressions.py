@@ -16,6 +16,7 @@ from analysis.syntax.printer.base import (
     to_sql,
     word,
 )
+from analysis.syntax.rules.calls import can_be_called
 from analysis.syntax.rules.expressions import ARITHMETIC, COMPARISONS
 
 # Precedence
@@ -273,7 +274,8 @@ def _call(node: nodes.Call) -> str:
         order_by_sql(node.order_by),
         node.separator is not None and f"SEPARATOR {quote_string(node.separator)}",
     )
-    return spaced(f"{word(node.name)}({inside})", clause("OVER", node.over))
+    name = word(node.name) if can_be_called(node.name) else quote_name(node.name)
+    return spaced(f"{name}({inside})", clause("OVER", node.over))
 
 
 def _arguments(node: nodes.Call) -> str:

@@ -59,7 +59,12 @@ def at_call(p: Parser, n: int = 0) -> bool:
         return True
     if token.kind not in (TokenKind.WORD, TokenKind.NAME) or p.peek(n + 1).key != "(":
         return False
-    return token.key not in RESERVED or token.key in _SPELLINGS
+    return can_be_called(token.key)
+
+
+def can_be_called(word: str) -> bool:
+    """Whether the word names a function without quotes."""
+    return word not in RESERVED or word in _SPELLINGS
 
 
 def call(p: Parser) -> Expr:

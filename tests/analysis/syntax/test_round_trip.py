@@ -42,6 +42,7 @@ RARE = [
     "FLUSH PRIVILEGES",
     "OPTIMIZE TABLE t, u",
     "RECOVER TABLE d.t 7 AS u",
+    "SELECT `select`(1)",
     "SET DEFAULT ROLE ALL TO u",
     "SET ROLE ALL EXCEPT r",
     "SHOW CATALOG RECYCLE BIN WHERE NAME = 't'",
@@ -107,7 +108,7 @@ def test_rare_statements(sql):
 
 def test_damaged_statements_that_still_parse(written):
     for sql in written:
-        if statement := parsed(damaged(random.Random(sql), sql)):
+        if statement := parsed(damaged(random.Random(ascii(sql)), sql)):
             assert_round_trip(statement)
 
 
