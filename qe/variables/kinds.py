@@ -110,7 +110,7 @@ def client_charset(name: str, value: object) -> str:
 
 
 def results_charset(name: str, value: object) -> str | None:
-    return None if value is None else charset(name, value)
+    return None if value is None else client_charset(name, value)
 
 
 def collation(name: str, value: object) -> str:

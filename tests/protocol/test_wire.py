@@ -160,7 +160,11 @@ def test_the_statement_of_a_client_that_leaves_is_stopped(wire):
     ("charset", "sent", "collation", "emoji"),
     [
         ("latin1", b"\x80\x81", 8, b"?"),
+        ("latin2", "żé".encode("iso8859-2"), 9, b"?"),
+        ("cp1250", "ž€".encode("cp1250"), 26, b"?"),
+        ("cp1251", "да".encode("cp1251"), 51, b"?"),
         ("gbk", "乗中".encode("gbk"), 28, b"?"),
+        ("gb2312", "北京".encode("gb2312"), 24, b"?"),
         ("utf8mb3", "é€".encode(), 33, b"?"),
         ("utf8mb4", "é😀".encode(), 255, "😀".encode()),
     ],
