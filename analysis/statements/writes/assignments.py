@@ -101,16 +101,23 @@ class RowUpdate:
         return (*explicit, *self._storing.implied(self._row, self._assigned))
 
 
-def require_no_subquery_on(table: Table, alias: str, root: Node) -> None:
-    """MySQL reads the table that it is changing only through a derived table or a CTE."""
+def require_no_subquery_on(table: Table, alias: str, root: Node, *, or_alias: bool = False) -> None:
+    """MySQL reads the table that it is changing only through a derived table or a CTE.
+
+    An INSERT of one row may also read it under another name.
+    """
+
+    def is_target(node: Node) -> bool:
+        if not isinstance(node, TableScan) or node.table.id != table.id:
+            return False
+        return node.alias == alias or not or_alias
 
     def is_open(node: Node) -> bool:
         return not isinstance(node, Cte | Derived)
 
     for subquery in walk(root, is_open):
         if isinstance(subquery, ScalarSubquery | Exists | Quantified) and any(
-            isinstance(node, TableScan) and node.table.id == table.id
-            for node in walk(subquery.query, is_open)
+            map(is_target, walk(subquery.query, is_open))
         ):
             message = f"You can't specify target table '{alias}' for update in FROM clause"
             raise SqlError(Er.UPDATE_TABLE_USED, message)

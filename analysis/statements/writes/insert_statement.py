@@ -104,7 +104,9 @@ class InsertStmt(Statement):
         if len(source.rows) == 1 and self.mode != "IGNORE":
             storing.replaces_null = False
         rows = NewRows.of_values(storing, columns, source.rows)
-        require_no_subquery_on(storing.table, self.table.name, rows.query)
+        # In MySQL each later row's subqueries would see the rows before it.
+        is_single = len(source.rows) == 1
+        require_no_subquery_on(storing.table, self.table.name, rows.query, or_alias=is_single)
         return rows
 
     def _overwritten(self, analyzer: Analyzer, target: WriteTarget) -> Overwrite:
