@@ -79,7 +79,8 @@ def _physical(explained: BoundExplain, context: ConnectContext) -> PlanNode:
     query = explained.query
     engine = engine_for(query, context)
     plan = engine.explain(query, inputs_for(query, context), run=explained.runs)
-    _show_partitions(plan, scanned_partitions(query, context))
+    if engine is context.session:  # another engine prunes by itself, and its plan says so
+        _show_partitions(plan, scanned_partitions(query, context))
     return sink(explained.write, plan)
 
 
