@@ -43,6 +43,11 @@ Part: TypeAlias = Column | Node | _Rows
 Step: TypeAlias = tuple[Part, bool]  # and whether its value flows on
 
 
+def _identity(part: Part) -> object:
+    """Comparing or hashing a node would walk all of it."""
+    return part if isinstance(part, Column) else id(part)
+
+
 class Tracer:
     """Knows where each column of one tree is defined."""
 
@@ -51,6 +56,7 @@ class Tracer:
         self._names_views = names_views
         self._places: dict[Column, Place] = {}
         self._definitions: dict[Column, list[Step]] = defaultdict(list)
+        self._behind: dict[object, set[Place]] = {}
         self._rows: dict[int, _Rows] = {}
         nodes = list(walk(root))
         self._ctes = {node.id: node.query for node in nodes if isinstance(node, Cte)}
@@ -67,19 +73,36 @@ class Tracer:
 
     def _sources(self, values: Iterable[Column | Node]) -> tuple[set[Place], set[Place]]:
         """A source is direct along a path that is direct at every step."""
-        found: dict[bool, set[Place]] = {True: set(), False: set()}
-        seen: set[tuple[object, bool]] = set()
-        pending: list[Step] = [(value, True) for value in values]
+        direct, aside = self._search(values)
+        return direct, set().union(*map(self._all_behind, aside))
+
+    def _all_behind(self, part: Part) -> set[Place]:
+        """Kept, since every column of a query has the same rows."""
+        if (known := self._behind.get(_identity(part))) is None:
+            known = self._behind[_identity(part)] = self._search([part], everywhere=True)[0]
+        return known
+
+    def _search(
+        self, start: Iterable[Part], *, everywhere: bool = False
+    ) -> tuple[set[Place], list[Part]]:
+        """The sources that it reaches, and the indirect steps that it did not take."""
+        found: set[Place] = set()
+        aside: list[Part] = []
+        seen: set[object] = set()
+        pending = list(start)
         while pending:
-            part, direct = pending.pop()
-            key = (part if isinstance(part, Column) else id(part), direct)
-            if key in seen:
+            part = pending.pop()
+            if (identity := _identity(part)) in seen:
                 continue
-            seen.add(key)
+            seen.add(identity)
             if isinstance(part, Column) and part in self._places:
-                found[direct].add(self._places[part])
-            pending.extend((each, direct and flows) for each, flows in self._steps(part))
-        return found[True], found[False]
+                found.add(self._places[part])
+            if everywhere and identity in self._behind:
+                found |= self._behind[identity]
+                continue
+            for each, flows in self._steps(part):
+                (pending if flows or everywhere else aside).append(each)
+        return found, aside
 
     def _steps(self, part: Part) -> Iterable[Step]:
         match part:
@@ -144,8 +167,9 @@ class Tracer:
     def _define_query(self, query: Query, rows: Iterable[Sequence[Part]]) -> None:
         for row in rows:
             self._pair(query.columns, row)
+        its_rows = (self._rows_of(query), False)
         for column in query.columns:
-            self._definitions[column].append((self._rows_of(query), False))
+            self._definitions[column].append(its_rows)
 
     def _pair(self, columns: Sequence[Column], values: Sequence[Part]) -> None:
         for column, value in zip(columns, values, strict=True):

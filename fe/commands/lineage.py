@@ -1,5 +1,6 @@
 """`portico lineage`."""
 
+import gc
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,6 +25,7 @@ def command(
     """Show the column lineage of SQL scripts. It needs no server and runs nothing."""
     from qe.lineage.offline import ScriptReader  # slow to import, and --help does not need it
 
+    gc.set_threshold(100_000)  # nearly all that is made is kept, so frequent searches find nothing
     reader = ScriptReader(database, sql_dialect)
     unreadable = 0
     for paths, read in ((schema or [], reader.read_schema), (files, reader.read)):

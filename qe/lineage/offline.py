@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import itertools
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
@@ -21,15 +22,15 @@ from analysis.lineage.statements import defined_views, lineage_of
 from analysis.statement import BoundStatement
 from analysis.statements.connection import BoundUse
 from analysis.statements.ddl.bound import BoundDefinition
-from analysis.syntax.lexer import TokenKind
 from analysis.syntax.masking import mask_secrets
-from analysis.syntax.parser import Parser, parse_statement
+from analysis.syntax.parser import parse_statement
 from analysis.syntax.splitter import split_statements
 from qe.settings import Settings
 from qe.variables.definitions import canonical_name, defaults
 from qe.variables.values import Variables
 
 _DEFINING = {"CREATE", "ALTER", "DROP", "RENAME", "RECOVER", "USE"}
+_FIRST_WORD = re.compile(r"(?:\s+|(?:--|#)[^\n]*|/\*!\d*|/\*.*?\*/)*+(\w+|[^;])", re.DOTALL)
 _STATEMENTS_PER_TASK = 50
 _ids = itertools.count(1)
 
@@ -99,11 +100,12 @@ class _Environment:
 def statements_of(file: str, script: str) -> Iterator[ScriptStatement]:
     position, line = 0, 1
     for text, _ in split_statements(script, frozenset):
-        first = Parser(text).token
-        if first.kind is not TokenKind.END and first.key != ";":
+        if first := _FIRST_WORD.match(text):
             start = script.index(text, position)
             line += script.count("\n", position, start)
-            yield ScriptStatement(file, line + text.count("\n", 0, first.start), text, first.key)
+            yield ScriptStatement(
+                file, line + text.count("\n", 0, first.start(1)), text, first[1].upper()
+            )
             line += text.count("\n")
             position = start + len(text)
 
