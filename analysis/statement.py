@@ -17,6 +17,10 @@ from analysis.tree import Node
 if TYPE_CHECKING:
     from analysis.analyzer import Analyzer
 
+_COMMITTING_VERBS = frozenset(
+    {"CREATE", "ALTER", "DROP", "RENAME", "TRUNCATE", "RECOVER", "GRANT", "REVOKE", "LOCK"}
+)
+
 
 @dataclass(frozen=True, slots=True)
 class OriginStatement:
@@ -30,6 +34,11 @@ class OriginStatement:
 class Statement(Node, ABC):
     TYPE: ClassVar[str]  # the audit log's stmt_type: SELECT, CREATE_TABLE, SHOW...
     DIAGNOSTIC: ClassVar[bool] = False  # it reads the last statement's warnings, and keeps them
+
+    @property
+    def commits_first(self) -> bool:
+        """As in MySQL, a definition commits the open transaction even if it is then refused."""
+        return self.TYPE.partition("_")[0] in _COMMITTING_VERBS
 
     @abstractmethod
     def analyze(self, analyzer: Analyzer) -> BoundStatement:

@@ -127,12 +127,12 @@ class StmtExecutor:
 
     def _analyze(self, statement: Statement, environment: ConnectionEnvironment) -> Plan:
         context = self._context
-        bound = environment.analyze(statement, self._parameters)
+        bound = self._bind(statement, self._parameters, environment)
         if isinstance(bound, BoundExecute):
             prepared = statement_to_execute(bound, context)
             block_rules.check_text(context, prepared.text)
             statement = prepared.statement
-            bound = environment.analyze(statement, bound.arguments)
+            bound = self._bind(statement, bound.arguments, environment)
             environment.repeatable = False
         if statement.DIAGNOSTIC:
             context.warnings = context.earlier_warnings
@@ -142,6 +142,13 @@ class StmtExecutor:
         plan = Plan(self._statement_type, bound)
         self._end_phase("analyze")
         return plan
+
+    def _bind(
+        self, statement: Statement, parameters: Sequence[Expr], environment: ConnectionEnvironment
+    ) -> BoundStatement:
+        if statement.commits_first:
+            self._context.session.commit()
+        return environment.analyze(statement, parameters)
 
     def _run(self, plan: Plan, sink: Sink, values: Sequence[object] = ()) -> Done | Sent:
         context = self._context

@@ -72,6 +72,10 @@ class CreateTableStmt(Statement):
     properties: Properties = ()
     column_names: tuple[str, ...] = ()  # for the query's columns
 
+    @property
+    def commits_first(self) -> bool:
+        return not self.temporary
+
     def analyze(self, analyzer: Analyzer) -> BoundDefinition:
         database = home_of(analyzer, self.name)
         privilege = Privilege.CREATE_TEMPORARY_TABLES if self.temporary else Privilege.CREATE

@@ -47,6 +47,10 @@ class DropTableStmt(Statement):
     if_exists: bool = False
     force: bool = False
 
+    @property
+    def commits_first(self) -> bool:
+        return not self.temporary
+
     def analyze(self, analyzer: Analyzer) -> BoundDefinition:
         found = {place: self._find(analyzer, place) for place in places_of(analyzer, self.names)}
         report_missing(analyzer, [place for place in found if not found[place]], self.if_exists)

@@ -79,6 +79,25 @@ def test_a_failed_statement_undoes_only_itself(db, other, failing):
     assert other.rows("SELECT * FROM a") == [(1, 1), (2, 1), (3, 4)]
 
 
+@pytest.mark.parametrize(
+    ("refused", "kept"),
+    [
+        ("CREATE TABLE b (x INT)", 3),
+        ("ALTER TABLE b DROP COLUMN missing", 3),
+        ("DROP TABLE missing", 3),
+        ("TRUNCATE missing", 3),
+        ("LOCK TABLES missing READ", 3),
+        ("DROP TEMPORARY TABLE missing", 2),
+        ("CREATE TABLE unparsed (", 2),
+    ],
+)
+def test_a_definition_commits_even_if_it_is_refused(db, other, refused, kept):
+    db.run("BEGIN", "INSERT INTO a VALUES (3, 0)")
+    db.error(refused)
+    db.run("ROLLBACK")
+    assert other.value("SELECT COUNT(*) FROM a") == kept
+
+
 def test_a_writer_waits_and_then_builds_on_the_committed_row(db, other, pool):
     db.run("BEGIN", "SELECT * FROM a FOR UPDATE")
     second = waiting(pool, other, "UPDATE a SET n = n + 1")
