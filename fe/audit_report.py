@@ -17,7 +17,7 @@ from rich.cells import set_cell_size
 
 from fe.errors import CommandError
 from qe.audit.export import csv_lines, json_lines, visible
-from qe.audit.files import log_files, log_folder
+from qe.audit.files import CURRENT, log_files, log_folder, steady_files
 from qe.audit.records import FIELDS, records_sql
 from qe.audit.review import SUMMARY_FIELDS, Review, Row, connect, damaged_lines
 from qe.audit.selection import Selection
@@ -39,11 +39,12 @@ def report(
 ) -> None:
     folder = log_folder(data_dir)
     try:
-        if not (files := log_files(folder)):
+        if not log_files(folder):
             raise CommandError(
                 f"there is no audit log in {folder}; name its folder with --data-dir"
             )
         with (
+            steady_files(folder) as files,
             tempfile.TemporaryDirectory(prefix="portico-") as scratch,
             connect(Path(scratch)) as engine,
         ):
@@ -60,7 +61,7 @@ def report(
             sys.stdout.writelines(_lines(rows, format, summary=summary))
             sys.stdout.flush()
             for file in files:
-                _report_damage(engine, file, file.name)
+                _report_damage(engine, file, file.name if file.parent == folder else CURRENT)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (OSError, duckdb.Error) as error:

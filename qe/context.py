@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import threading
 import time
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from analysis import collations
 from analysis.bound.expressions import Literal
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from qe.loading.records import Upload
     from qe.server import ServerState
 
+T = TypeVar("T")
+
 
 @dataclass(slots=True)
 class Activity:
@@ -36,6 +39,7 @@ class Activity:
     deadline: float = math.inf  # on the monotonic clock
     interruption: SqlError | None = None
     phases: dict[str, float] = field(default_factory=dict)  # milliseconds
+    held: ExitStack | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,7 +146,15 @@ class ConnectContext:
         if self.activity is not None and self.activity.interruption is not None:
             raise self.activity.interruption
 
+    def hold(self, resource: AbstractContextManager[T]) -> T:
+        """Until the running statement ends."""
+        assert self.activity is not None
+        self.activity.held = self.activity.held or ExitStack()
+        return self.activity.held.enter_context(resource)
+
     def end_activity(self) -> None:
+        if self.activity is not None and self.activity.held is not None:
+            self.activity.held.close()
         with self._activity_lock:
             self.activity = None
             self.server.watchdog.watched.discard(self)

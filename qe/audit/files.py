@@ -6,6 +6,7 @@ import contextlib
 import os
 import re
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from qe.settings import MB, Settings
@@ -30,6 +31,22 @@ def log_files(folder: Path) -> list[Path]:
     return [path for path in (*rotated_files(folder), folder / CURRENT) if path.is_file()]
 
 
+@contextlib.contextmanager
+def steady_files(folder: Path) -> Iterator[list[Path]]:
+    """For another process than the server: paths that a rotation does not take from under it."""
+    with contextlib.ExitStack() as stack:
+        try:
+            current = stack.enter_context((folder / CURRENT).open("rb"))
+        except FileNotFoundError:
+            paths = rotated_files(folder)
+        else:
+            held = Path(f"/dev/fd/{current.fileno()}")
+            status = os.fstat(current.fileno())
+            paths = [p for p in rotated_files(folder) if not os.path.samestat(p.stat(), status)]
+            paths.append(held)
+        yield paths
+
+
 class RotatingFile:
     """Appends whole lines or raises OSError. The caller serialises access."""
 
@@ -40,12 +57,16 @@ class RotatingFile:
         self._fd = -1
         self._inode = self._size = 0
         self._day = 0.0  # of its records, counted from the epoch
+        self.readers = 0  # while there are any, no file is renamed or deleted
         self._open()
         self._delete_expired()
 
     def append(self, line: bytes) -> None:
         if self._fd < 0:
             self._open()
+        if self.readers:
+            self._write(line)
+            return
         today = time.time() // _DAY
         too_large = self._size + len(line) > self._settings.log_roll_size_mb * MB
         if self._size and (too_large or today != self._day):

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import errno
 import functools
 import os
 import shutil
 import threading
 import time
+from collections.abc import Iterator
+from pathlib import Path
 
 import orjson
 import structlog
 
 from analysis.errors import Er, SqlError
 from qe.audit.event import AuditEvent
-from qe.audit.files import RotatingFile
+from qe.audit.files import RotatingFile, log_files
 from qe.audit.statement_text import logged_text, valid_unicode
 from qe.settings import MB, Settings
 
@@ -66,6 +69,18 @@ class AuditLog:
         with self._lock:
             self._held.append(line)
             self._write_held()
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[list[Path]]:
+        """The files, which keep their names meanwhile: the engine opens each one late."""
+        with self._lock:
+            files = log_files(self._file.folder)
+            self._file.readers += 1
+        try:
+            yield files
+        finally:
+            with self._lock:
+                self._file.readers -= 1
 
     def close(self) -> None:
         with self._lock:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from analysis import types
 from analysis.catalog.schema import INTERNAL
 from analysis.types import Kind, SqlType
-from qe.audit.files import log_files, log_folder
 from qe.audit.records import FIELDS, confined_sql, records_sql
 from qe.security.authorization import PUBLIC_DATABASES, current_rights, is_administrator
 from qe.system.registry import Request, system_table
@@ -44,7 +43,7 @@ def audit_log(context: ConnectContext, request: Request) -> str:
         _COLUMN_TYPES[type][1].format(f'"{name}"') + f' AS "{name}"'
         for name, type in FIELDS.items()
     )
-    records = records_sql(log_files(log_folder(context.server.settings.data_dir)))
+    records = records_sql(context.hold(context.server.audit.reading()))
     return f"SELECT {values} FROM {visible_records(context, records)}"
 
 

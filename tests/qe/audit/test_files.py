@@ -7,9 +7,11 @@ import pytest
 
 from fe.testing import temporary_server
 from qe.audit.event import AuditEvent
-from qe.audit.files import log_files
+from qe.audit.files import log_files, steady_files
 from qe.audit.index import AuditIndex
 from qe.audit.log import AuditLog
+from qe.audit.records import records_sql
+from qe.audit.review import Review, connect
 from qe.audit.selection import Selection
 from qe.settings import Settings
 from tests.support import Client
@@ -53,6 +55,28 @@ def test_rotation_by_day_and_deletion_by_age(tmp_path):
     write(tmp_path, "new", audit_log_delete_age_days=10)
     assert statements(tmp_path) == [["recent"], ["new"]]
     assert log_files(current.parent)[0].name == f"fe.audit.log.{day}-1"
+
+
+def test_a_rotation_hides_nothing_from_a_reader(tmp_path):
+    log = AuditLog(Settings(data_dir=tmp_path, log_roll_size_mb=1))
+
+    def fill():
+        for _ in range(3000):
+            log.write(AuditEvent(time.time(), stmt="later"))
+
+    def first_statement(files):
+        with connect(tmp_path) as engine:
+            return next(Review(engine, records_sql(files)).in_order(Selection()))["stmt"]
+
+    log.write(AuditEvent(time.time(), stmt="first"))
+    with steady_files(tmp_path / "log") as from_outside:
+        with log.reading() as from_inside:
+            fill()
+            assert first_statement(from_inside) == "first"
+        fill()
+        assert len(log_files(tmp_path / "log")) > 1
+        assert first_statement(from_outside) == "first"
+    log.close()
 
 
 def test_a_torn_line_does_not_spoil_the_next_record(tmp_path):
