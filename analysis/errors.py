@@ -5,7 +5,7 @@ from typing import Literal
 
 from analysis.error_codes import Er
 
-__all__ = ["Condition", "Er", "SqlError", "unsupported"]
+__all__ = ["Condition", "Er", "RowError", "SqlError", "unsupported"]
 
 
 class SqlError(Exception):
@@ -18,6 +18,14 @@ class SqlError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+
+class RowError(SqlError):
+    """A constraint's refusal of a row, which has this place, from 0, among those written."""
+
+    def __init__(self, code: Er, message: str, position: int) -> None:
+        super().__init__(code, message)
+        self.position = position
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from analysis.errors import Er, SqlError
 
 CHUNK_BYTES = 4 * 1024 * 1024
 LONGEST_RECORD = 64 * 1024 * 1024
+_PLACED_BATCHES = 8  # to know the lines of a batch is to hold its text
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,20 @@ class Tally:
     selected: int = 0  # by the WHERE clause, of those not rejected
     started: bool = False  # from then on the file cannot be read again
     first_fault: SqlError | None = None
+    placed: list[tuple[int, Callable[[], Sequence[int]], str]] = field(default_factory=list)
+
+    def note(self, records: Records) -> None:
+        if len(self.placed) < _PLACED_BATCHES:
+            self.placed.append((len(records.columns[0]), records.lines, records.unit))
+
+    def place_of(self, position: int) -> str:
+        """Where a row stands in the file: its line or, far into a large file, its number."""
+        rest = position
+        for count, lines, unit in self.placed:
+            if rest < count:
+                return f"{unit} {lines()[rest]}"
+            rest -= count
+        return f"data row {position + 1}"
 
     def reject(self, fault: SqlError) -> None:
         self.rejected += 1

@@ -8,10 +8,12 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from analysis.bound.queries import Select, TableScan
 from analysis.catalog.schema import Storage
 from analysis.catalog.snapshot import StaleCatalog
-from analysis.errors import Condition, Er, SqlError
+from analysis.errors import Condition, Er, RowError, SqlError
 from analysis.statements.loading.bound import FILE_TABLE_ID, BoundLoad
+from analysis.tree import find
 from qe.context import ConnectContext
 from qe.dispatch import runs
 from qe.loading.columnar import read_arrow, read_parquet
@@ -42,12 +44,23 @@ def run_load(load: BoundLoad, context: ConnectContext) -> Done:
     try:
         with labelled(context, table.database, load.options.label):
             done = context.session.write(load.insert, inputs)
+    except RowError as error:
+        if tally.rejected or not _keeps_positions(load):
+            raise
+        place = tally.place_of(error.position)
+        raise SqlError(error.code, f"{error.message.removesuffix('.')} at {place}") from None
     except StaleCatalog:
         if not tally.started:
             raise
         message = "The table changed during the load, which was undone; please retry"
         raise SqlError(Er.TABLE_DEF_CHANGED, message) from None
     return _summed_up(load, done, tally, context)
+
+
+def _keeps_positions(load: BoundLoad) -> bool:
+    """WHERE leaves rows out, and the join of a subquery may reorder them."""
+    filters = any(block.where is not None for block in find(load, Select))
+    return not filters and len(list(find(load, TableScan))) == 1
 
 
 def _ask_client(load: BoundLoad, context: ConnectContext) -> Upload:
@@ -68,6 +81,7 @@ def _batches(
     tally = upload.tally
     tally.started = True
     for records in _records(load, _watched(upload.chunks, context), tally, context):
+        tally.note(records)
         batch = converter.batch(records)
         if batch.num_rows:
             yield batch

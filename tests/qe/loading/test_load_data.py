@@ -63,13 +63,27 @@ def test_bad_input_names_line_column_and_cause_and_loads_nothing(db, load):
         (b"1,a\n2\n", 1261, "line 2 has 1 field, not 2: nothing for column 'name'"),
         (b"1,a\n2,b,c\n", 1262, "line 2 has 3 fields, not 2"),
         (b'1,"a\n2,"b"\n', 1024, "field 2 at line 1 is not closed"),
-        (b"1,a\n1,b\n", 1062, "Duplicate entry '1'"),
+        (b'1,"a\nb"\n\n1,b\n2,c', 1062, "Duplicate entry '1' for key 't.PRIMARY' at line 4"),
     ]:
         with pytest.raises(pymysql.Error) as raised:
             load(data, CSV)
         assert raised.value.args[0] == number
         assert message in raised.value.args[1]
         assert load.client.value("SELECT COUNT(*) FROM t") == 0
+
+
+@pytest.mark.parametrize("autocommit", [1, 0])
+@pytest.mark.parametrize(("last", "number"), [(7, 1062), (-1, 3819), (10**6, 1526)])
+def test_a_broken_constraint_names_its_line(db, load, autocommit, last, number):
+    db.run(
+        "CREATE TABLE u (id INT PRIMARY KEY CHECK (id >= 0)) "
+        "PARTITION BY RANGE (id) (PARTITION p VALUES LESS THAN (1000000))",
+        "INSERT INTO u VALUES (999999)",
+    )
+    load.client.run(f"SET autocommit = {autocommit}")
+    data = "\n".join(map(str, ["id", *range(300_000), last, 500_000])).encode()
+    with pytest.raises(pymysql.Error, match=f"{number}.* at line 300002"):
+        load(data, "IGNORE 1 LINES", table="u")
 
 
 def test_a_fault_far_into_a_large_file_undoes_it_all(db, load):

@@ -6,7 +6,7 @@ It is open to a statement that is its own transaction, since a failure then undo
 from __future__ import annotations
 
 from analysis.catalog.schema import TableColumn
-from analysis.errors import Er, SqlError
+from analysis.errors import Er, RowError
 from analysis.statements.writes.bound import BoundInsert
 from qe.engines.duckdb.cursor import relations_of
 from qe.engines.duckdb.lowering import lower_query
@@ -31,16 +31,23 @@ def insert_directly(table: WrittenTable, statement: BoundInsert, inputs: Inputs)
     )
     new, old = _rows(table, f">= {_UNCOMMITTED}"), _rows(table, f"< {_UNCOMMITTED}")
     for rule in table.target.rules:
-        if transaction.rows(f"{table.where(rule.broken, new)} LIMIT 1"):
-            raise SqlError(rule.code, rule.message)
+        [(first,)] = transaction.rows(f"SELECT min(rowid) FROM ({table.where(rule.broken, new)})")
+        if first is not None:
+            raise RowError(rule.code, rule.message, _position(table, first))
     for key in table.target.keys:
         repeats = f"FROM ({repeats_sql(table, key, new)}) WHERE position <> ~slot"
         clashes = f"{repeats} UNION ALL {held_sql(table, key, new, old, '=')}"
         [(first,)] = transaction.rows(f"SELECT min(position) FROM ({clashes})")
         if first is not None:
             [message] = table.duplicate_messages(key, _rows(table, f"= {first}"), {})
-            raise SqlError(Er.DUP_ENTRY, message)
+            raise RowError(Er.DUP_ENTRY, message, _position(table, first))
     return count
+
+
+def _position(table: WrittenTable, row_id: int) -> int:
+    earlier = _rows(table, f"BETWEEN {_UNCOMMITTED} AND {row_id - 1}")
+    [(count,)] = table.transaction.rows(f"SELECT count(*) FROM {earlier}")
+    return int(count)
 
 
 def _rows(table: WrittenTable, row_id_test: str) -> str:

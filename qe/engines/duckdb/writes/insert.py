@@ -69,6 +69,7 @@ class _Inserter:
 
     def insert(self, chunk: pa.Table) -> None:
         table, statement = self._table, self._statement
+        table.report.earlier_rows = self._records
         self._records += chunk.num_rows
         table.report.collect(chunk.select([label(column) for column in statement.warnings]))
         rows = self.named(chunk)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 
-from analysis.errors import Condition, Er, SqlError
+from analysis.errors import Condition, Er, RowError
 from qe.engines.duckdb.errors import code_numbered
 from qe.results import Done
 
@@ -16,6 +16,7 @@ MOST_WARNINGS = 1024
 @dataclass(slots=True)
 class Report:
     ignore: bool
+    earlier_rows: int = 0  # in the chunks before this one
     inserted: int = 0
     deleted: int = 0
     matched: int = 0
@@ -28,10 +29,10 @@ class Report:
         """For how many more violations a message is needed."""
         return MOST_WARNINGS - len(self.warnings) if self.ignore else 1
 
-    def violations(self, code: Er, messages: list[str]) -> None:
-        """Fail, or under IGNORE warn, for rows that break a constraint."""
+    def violations(self, code: Er, messages: list[str], first: int) -> None:
+        """Fail, or under IGNORE warn, for rows that break a constraint. `first` is a position."""
         if messages and not self.ignore:
-            raise SqlError(code, messages[0])
+            raise RowError(code, messages[0], self.earlier_rows + first)
         self.warnings += [Condition("Warning", code, text) for text in messages[: self.room]]
 
     def collect(self, warnings: pa.Table) -> None:

@@ -96,7 +96,7 @@ class WrittenTable:
             found = self.transaction.rows(self.where(rule.broken, "incoming"), numbered(rows))
             positions = {position for (position,) in found} - skipped
             messages = [rule.message] * min(len(positions), self.report.room)
-            self.report.violations(rule.code, messages)
+            self.report.violations(rule.code, messages, min(positions, default=0))
             skipped |= positions
         return skipped
 
@@ -109,7 +109,7 @@ class WrittenTable:
             texts = self.duplicate_messages(key, "incoming", relation)
             messages.update(zip(positions, texts, strict=True))
         in_order = [messages[position] for position, _ in described]
-        self.report.violations(Er.DUP_ENTRY, in_order)
+        self.report.violations(Er.DUP_ENTRY, in_order, found[0][0] if found else 0)
 
     def duplicate_messages(self, key: UniqueKey, relation: str, relations: Relations) -> list[str]:
         sql = self.select(map(lower_expression, key.shown), relation)
