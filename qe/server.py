@@ -9,13 +9,13 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
-from protocol.passwords import password_matches
-
 from analysis.environment import VariableValue
 from protocol.handler import Peer
+from protocol.passwords import password_matches
 from qe.audit.log import AuditLog
 from qe.connect_processor import ConnectProcessor
 from qe.context import ConnectContext
+from qe.dynamic_partitions import move_windows
 from qe.engines.duckdb.store import Store
 from qe.metrics import Metrics
 from qe.named_locks import NamedLocks
@@ -59,6 +59,8 @@ class ServerState:
             resources.callback(self.watchdog.stop)
             purge_seconds = min(60, max(1, settings.catalog_trash_expire_second))
             resources.callback(Periodic(purge_seconds, lambda: purge_expired(self)).stop)
+            move_seconds = max(1, settings.dynamic_partition_check_interval_seconds)
+            resources.callback(Periodic(move_seconds, lambda: move_windows(self)).stop)
             self._resources = resources.pop_all()
 
     def set_global(self, changes: Mapping[str, VariableValue]) -> None:

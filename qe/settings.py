@@ -44,5 +44,6 @@ class Settings:
     audit_log_delete_age_days: int = 30
 
     catalog_trash_expire_second: int = 86400
+    dynamic_partition_check_interval_seconds: int = 600
     label_keep_max_second: int = 259200
     external_cache_expire_second: int = 300

@@ -138,6 +138,8 @@ def _default_sql(
         return None
     if value is None or column.auto_increment:
         raise Misfit
+    if in_doris and type.kind is Kind.TINYINT and isinstance(value, str):
+        value = {"false": 0, "true": 1}.get(value.lower(), value)
     if type.kind is Kind.ARRAY and value == "[]":
         return "([])"
     if type.kind in (Kind.TEXT, Kind.JSON) and not in_doris:

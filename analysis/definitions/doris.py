@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from analysis.catalog.schema import Distribution, Model, Properties, Table, TableColumn
@@ -22,8 +23,9 @@ _MODELS = {"DUPLICATE": Model.DUPLICATE, "UNIQUE": Model.UNIQUE, "AGGREGATE": Mo
 
 # These would change which rows a table holds, so recording them is not enough.
 _UNSUPPORTED_PROPERTIES = ("function_column.", "sequence_mapping.", "partition.retention_count")
+_SEQUENCE = "function_column.sequence_col"
 _COUNT_PROPERTIES = ("replication_num", "min_load_replica_num")
-_COLUMN_PROPERTIES = ("bloom_filter_columns", "row_store_columns")
+_COLUMN_PROPERTIES = ("bloom_filter_columns", "row_store_columns", _SEQUENCE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +95,8 @@ def check_model(table: Table) -> None:
     if table.distribution is not None:
         _check_distribution(table, table.distribution)
     _check_properties(table, table.properties)
+    if sequence := sequence_column(table):
+        _check_sequence(table, sequence)
 
 
 def is_model_key(table: Table, name: str) -> bool:
@@ -101,6 +105,19 @@ def is_model_key(table: Table, name: str) -> bool:
 
 def merges_rows(table: Table) -> bool:
     return table.model in (Model.UNIQUE, Model.AGGREGATE)
+
+
+def sequence_column(table: Table) -> TableColumn | None:
+    """Of two rows with the same key, the one with more in this column stays."""
+    name = dict(table.properties).get(_SEQUENCE)
+    return None if name is None else key_column(table, name)
+
+
+def with_columns_followed(properties: Properties, new_name: Callable[[str], str]) -> Properties:
+    def followed(names: str) -> str:
+        return re.sub(r"[^,\s]([^,]*[^,\s])?", lambda match: new_name(match[0]), names)
+
+    return tuple((k, followed(v) if k in _COLUMN_PROPERTIES else v) for k, v in properties)
 
 
 def _check_keys(table: Table) -> None:
@@ -152,13 +169,17 @@ def _check_distribution(table: Table, distribution: Distribution) -> None:
 
 def _check_properties(table: Table, properties: Properties) -> None:
     for name, value in properties:
-        if name.startswith(_UNSUPPORTED_PROPERTIES):
+        if name.startswith(_UNSUPPORTED_PROPERTIES) and name != _SEQUENCE:
             raise unsupported(f"the table property {name}")
         if name in _COUNT_PROPERTIES and not value.removeprefix("-").isdecimal():
             raise invalid(f"The property {name} must be a number, not '{value}'")
         if name in _COLUMN_PROPERTIES:
             for column in filter(None, value.split(",")):
                 key_column(table, column.strip())
-    dynamic = {name: value for name, value in properties if name.startswith("dynamic_partition.")}
-    if dynamic and dynamic.get("dynamic_partition.enable", "true").lower() != "false":
-        raise unsupported("dynamic partitions; AUTO PARTITION makes partitions on demand")
+
+
+def _check_sequence(table: Table, column: TableColumn) -> None:
+    if table.model is not Model.UNIQUE or is_model_key(table, column.name):
+        raise invalid("A sequence column must be a value column of a UNIQUE KEY table")
+    if not column.type.is_integer and column.type.kind not in (Kind.DATE, Kind.DATETIME):
+        raise invalid(f"The sequence column '{column.name}' must be an integer, DATE or DATETIME")

@@ -10,7 +10,7 @@ from analysis.analyzer import Analyzer
 from analysis.catalog.schema import PRIMARY, Check, ForeignKey, Model, Table, TableColumn
 from analysis.definitions import expressions
 from analysis.definitions.checks import add_checks, verify_check
-from analysis.definitions.doris import check_model
+from analysis.definitions.doris import check_model, with_columns_followed
 from analysis.definitions.expressions import computed_default, with_columns_renamed
 from analysis.definitions.foreign_keys import add_foreign_keys, following
 from analysis.definitions.indexes import add_indexes, find_index, settle_indexes, starts_with
@@ -18,6 +18,7 @@ from analysis.definitions.names import check_distinct_columns
 from analysis.definitions.nodes import ColumnDef, Element
 from analysis.errors import Er, SqlError
 from analysis.partitions.definition import check_partitioned_table
+from analysis.partitions.dynamic import with_dynamic_partitions
 
 MAX_COLUMNS = 4096
 C = TypeVar("C", Check, ForeignKey)
@@ -36,6 +37,7 @@ def complete(analyzer: Analyzer, table: Table, elements: Sequence[Element]) -> T
         verify_check(analyzer, table, check)
     check_model(table)
     check_partitioned_table(table)
+    table = with_dynamic_partitions(analyzer, table)
     # Stored expressions spell each column as the table does.
     return rename_columns(table, {column.name.lower(): column.name for column in table.columns})
 
@@ -120,6 +122,7 @@ def rename_columns(table: Table, new_names: Mapping[str, str]) -> Table:
         ),
         checks=tuple(replace(check, condition=sql(check.condition)) for check in table.checks),
         model_keys=tuple(map(name, table.model_keys)),
+        properties=with_columns_followed(table.properties, name),
         partitioning=partitioning
         and replace(partitioning, expressions=tuple(map(sql, partitioning.expressions))),
         distribution=distribution

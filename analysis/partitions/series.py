@@ -14,7 +14,7 @@ from analysis.syntax.nodes import Literal, LiteralKind
 from analysis.types import Kind, SqlType
 
 _MONTHS = {"YEAR": 12, "QUARTER": 3, "MONTH": 1}
-_NAME_FORMATS = {
+NAME_FORMATS = {
     "YEAR": "%Y",
     "MONTH": "%Y%m",
     "WEEK": "%G_%V",
@@ -39,7 +39,7 @@ def expand(series: SeriesDef, type: SqlType) -> Iterator[PartitionDef]:
         first, last = int(canonical(start, type)), int(canonical(end, type))
         for low in range(first, last, series.step):
             high = min(low + series.step, last)
-            yield _range(f"p_{low}_{high}", low, high)
+            yield range_between(f"p_{low}_{high}", low, high)
     elif type.is_temporal and series.unit and (series.unit, type.kind) != ("HOUR", Kind.DATE):
         yield from _periods(moment_of(start), moment_of(end), series.step, series.unit)
     else:
@@ -51,10 +51,10 @@ def _periods(start: dt.datetime, end: dt.datetime, step: int, unit: str) -> Iter
     while low < end:
         count += step
         high = min(later(start, count, unit), end)
-        yield _range(f"p_{low:{_NAME_FORMATS[unit]}}", low, high)
+        yield range_between(f"p_{low:{NAME_FORMATS[unit]}}", low, high)
         low = high
 
 
-def _range(name: str, low: object, high: object) -> PartitionDef:
+def range_between(name: str, low: object, high: object) -> PartitionDef:
     lower, upper = (Literal(LiteralKind.STRING, str(bound)) for bound in (low, high))
     return PartitionDef(name, (lower,), (upper,))

@@ -6,7 +6,7 @@ import platform
 from dataclasses import dataclass
 
 from analysis.environment import VariableValue
-from analysis.errors import Er, SqlError
+from analysis.errors import Er, SqlError, unsupported
 from analysis.types import DEFAULT_COLLATION
 from qe.settings import Settings
 from qe.variables import kinds
@@ -191,11 +191,19 @@ HINTABLE = {
 
 # MySQL 5.7's names, which older drivers still ask for.
 _ALIASES = {"tx_isolation": "transaction_isolation", "tx_read_only": "transaction_read_only"}
+_DORIS_ONLY = frozenset(
+    {"enable_audit_plugin", "enable_fallback_to_original_planner", "enable_insert_strict"}
+    | {"enable_nereids_planner", "enable_profile", "enable_sql_cache", "enable_strict_cast"}
+    | {"enable_unique_key_partial_update", "exec_mem_limit", "group_commit", "insert_timeout"}
+    | {"insert_max_filter_ratio", "parallel_pipeline_task_num", "show_hidden_columns"}
+)
 
 
 def canonical_name(name: str) -> str:
     folded = _ALIASES.get(name.lower(), name.lower())
     if folded not in VARIABLES:
+        if folded in _DORIS_ONLY:
+            raise unsupported(f"Doris's variable {folded}")
         raise SqlError(Er.UNKNOWN_SYSTEM_VARIABLE, f"Unknown system variable '{name}'")
     return folded
 

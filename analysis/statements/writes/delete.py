@@ -53,7 +53,7 @@ class DeleteStmt(Statement):
     with_clause: nodes.WithClause | None = None
 
     def analyze(self, analyzer: Analyzer) -> BoundDelete:
-        rows = self.filter.rows(analyzer, self.source, self.with_clause)
+        rows = self.filter.rows(analyzer, self._joined(analyzer), self.with_clause)
         names = self.tables
         if not names and isinstance(self.source, nodes.TableRef):
             names = (nodes.TableName(self.source.alias or self.source.name.name),)
@@ -69,6 +69,15 @@ class DeleteStmt(Statement):
         written = tuple(WriteTarget(target.table, views=target.views) for target in targets)
         return BoundDelete(query, (), self.ignore, written, is_joined(query))
 
+    def _joined(self, analyzer: Analyzer) -> nodes.Source:
+        """Doris's USING names only the other tables. In MySQL that is an error, and stays one."""
+        if not analyzer.doris_dialect or len(self.tables) != 1:
+            return self.source
+        [table] = self.tables
+        if table.name in (ref.alias or ref.name.name for ref in _tables_in(self.source)):
+            return self.source
+        return nodes.Join("INNER", nodes.TableRef(table), self.source)
+
     def to_sql(self) -> str:
         return spaced(
             self.with_clause and to_sql(self.with_clause),
@@ -78,6 +87,12 @@ class DeleteStmt(Statement):
             f"FROM {to_sql(self.source)}",
             self.filter.to_sql(),
         )
+
+
+def _tables_in(source: nodes.Source) -> list[nodes.TableRef]:
+    if isinstance(source, nodes.Join):
+        return _tables_in(source.left) + _tables_in(source.right)
+    return [source] if isinstance(source, nodes.TableRef) else []
 
 
 @grammar("DELETE")

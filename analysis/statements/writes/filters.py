@@ -76,7 +76,8 @@ def is_joined(query: Query) -> bool:
 
 
 def partition_names(parser: Parser) -> tuple[str, ...]:
-    """PARTITION (a, b), or Doris's PARTITION a."""
-    if not parser.accept("PARTITION"):
+    """PARTITION (a, b), or Doris's PARTITION a and PARTITIONS (a, b)."""
+    if not parser.at("PARTITION") and not parser.at("PARTITIONS", "("):
         return ()
+    parser.advance()
     return parser.parenthesized(parser.identifier) if parser.at("(") else (parser.identifier(),)

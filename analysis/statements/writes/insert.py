@@ -12,6 +12,7 @@ from analysis.binder.scope import empty_scope
 from analysis.bound.expressions import Expr
 from analysis.bound.queries import Query, Values
 from analysis.catalog.schema import Table, TableColumn
+from analysis.definitions.doris import sequence_column
 from analysis.errors import Er, SqlError
 from analysis.functions.assignment import implicit_default, strict_arithmetic
 from analysis.functions.building import fail
@@ -158,6 +159,11 @@ class NewRows:
     def _complete(self) -> None:
         columns = self.storing.table.columns
         omitted = [c for c in columns if c.name not in self.row and c.generated is None]
+        sequence = sequence_column(self.storing.table)
+        if sequence and sequence in omitted and sequence.default is None:
+            # Its NULL would lose to every stored row, and the write would vanish unseen.
+            message = f"The sequence column '{sequence.name}' needs a value"
+            raise SqlError(Er.NO_DEFAULT_FOR_FIELD, message)
         if any(column.default and column.default.startswith("(") for column in omitted):
             self._add_layer()
         for column in sorted(omitted, key=lambda column: (column.default or "").startswith("(")):

@@ -136,9 +136,10 @@ def test_show_create_table_recreates_the_table(db, body):
         ),
         ("(a INT, b HLL HLL_UNION) AGGREGATE KEY(a)", 1235, "HLL"),
         ("(a INT) DUPLICATE KEY(a) ROLLUP (r (a))", 1235, "ROLLUP"),
-        ("(a INT) PROPERTIES ('dynamic_partition.enable' = 'true')", 1235, "dynamic"),
+        ("(a INT) PROPERTIES ('dynamic_partition.enable' = 'true')", 1105, "time_unit"),
+        ("(a INT, b INT) PROPERTIES ('function_column.sequence_col' = 'b')", 1105, "UNIQUE"),
         (
-            "(a INT) UNIQUE KEY(a) PROPERTIES ('function_column.sequence_col' = 'a')",
+            "(a INT) UNIQUE KEY(a) PROPERTIES ('function_column.sequence_type' = 'Date')",
             1235,
             "sequence",
         ),
@@ -165,6 +166,32 @@ def test_schema_changes_keep_the_model(db):
         assert part in definition(db)
     assert db.error("ALTER TABLE t DROP COLUMN region")[0] == 1235
     assert db.error("ALTER TABLE t MODIFY COLUMN n BIGINT MAX")[0] == 1105
+
+
+def test_the_row_with_the_highest_sequence_stays(db):
+    db.run(
+        "CREATE TABLE t (k INT, s LARGEINT, v CHAR(1), on_sale BOOLEAN DEFAULT 'true') "
+        "UNIQUE KEY(k) PROPERTIES ('function_column.sequence_col' = 's')",
+        "INSERT INTO t (k, s, v) VALUES (1, 10, 'a'), (1, 9, 'b'), (2, -1, 'c'), (3, NULL, 'd')",
+        "ALTER TABLE t RENAME COLUMN s seq",
+        "INSERT INTO t (k, seq, v) VALUES (1, -2, 'e'), (2, -1, 'f'), (2, NULL, 'g'), (3, -5, 'h')",
+    )
+    assert db.rows("SELECT v, on_sale FROM t ORDER BY k") == [("a", 1), ("f", 1), ("h", 1)]
+    assert db.error("INSERT INTO t (k, v) VALUES (1, 'x')")[0] == 1364
+    assert db.error("ALTER TABLE t DROP COLUMN seq")[0] == 1072
+
+
+def test_delete_using_names_the_other_tables_only_in_doris(db):
+    db.run(
+        "CREATE TABLE t (k INT) ENGINE=OLAP PARTITION BY LIST(k) (PARTITION p VALUES IN (1, 2, 3))",
+        "INSERT INTO t VALUES (1), (2), (3)",
+        "CREATE TABLE gone AS SELECT 1 AS k",
+    )
+    assert db.error("DELETE FROM t USING gone")[0] == 1109
+    db.run("SET sql_dialect = 'doris'", "DELETE FROM t USING gone WHERE gone.k = t.k")
+    db.run("DELETE FROM t PARTITIONS (p) WHERE k = 2")
+    assert db.rows("SELECT k FROM t") == [(3,)]
+    assert db.error("SET enable_unique_key_partial_update = true")[0] == 1235
 
 
 def test_a_change_of_type_never_merges_rows(db):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import pyarrow as pa
 
 from analysis.catalog.schema import Model, TableColumn
+from analysis.definitions.doris import sequence_column
 from qe.engines.duckdb.lowering import lower_expression
 from qe.engines.duckdb.types import engine_type, quote
 from qe.engines.duckdb.writes.arrays import name_of
@@ -29,8 +30,11 @@ def merge(table: WrittenTable, rows: pa.Table) -> None:
         f"SELECT DISTINCT slot FROM ({held}) ORDER BY 1", numbered(rows)
     )
     row_ids = found.column(0)
-    if table.table.model is Model.AGGREGATE:
+    sequence = sequence_column(table.table)
+    if table.table.model is Model.AGGREGATE or sequence:
         rows = pa.concat_tables([table.stored(row_ids.to_pylist()), rows])
+    if sequence:
+        rows = _in_sequence(rows, name_of(sequence))
     columns = zip(table.table.columns, map(label, table.target.row), strict=True)
     merges = table.select((_merged(column, name) for column, name in columns), "incoming")
     groups = ", ".join(map(lower_expression, key.parts))
@@ -38,6 +42,14 @@ def merge(table: WrittenTable, rows: pa.Table) -> None:
     merged = table.transaction.table(sql, numbered(rows))
     table.remove(row_ids)
     table.append(merged)
+
+
+def _in_sequence(rows: pa.Table, name: str) -> pa.Table:
+    """The last row of a key wins. The sort is stable, so among equals that is the newest."""
+    values = rows[name]
+    return pa.concat_tables(
+        [rows.filter(values.is_null()), rows.filter(values.is_valid()).sort_by(name)]
+    )
 
 
 def _merged(column: TableColumn, value: str) -> str:
