@@ -14,6 +14,7 @@ from analysis.functions.coercion import as_condition, choose, conjunction, disju
 from analysis.functions.conversion.comparing import COMPARISONS
 from analysis.functions.literals import NULL, bind_literal, literal_of, with_coercibility
 from analysis.functions.operators import casts, choices, predicates
+from analysis.functions.strictness import warn_of_truncation
 from analysis.syntax import nodes
 from analysis.syntax.parser import parse_expression
 from analysis.syntax.printer import to_sql
@@ -88,8 +89,7 @@ def _unary(node: nodes.Unary, scope: Scope) -> Expr:
 def _binary(node: nodes.Binary, scope: Scope) -> Expr:
     operator, left, right = node.operator, node.left, node.right
     if operator in COMPARISONS:
-        compared = _compared(operator, _operand(left, scope), _operand(right, scope))
-        return predicates.without_zero_date(scope.analyzer, compared)
+        return _comparison(node, scope)
     if operator == "+" and isinstance(left, nodes.Interval):
         left, right = right, left
     if operator in ("+", "-") and isinstance(right, nodes.Interval):
@@ -98,7 +98,15 @@ def _binary(node: nodes.Binary, scope: Scope) -> Expr:
         )
     name = "CONCAT" if operator == "||" else operator
     operands = bind_expression(left, scope), bind_expression(right, scope)
-    return registry.call(scope.analyzer, name, *operands)
+    result = registry.call(scope.analyzer, name, *operands)
+    return warn_of_truncation(scope.analyzer, result, *operands)
+
+
+def _comparison(node: nodes.Binary, scope: Scope) -> Expr:
+    sides = _operand(node.left, scope), _operand(node.right, scope)
+    result = predicates.without_zero_date(scope.analyzer, _compared(node.operator, *sides))
+    values = (side for side in sides if isinstance(side, Expr))
+    return warn_of_truncation(scope.analyzer, result, *values)
 
 
 def _operand(node: nodes.Expr, scope: Scope) -> Operand:
@@ -162,7 +170,9 @@ def _case(node: nodes.Case, scope: Scope) -> Expr:
 
 
 def _cast(node: nodes.Cast, scope: Scope) -> Expr:
-    return casts.explicit_cast(scope.analyzer, bind_expression(node.operand, scope), node.type)
+    operand = bind_expression(node.operand, scope)
+    result = casts.explicit_cast(scope.analyzer, operand, node.type)
+    return warn_of_truncation(scope.analyzer, result, operand)
 
 
 def _collate(node: nodes.Collate, scope: Scope) -> Expr:

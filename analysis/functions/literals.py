@@ -50,6 +50,8 @@ def literal_of(value: Value | dt.timedelta, collation: str = DEFAULT_COLLATION) 
 
 
 def connection_collation(analyzer: Analyzer) -> str:
+    if analyzer.doris_dialect:  # Doris has one collation, whatever a client asks for
+        return DEFAULT_COLLATION
     return collations.collation(str(analyzer.environment.variable("collation_connection"))).name
 
 

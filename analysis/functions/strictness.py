@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import TypeVar
 
 from analysis import types
-from analysis.bound.expressions import Call, Expr
+from analysis.analyzer import Analyzer
+from analysis.bound.expressions import Call, Expr, Literal
 from analysis.errors import Er
 from analysis.functions.building import fail, share
 from analysis.functions.conversion.strings import joined
 from analysis.functions.literals import literal_of
 from analysis.functions.refusals import REFUSALS, refusing
 from analysis.functions.registry import apply
-from analysis.tree import Node, rewrite
+from analysis.tree import Node, find, rewrite
 
 N = TypeVar("N", bound=Node)
 
@@ -23,6 +25,19 @@ _WHOLLY_READ = {
     "text_to_decimal": ("DECIMAL", rf"\s*{_NUMBER}\s*"),
     "text_to_integer": ("INTEGER", r"\s*[-+]?\d+\s*"),
 }
+
+
+def warn_of_truncation(analyzer: Analyzer, result: Expr, *operands: Expr) -> Expr:
+    """Warn of each literal operand from which `result` reads a number only in part."""
+    texts = [each.value for each in operands if isinstance(each, Literal) and each.type.is_string]
+    for call in find(result, Call) if texts else ():
+        text = call.arguments[0] if call.name in _WHOLLY_READ else None
+        if isinstance(text, Literal) and isinstance(text.value, str) and text.value in texts:
+            what, pattern = _WHOLLY_READ[call.name]
+            if not re.fullmatch(pattern, text.value):
+                message = f"Truncated incorrect {what} value: '{text.value}'"
+                analyzer.warn(Er.TRUNCATED_WRONG_VALUE, message)
+    return result
 
 
 def strict_arithmetic(node: N) -> N:

@@ -9,7 +9,8 @@ import struct
 import sys
 from decimal import Decimal
 
-from analysis.types import Kind, SqlType
+from analysis.errors import Er, SqlError
+from analysis.types import MAX_DECIMAL_DIGITS, Kind, SqlType
 
 # Wide enough that the product of any two of our decimals is exact.
 EXACT = decimal.Context(prec=200, rounding=decimal.ROUND_HALF_UP)
@@ -63,9 +64,17 @@ def largest(type: SqlType) -> Decimal:
 
 
 def clamped(number: Decimal, type: SqlType) -> Decimal:
-    """The nearest value of a DECIMAL type."""
-    limit = largest(type)
-    return max(limit.copy_negate(), min(limit, rounded(number, type.scale)))
+    """The nearest value of a DECIMAL type.
+
+    One of 38 digits may stand for a wider one that would hold the number, so it refuses instead.
+    """
+    limit, nearest = largest(type), rounded(number, type.scale)
+    if nearest.copy_abs() <= limit:
+        return nearest
+    if type.length == MAX_DECIMAL_DIGITS:
+        message = f"DECIMAL value is out of range: Portico holds {MAX_DECIMAL_DIGITS} digits"
+        raise SqlError(Er.DATA_OUT_OF_RANGE, message)
+    return limit.copy_sign(nearest)
 
 
 def single(value: float) -> float:

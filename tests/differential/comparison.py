@@ -12,7 +12,7 @@ from tests.differential.tables import setup
 
 _QUERIES_PER_DATA_SET = 500
 _SHRINKING_STEPS = 150
-_INTERNAL_ERRORS = (1105, 1815, 2013)
+_INTERNAL_ERRORS = (1105, 1815)
 
 
 class Verdict(Enum):
@@ -39,8 +39,10 @@ class Report:
 
 def judge(sql, mysql, portico):
     expected, actual = mysql.execute(sql), portico.execute(sql)
+    if isinstance(expected, Error) and expected.from_client:
+        raise ConnectionError(f"MySQL went away at {sql}")
     if isinstance(actual, Error):
-        if actual.number in _INTERNAL_ERRORS:
+        if actual.number in _INTERNAL_ERRORS or actual.from_client:
             return Verdict.BROKEN, summarize(actual)
         verdict = Verdict.BOTH_REFUSE if isinstance(expected, Error) else Verdict.REFUSED
         return verdict, summarize(actual)

@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from tests.checks.sqlcheck import Error, Rows
+from tests.checks.sqlcheck import Error, Rows, is_ordered, row_difference
 
 _OUT_OF_RANGE = 1690
 
@@ -13,6 +13,12 @@ def documented(sql, expected, actual):
     if isinstance(expected, Error):
         unsigned_year = "UNSIGNED" in expected.message and "year(" in expected.message
         return "YEAR() is signed" if expected.number == _OUT_OF_RANGE and unsigned_year else None
+    retyped = {
+        pair for pair in zip(expected.types, actual.types, strict=False) if len(set(pair)) > 1
+    }
+    if retyped == {("decimal", "int")} and "(- " in sql:
+        same = row_difference(expected, actual, is_ordered(sql)) is None
+        return "the negative of a computed constant" if same else None
     chooses = re.search(r"\b(IF|CASE|IFNULL|COALESCE|GREATEST|LEAST)\b", sql)
     if (
         chooses

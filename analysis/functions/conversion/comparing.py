@@ -80,12 +80,21 @@ def _string_keys(left: Expr, right: Expr, operation: str) -> tuple[Expr, Expr]:
 
 def _numbers(left: Expr, right: Expr) -> tuple[Expr, Expr]:
     left, right = numbers.as_number(left), numbers.as_number(right)
+    if _is_beyond(left, right.type) or _is_beyond(right, left.type):
+        return numbers.as_double(left), numbers.as_double(right)
     if not (left.type.is_float or right.type.is_float):
         return _with_scale_of(left, right.type), _with_scale_of(right, left.type)
     if left.type.is_float and right.type.is_float:
         return numbers.as_double(left), numbers.as_double(right)
     # FLOAT(7,2) equals the decimal that it is printed as.
     return numbers.as_double(_as_printed(left)), numbers.as_double(_as_printed(right))
+
+
+def _is_beyond(number: Expr, other: SqlType) -> bool:
+    """Whether a literal is so much larger than any value of a decimal type that none holds both."""
+    if not isinstance(number, Literal) or other.kind is not Kind.DECIMAL or number.type.is_float:
+        return False
+    return numbers.whole_digits(number.type) + other.carried_scale > types.MAX_DECIMAL_DIGITS
 
 
 def _as_printed(number: Expr) -> Expr:

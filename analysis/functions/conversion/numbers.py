@@ -100,7 +100,8 @@ def to_decimal(expr: Expr, type: SqlType) -> Expr:
     if number.type.is_float:
         return apply("double_to_decimal", type, as_double(number))
     carry = number.type.carried_scale > type.carried_scale
-    if whole_digits(number.type) + carry <= whole_digits(type):
+    widest = type.length == types.MAX_DECIMAL_DIGITS  # an overflow is then an error
+    if widest or whole_digits(number.type) + carry <= whole_digits(type):
         return cast(number, type)
     return apply("decimal_clamped", type, number)
 

@@ -38,6 +38,13 @@ def test_the_dialect_chooses_the_meaning(t, expression, mysql, doris):
         assert (value, type(value)) == (expected, type(expected))
 
 
+def test_doris_compares_literals_by_case_on_any_connection(db):
+    db.run("SET NAMES utf8mb4 COLLATE utf8mb4_general_ci")
+    assert db.value("SELECT 'a' = 'A'") == 1
+    db.run("SET sql_dialect = 'doris'")
+    assert db.value("SELECT 'a' = 'A'") == 0
+
+
 def test_collecting_aggregates(t):
     assert t.rows(
         "SELECT COLLECT_LIST(i ORDER BY id), COLLECT_LIST(DISTINCT i ORDER BY id DESC),"

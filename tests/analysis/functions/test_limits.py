@@ -33,8 +33,22 @@ def test_a_decimal_past_38_digits_is_an_error(db):
     assert db.value("SELECT d - 1 FROM t") == Decimal(nines[:-1] + "8")
     assert db.error("SELECT d + 1 FROM t")[0] == 1690
     assert db.error("SELECT d / 1 FROM t")[0] == 1690
-    assert db.error(f"INSERT INTO t VALUES ('{nines}9')")[0] == 1264
+    assert db.error(f"INSERT INTO t VALUES ('{nines}9')")[0] == 1690
     assert db.error(f"SELECT {nines}99")[0] == 1235
+
+
+def test_a_decimal_that_was_cut_to_38_digits_never_clamps(db):
+    db.run("SET sql_mode = ''", "CREATE TABLE t (d DECIMAL(65,30))", "INSERT INTO t VALUES (5)")
+    assert db.value("SELECT d < 1000000000 FROM t") == 1
+    for value in "1000000000", "'1e9'", "d * 1e9":
+        assert db.error(f"UPDATE t SET d = {value}")[0] == 1690
+        assert db.error(f"SELECT CAST({value} AS DECIMAL(65,30)) FROM t")[0] == 1690
+
+
+def test_long_chains_of_arithmetic(db):
+    db.run("CREATE TABLE t (f DOUBLE, d DECIMAL(4,1), s TEXT)", "INSERT INTO t VALUES (1, 1, '1x')")
+    for column in "fds":
+        assert db.value(f"SELECT {' + '.join([column] * 200)} FROM t") == 200
 
 
 def test_an_amount_times_a_rate_overflows_with_an_error(db):
