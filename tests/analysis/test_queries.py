@@ -116,6 +116,11 @@ def test_a_view_keeps_its_meaning_when_its_tables_gain_columns(db):
     assert db.rows(f"SELECT k, a, b, `b+0` FROM {db.database}.v") == [(2, "r", 21, 21)]
 
 
+def test_a_views_table_stays_apart_from_a_cte_of_its_name(db):
+    db.run(f"CREATE VIEW v AS WITH l AS (SELECT 9 k) SELECT MAX(t.k) FROM l c, {db.database}.l t")
+    assert db.value("SELECT * FROM v") == 2
+
+
 def test_a_view_cycle_is_refused(db):
     db.run("CREATE VIEW v AS SELECT k FROM l", "CREATE VIEW w AS SELECT k FROM v")
     db.run("DROP VIEW v", "RENAME TABLE w TO v")

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from analysis.analyzer import Analyzer
 from analysis.binder.queries import bind_query
-from analysis.binder.views import view_definition
+from analysis.binder.view_text import view_definition
 from analysis.bound import queries as bound
 from analysis.bound.expressions import Aggregate, Column
 from analysis.catalog.schema import INTERNAL, Table, View
