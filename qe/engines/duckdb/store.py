@@ -43,7 +43,8 @@ class Store:
             cursor.rows(f"BEGIN; {records.SCHEMA}")
             for (table_id,) in cursor.rows("DELETE FROM tables WHERE temporary RETURNING id"):
                 cursor.rows(f"DROP TABLE t{table_id}")
-            [(next_id,)] = cursor.rows("SELECT id FROM next_id")
+            [(next_id,)] = cursor.rows("SELECT max(id) FROM next_id")
+            cursor.rows(f"DELETE FROM next_id WHERE id < {next_id}")
             self._next_id = self._saved_next_id = int(next_id)
             snapshot = records.load(cursor)
             cursor.finish("COMMIT")
@@ -66,7 +67,8 @@ class Store:
             next_id = self._next_id if edits else self._saved_next_id
             records.save(cursor, edits)
             if next_id != self._saved_next_id:
-                cursor.rows(f"UPDATE next_id SET id = {next_id}")
+                # An UPDATE would conflict with any that committed since this transaction began.
+                cursor.rows(f"INSERT INTO next_id VALUES ({next_id})")
             # Marked first, so that nobody who has seen these rows goes on to read older ones.
             self.last_commit.update(dict.fromkeys(transaction.written, self.commits + 1))
             try:

@@ -1,6 +1,7 @@
 """What recorded cases cannot show: where Portico differs from MySQL, and several connections."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -163,3 +164,13 @@ def test_every_recorded_definition_prints_as_text_that_parses_back():
         assert parse_statement(statement.to_sql()).statement == statement, sql
         parsed += 1
     assert parsed > 300
+
+
+def test_connections_define_tables_at_the_same_time(db):
+    def define(prefix):
+        with db.another() as client:
+            client.run(*(f"CREATE TABLE {prefix}{number} (a INT)" for number in range(8)))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(define, "abcd"))
+    assert len(db.rows("SHOW TABLES")) == 32
