@@ -5,7 +5,7 @@ All text is held as Unicode. A character set limits what a column takes and give
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -39,10 +39,19 @@ class Order(Enum):
 
 
 @dataclass(frozen=True, slots=True)
+class Language:
+    """A tailoring of the Unicode Collation Algorithm."""
+
+    locale: str
+    letters: str = ""  # those that are no variant of the letter without the accent
+
+
+@dataclass(frozen=True, slots=True)
 class Collation:
     name: str
     id: int
     order: Order
+    language: Language = Language("en")
 
     @property
     def charset(self) -> str:
@@ -56,6 +65,11 @@ class Collation:
     @property
     def ignores_case(self) -> bool:
         return self.name.endswith("_ci")
+
+    @property
+    def has_dotted_capital(self) -> bool:
+        """In Turkish the capital of i is not I."""
+        return "İ" in self.language.letters
 
 
 CHARSETS = {
@@ -122,9 +136,42 @@ _IDS = {
     },
     Order.CASE: {"latin1_general_cs": 49, "utf8mb4_0900_as_cs": 278},
 }
-COLLATIONS = {
-    name: Collation(name, id, order) for order, ids in _IDS.items() for name, id in ids.items()
+# With the ids of utf8mb4_<name>_ci and utf8mb4_<locale>_0900_ai_ci, where Portico has them.
+_LANGUAGES = {
+    "icelandic": (Language("is", "ÁÄÅÉÍÓÖÚÝÐØ"), 225, 257),
+    "romanian": (Language("ro", "ÂÎĂŞŢȘȚ"), 227, 259),
+    "slovenian": (Language("sl", "ČŠŽ"), 228, 260),
+    "polish": (Language("pl", "ÓĄĆĘŁŃŚŹŻ"), 229, 261),
+    "estonian": (Language("et", "ÄÕÖÜŠŽ"), 230, 262),
+    "spanish": (Language("es", "Ñ"), 231, 263),
+    "swedish": (Language("sv", "ÄÅÖÜØ"), 232, 264),
+    "turkish": (Language("tr", "ÇÖÜĞŞİ"), 233, 265),
+    "czech": (Language("cs", "ČŘŠŽ"), 234, 266),
+    "danish": (Language("da", "ÄÅÖÜØ"), 235, 267),
+    "slovak": (Language("sk", "ÄÔČŠŽ"), 237, 269),
+    "persian": (Language("fa"), 240, None),
+    "esperanto": (Language("eo", "ĈĜĤĴŜŬ"), 241, 273),
+    "hungarian": (Language("hu", "ÖÜŐŰ"), 242, 274),
+    "croatian": (Language("hr", "ĆČĐŠŽ"), 245, 275),
+    "vietnamese": (Language("vi", "ÂÊÔĂĐƠƯ"), 247, 277),
 }
+_UTF8MB3_ID_OFFSET = -32
+
+
+def _collations() -> Iterator[Collation]:
+    for order, ids in _IDS.items():
+        yield from (Collation(name, id, order) for name, id in ids.items())
+    for name, (language, id, newer_id) in _LANGUAGES.items():
+        yield Collation(f"utf8mb3_{name}_ci", id + _UTF8MB3_ID_OFFSET, Order.LETTERS, language)
+        yield Collation(f"utf8mb4_{name}_ci", id, Order.LETTERS, language)
+        if newer_id:
+            newer = f"utf8mb4_{language.locale}_0900_ai_ci"
+            yield Collation(newer, newer_id, Order.LETTERS, language)
+    yield Collation("latin1_german1_ci", 5, Order.LETTERS)
+    yield Collation("latin1_spanish_ci", 94, Order.LETTERS, _LANGUAGES["spanish"][0])
+
+
+COLLATIONS = {each.name: each for each in _collations()}
 
 _OTHER_CHARSETS = frozenset(
     {"armscii8", "big5", "cp1256", "cp1257", "cp850", "cp852", "cp866", "cp932", "dec8"}

@@ -8,12 +8,15 @@ from collections.abc import Callable
 
 from analysis.collations import CHARSETS, COLLATIONS, Order
 from analysis.errors import Er, SqlError
+from analysis.types import BINARY
 
 # MySQL's latin1 is cp1252, with that code page's five gaps read as control characters.
 _LATIN1 = {
     byte: ord(bytes([byte]).decode("cp1252", "ignore") or chr(byte)) for byte in range(128, 160)
 }
 _LATIN1_BYTES = {byte: ord("?") for byte in _LATIN1} | {c: byte for byte, c in _LATIN1.items()}
+
+_UNIT_BYTES = {"ucs2": 2, "utf16": 2, "utf32": 4}  # too few bytes get zeros before them
 
 _STROKES = str.maketrans("ØĐÐŁĦ", "ODDLH")
 _SWEDISH = dict(zip("ÅÄÆÖÜÐØÞ", "[\\\\]YDØÞ", strict=True)) | {"ß": "ß", "Ÿ": "ÿ"}
@@ -33,10 +36,26 @@ def decode(data: bytes, charset: str) -> str | None:
     """None if the bytes are not text in that character set."""
     if charset == "latin1":
         return data.decode("latin-1").translate(_LATIN1)
+    padding = bytes(-len(data) % _UNIT_BYTES.get(charset, 1))
     try:
-        return data.decode(CHARSETS[charset].codec)
+        return (padding + data).decode(CHARSETS[charset].codec)
     except UnicodeDecodeError:
         return None
+
+
+def as_sent(text: str, charset: str) -> bytes:
+    """The bytes that a client sent for this part of a statement, even those that are not text."""
+    if charset == "latin1":
+        return encode(text, charset)
+    codec = {BINARY: "utf-8", "gbk": "gb18030"}.get(charset, CHARSETS[charset].codec)
+    return text.encode(codec, "surrogateescape")
+
+
+def is_text_in(text: str, charset: str) -> bool:
+    """Whether all that a client sent for it were characters of its character set."""
+    if text.isascii():
+        return True
+    return decode(as_sent(text, charset), "utf8mb4" if charset == BINARY else charset) is not None
 
 
 def decode_or_fail(data: bytes, charset: str) -> str:
@@ -57,6 +76,8 @@ def restricted(text: str, charset: str) -> str:
 
 def weights(text: str, collation: str) -> str:
     """One character for each of the text's, the same for those that the collation equates."""
+    if COLLATIONS[collation].has_dotted_capital:
+        text = text.replace("i", "İ")
     if text.isascii():
         return text.upper()
     return "".join(map(_weigher(collation), text))
@@ -71,7 +92,9 @@ def _weigher(name: str) -> Callable[[str], str]:
         return functools.cache(_swedish_weight)
     if collation.order is Order.ACCENTS or name == "utf8mb3_tolower_ci":
         return functools.cache(_upper)
-    return functools.cache(_general_weight if collation.order is Order.WEIGHTS else _plain_letter)
+    if collation.order is Order.WEIGHTS:
+        return functools.cache(_general_weight)
+    return functools.cache(functools.partial(_plain_letter, collation.language.letters))
 
 
 def _upper(letter: str) -> str:
@@ -85,8 +108,10 @@ def _base_letter(letter: str) -> str:
     return _upper(letter)
 
 
-def _plain_letter(letter: str) -> str:
+def _plain_letter(distinct: str, letter: str) -> str:
     """The Unicode Collation Algorithm takes a stroke for an accent too."""
+    if _upper(letter) in distinct:
+        return _upper(letter)
     return _base_letter(letter).translate(_STROKES)
 
 

@@ -193,7 +193,8 @@ def collation_key(string: Expr) -> Expr:
     type = replace(type, collation=DEFAULT_COLLATION, kind=Kind.VARCHAR, members=())
     if collation.order is Order.WEIGHTS:
         return apply("collation_weights", type, key, literal_of(collation.name))
-    return apply("unicode_key", type, key, literal_of(_LEVELS[collation.order]))
+    levels, locale = _LEVELS[collation.order], collation.language.locale
+    return apply("unicode_key", type, key, literal_of(levels), literal_of(locale))
 
 
 @folds("without_padding")

@@ -42,7 +42,8 @@ def _collations(_: Selection) -> Iterator[Row]:
     for name, collation in sorted(COLLATIONS.items()):
         default = "Yes" if CHARSETS[collation.charset].default_collation == name else ""
         is_algorithm = "_0900_" in name and collation.order is not Order.CODE_POINTS
-        sort_length = 0 if is_algorithm else 8 if "_unicode_" in name else 1
+        is_older_algorithm = name.startswith("utf") and collation.order is Order.LETTERS
+        sort_length = 0 if is_algorithm else 8 if is_older_algorithm else 1
         pad = "PAD SPACE" if collation.pad else "NO PAD"
         yield name, collation.charset, collation.id, default, "Yes", sort_length, pad
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from analysis.bound.expressions import Call, Expr, Literal
-from analysis.collations import CHARSETS
+from analysis.collations import CHARSETS, COLLATIONS
 from analysis.values.numbers import largest
 from qe.engines.duckdb.templates import clamp, rarely
 from qe.engines.scalar import Lowering, infix, placeholders
@@ -156,10 +156,16 @@ _BYTES_ARE_ASCII = "length(decode({0}, 'ignore')) = octet_length({0})"
 _VALID_UTF8 = "strlen(decode({0}, 'ignore')) = octet_length({0})"
 
 
+def _collation_weights(call: Call) -> str:
+    is_turkish = COLLATIONS[_constant(call.arguments[1])].has_dotted_capital
+    plain = "upper(replace({0}, 'i', 'İ'))" if is_turkish else "upper({0})"
+    return _unless(IS_ASCII, plain, "py_collation_weights({0}, {1})")
+
+
 def _unicode_key(call: Call) -> str:
     """ICU's key is hexadecimal, with the byte 01 after each level."""
     levels = int(_constant(call.arguments[1]))
-    key = "icu_sort_key({0}, 'en')"
+    key = "icu_sort_key({0}, {2})"
     return key if levels == 3 else f"regexp_extract({key}, '^(?:(?:..)*?01){{{{{levels}}}}}')"
 
 
@@ -232,7 +238,7 @@ PRIMITIVES: dict[str, Lowering] = {
     "text_to_size": _unless("strlen({0}) <= {1}", "{0}", "py_text_to_size({0}, {1}, {2})"),
     "bytes_to_length": "array_slice({0} || repeat(from_hex('00'), {1}), 1, {1})",
     "without_padding": "rtrim({0}, ' ')",
-    "collation_weights": _unless(IS_ASCII, "upper({0})", "py_collation_weights({0}, {1})"),
+    "collation_weights": _collation_weights,
     "unicode_key": _unicode_key,
     # To dates and times
     "text_to_datetime": _or_else(
