@@ -55,7 +55,7 @@ class ConnectProcessor:
         text = self._decode(query)
         with _as_wire_error():
             try:
-                prepared = prepare(text, self._context)
+                prepared = prepare(text, self._context, self.client_charset)
                 fields = describe(prepared, self._context)
             except Exception as error:
                 executor = StmtExecutor(self._context, OriginStatement(text))

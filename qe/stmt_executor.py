@@ -113,8 +113,9 @@ class StmtExecutor:
     def _parse(self) -> Parsed:
         context = self._context
         depth = context.server.settings.max_nesting_depth
+        charset = str(context.variables["character_set_client"])
         parsed = self._parsed or parse_statement(
-            self._origin.text, context.variables.sql_mode, depth
+            self._origin.text, context.variables.sql_mode, depth, charset
         )
         self._end_phase("parse")
         if parsed.parameter_count != len(self._parameters):

@@ -5,11 +5,13 @@ from __future__ import annotations
 import datetime as dt
 from decimal import Decimal
 
+from analysis import collations
 from analysis.bound.expressions import ZERO_DATE, Value
 from analysis.syntax.nodes import Expr, Literal, LiteralKind, Unary
-from analysis.types import Kind, SqlType
+from analysis.types import BINARY, Kind, SqlType
 from analysis.values import numbers, temporal
 from analysis.values.storing import Destination, Given, stored
+from analysis.values.text import decode_or_fail
 
 _NUMBERS = {
     LiteralKind.BOOLEAN: int,
@@ -27,6 +29,10 @@ def given_value(node: Expr) -> Given | None:
     match node:
         case Literal(LiteralKind.NULL):
             return None
+        case Literal(kind, text, str(name)) if name != BINARY:
+            plain = given_value(Literal(kind, text))
+            data = plain if isinstance(plain, bytes) else text.encode()
+            return decode_or_fail(data, collations.charset(name).name)
         case Literal(LiteralKind.HEX, digits):
             return bytes.fromhex(digits.zfill(len(digits) + len(digits) % 2))
         case Literal(LiteralKind.BITS, digits):

@@ -57,8 +57,10 @@ class Parser(Cursor):
         text: str,
         sql_mode: frozenset[str] = frozenset(),
         max_depth: int = DEFAULT_MAX_DEPTH,
+        charset: str = "utf8mb4",
     ) -> None:
         super().__init__(text, sql_mode, max_depth)
+        self.charset = charset  # in which the client sent the text
         self.parameter_count = 0
         self.into: tuple[str, ...] = ()  # of the query that is being read
         self._statement_start = 0
@@ -146,9 +148,12 @@ def _height(root: Node) -> int:
 
 
 def parse_statement(
-    text: str, sql_mode: frozenset[str] = frozenset(), max_depth: int = DEFAULT_MAX_DEPTH
+    text: str,
+    sql_mode: frozenset[str] = frozenset(),
+    max_depth: int = DEFAULT_MAX_DEPTH,
+    charset: str = "utf8mb4",
 ) -> Parsed:
-    parser = Parser(text, sql_mode, max_depth)
+    parser = Parser(text, sql_mode, max_depth, charset)
     if parser.token.kind is TokenKind.END:
         if not text.strip(BLANKS):
             raise SqlError(Er.EMPTY_QUERY, "Query was empty")

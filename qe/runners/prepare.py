@@ -29,13 +29,13 @@ from qe.security.authorization import authorize
 _MAX_PARAMETERS = 65535
 
 
-def prepare(text: str, context: ConnectContext) -> PreparedStatement:
+def prepare(text: str, context: ConnectContext, charset: str = "utf8mb4") -> PreparedStatement:
     mode = context.variables.sql_mode
     sql, is_last = next(split_statements(text, lambda: mode))
     if not is_last:
         message = "You have an error in your SQL syntax; only one statement can be prepared"
         raise SqlError(Er.PARSE_ERROR, message)
-    parsed = parse_statement(sql, mode, context.server.settings.max_nesting_depth)
+    parsed = parse_statement(sql, mode, context.server.settings.max_nesting_depth, charset)
     if parsed.statement is None:
         raise SqlError(Er.EMPTY_QUERY, "Query was empty")
     if isinstance(parsed.statement, PrepareStmt | ExecuteStmt | DeallocateStmt):

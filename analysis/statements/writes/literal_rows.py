@@ -13,11 +13,13 @@ from analysis.catalog.schema import TableColumn
 from analysis.syntax.lexical import quoting_of
 from analysis.syntax.parser import Parser
 from analysis.tree import Node
-from analysis.types import Kind
+from analysis.types import BINARY, Kind
+from analysis.values.text import is_text_in
 
 FEWEST_ROWS = 16
 _STEP_ROWS = 64  # a match holds the interpreter lock
 
+_UTF8 = ("utf8mb4", "utf8mb3", BINARY)
 _BLANKS = r"[ \t\r\n]*+"
 _STRING = r"'[^'\\]*+(?:(?:\\[\s\S]|'')[^'\\]*+)*+'"
 _CELL = (
@@ -55,6 +57,8 @@ def literal_rows(parser: Parser) -> LiteralRows | None:
     text = parser.rest()
     if "\\" in text and not quoting_of(parser.sql_mode).backslash_escapes:
         return None
+    if not _is_spelled_as_sent(text, parser.charset):
+        return None
     first = _pattern(rf"\({_CELL}(?:,{_CELL})*+\)(?={_BLANKS},)").match(text)
     if first is None:
         return None
@@ -70,9 +74,21 @@ def literal_rows(parser: Parser) -> LiteralRows | None:
     return LiteralRows(text[:end], count, width)
 
 
+def _is_spelled_as_sent(text: str, charset: str) -> bool:
+    """If not, some literals need their bytes back, which only the parser gives them."""
+    if charset in _UTF8 or text.isascii():
+        return True
+    return is_text_in(text, charset) and not _pattern(rf"[(,]{_BLANKS}(?:N|_binary ?)'").search(
+        text
+    )
+
+
 def reads_by_column(analyzer: Analyzer, rows: LiteralRows, columns: Sequence[TableColumn]) -> bool:
     """If not, the rows must be parsed after all."""
+    if any(each.generated or each.type.kind in (Kind.ARRAY, Kind.BITMAP) for each in columns):
+        return False
     charset = analyzer.environment.variable("character_set_connection")
-    return (charset in ("utf8mb4", "utf8mb3") or rows.text.isascii()) and not any(
-        column.generated or column.type.kind in (Kind.ARRAY, Kind.BITMAP) for column in columns
-    )
+    if charset in ("utf8mb4", "utf8mb3") or rows.text.isascii():
+        return True
+    is_unconverted = charset == analyzer.environment.variable("character_set_client") != BINARY
+    return is_unconverted and not any(each.type.is_binary for each in columns)

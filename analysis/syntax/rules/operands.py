@@ -13,6 +13,7 @@ from analysis.syntax.keywords import RESERVED, SIMPLE_UNITS, UNITS
 from analysis.syntax.lexer import TokenKind
 from analysis.syntax.nodes import Expr, Literal, LiteralKind
 from analysis.syntax.rules import calls, expressions
+from analysis.values.text import as_sent, is_text_in
 
 if TYPE_CHECKING:
     from analysis.syntax.parser import Parser
@@ -69,7 +70,18 @@ def _text(p: Parser, charset: str | None = None) -> Literal:
     parts = [p.advance().text]
     while p.at_string():
         parts.append(p.advance().text)
-    return Literal(LiteralKind.STRING, "".join(parts), charset)
+    text = "".join(parts)
+    if text.isascii() or (charset is None and is_text_in(text, p.charset)):
+        return Literal(LiteralKind.STRING, text, charset)
+    return _of_bytes(as_sent(text, p.charset), charset or "binary")
+
+
+def _of_bytes(data: bytes, charset: str) -> Literal:
+    """An introducer relabels the client's bytes. The tree spells them alike for every client."""
+    try:
+        return Literal(LiteralKind.STRING, data.decode(), charset)
+    except UnicodeDecodeError:
+        return Literal(LiteralKind.HEX, data.hex().upper(), charset)
 
 
 def _introduced(p: Parser, charset: str) -> Literal:
