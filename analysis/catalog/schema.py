@@ -47,7 +47,7 @@ class TableColumn:
 
 @dataclass(frozen=True, slots=True)
 class IndexPart:
-    column: str  # empty for an expression, which only a non-unique index can have
+    column: str  # empty for an expression
     prefix: int | None = None
     descending: bool = False
     expression: str | None = None

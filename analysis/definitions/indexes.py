@@ -10,9 +10,14 @@ from analysis.catalog.schema import PRIMARY, Index, IndexPart, Model, Table, Tab
 from analysis.collations import charset_of
 from analysis.definitions import expressions
 from analysis.definitions.modes import is_strict
-from analysis.definitions.names import check_distinct_columns, check_name, unused_name
+from analysis.definitions.names import (
+    check_distinct_columns,
+    check_name,
+    stored_comment,
+    unused_name,
+)
 from analysis.definitions.nodes import Element, ForeignKeyDef, IndexDef, KeyPart
-from analysis.errors import Er, SqlError, unsupported
+from analysis.errors import Er, SqlError
 from analysis.syntax.nodes import ColumnName
 from analysis.syntax.printer import to_sql
 from analysis.types import Kind
@@ -60,17 +65,15 @@ def _index(table: Table, definition: IndexDef) -> Index:
     if definition.name is not None:
         check_index_name(definition.name)
     parts = tuple(_part(table, part) for part in definition.parts)
-    if definition.kind and any(part.expression for part in parts):
-        if definition.kind == PRIMARY:
-            message = "The primary key cannot be a functional index"
-            raise SqlError(Er.FUNCTIONAL_INDEX_PRIMARY_KEY, message)
-        raise unsupported("a UNIQUE index on an expression")
+    if definition.kind == PRIMARY and any(part.expression for part in parts):
+        message = "The primary key cannot be a functional index"
+        raise SqlError(Er.FUNCTIONAL_INDEX_PRIMARY_KEY, message)
     return Index(
         PRIMARY if definition.kind == PRIMARY else definition.name or "",
         parts,
         unique=bool(definition.kind),
         method="" if definition.method == "HASH" else definition.method,
-        comment=definition.comment,
+        comment=stored_comment(definition.comment),
         properties=definition.properties,
         invisible=definition.invisible,
     )
@@ -166,10 +169,17 @@ def settle_indexes(analyzer: Analyzer, table: Table) -> Table:
 
 
 def _rank(table: Table, index: Index) -> tuple[bool, ...]:
+    computed = any(part.expression for part in index.parts)
     if not index.unique:
-        return True, any(part.expression for part in index.parts)
-    nullable = any(key_column(table, part.column).type.nullable for part in index.parts)
-    return False, nullable, index.name != PRIMARY, any(part.prefix for part in index.parts)
+        return True, computed
+    nullable = computed or any(key_column(table, p.column).type.nullable for p in index.parts)
+    return (
+        False,
+        nullable,
+        computed,
+        index.name != PRIMARY,
+        any(part.prefix for part in index.parts),
+    )
 
 
 def _check_index(analyzer: Analyzer, table: Table, index: Index) -> None:

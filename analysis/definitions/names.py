@@ -8,6 +8,7 @@ from analysis.analyzer import Analyzer
 from analysis.catalog.schema import INTERNAL, Database, Table, View
 from analysis.errors import Er, SqlError
 from analysis.syntax.nodes import TableName
+from analysis.values.text import restricted
 
 MAX_NAME_LENGTH = 64
 _WRONG_NAME = {
@@ -23,8 +24,13 @@ _WRONG_NAME = {
 def check_name(kind: str, name: str) -> None:
     if len(name) > MAX_NAME_LENGTH:
         raise SqlError(Er.TOO_LONG_IDENT, f"Identifier name '{name[:100]}' is too long")
-    if not name or name.endswith(" ") or "\0" in name:
+    if not name or (name.endswith(" ") and kind != "constraint") or "\0" in name:
         raise SqlError(_WRONG_NAME[kind], f"Incorrect {kind} name '{name}'")
+
+
+def stored_comment(text: str) -> str:
+    """MySQL keeps comments in utf8mb3."""
+    return restricted(text, "utf8mb3")
 
 
 def repeated(names: Iterable[str]) -> str | None:

@@ -132,7 +132,7 @@ def _demands(table: Table) -> set[object]:
         *(("AS", column.id, column.generated) for column in table.columns if column.generated),
         *(("CHECK", check.condition) for check in table.checks if check.enforced),
         *(
-            frozenset((ids[part.column], part.prefix) for part in index.parts)
+            frozenset(part.expression or (ids[part.column], part.prefix) for part in index.parts)
             for index in table.indexes
             if index.unique
         ),

@@ -6,9 +6,9 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 
 from analysis.analyzer import Analyzer
-from analysis.binder.expressions import bind_condition
+from analysis.binder.expressions import bind_condition, bind_expression
 from analysis.binder.scope import row_scope
-from analysis.bound.expressions import Column, Expr, reference
+from analysis.bound.expressions import Column, ColumnRef, Expr, reference
 from analysis.catalog.schema import PRIMARY, IndexPart, Model, Table, TableColumn, View
 from analysis.errors import Er
 from analysis.functions.coercion import as_string, group_key, negation, read_column
@@ -18,6 +18,7 @@ from analysis.partitions import fits
 from analysis.statements.writes.bound import Rule, UniqueKey, WriteTarget
 from analysis.statements.writes.check_option import check_option
 from analysis.syntax.parser import parse_expression
+from analysis.tree import find
 
 # Defaults, generated columns and checks are kept as text, and needed by every write.
 stored_expression = functools.lru_cache(maxsize=1024)(parse_expression)
@@ -52,17 +53,28 @@ def _key(
     columns: list[TableColumn] = []
     compared, shown = [], []
     for part in parts:
-        column = table.column(part.column)
-        assert column is not None
-        columns.append(column)
-        holder = row[table.columns.index(column)]
-        value: Expr = reference(holder)
-        read = read_column(analyzer, holder)
-        if part.prefix is not None:
-            value = read = call(analyzer, "LEFT", value, literal_of(part.prefix))
+        value, read = _key_part(analyzer, table, row, part)
+        columns += (table.columns[row.index(used.column)] for used in find(value, ColumnRef))
         compared.append(group_key(value))
         shown.append(as_string(read))
     return UniqueKey(name, tuple(columns), tuple(compared), tuple(shown))
+
+
+def _key_part(
+    analyzer: Analyzer, table: Table, row: Sequence[Column], part: IndexPart
+) -> tuple[Expr, Expr]:
+    """Its value as it is compared, and as a message shows it."""
+    if part.expression:
+        scope = row_scope(analyzer, table, values_of(row), "functional index")
+        value = bind_expression(stored_expression(part.expression), scope)
+        return value, value
+    column = table.column(part.column)
+    assert column is not None
+    holder = row[table.columns.index(column)]
+    if part.prefix is None:
+        return reference(holder), read_column(analyzer, holder)
+    value = call(analyzer, "LEFT", reference(holder), literal_of(part.prefix))
+    return value, value
 
 
 def _checks(analyzer: Analyzer, table: Table, row: Sequence[Column]) -> Iterator[Rule]:

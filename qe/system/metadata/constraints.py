@@ -86,7 +86,8 @@ def _key_column_usage(selection: Selection) -> Iterator[Row]:
         for index in table.indexes:
             owner = (*_constraint_key(table, index.name), *table_key(table))
             for position, part in enumerate(index.parts if index.unique else (), 1):
-                yield *owner, part.column, position, None, None, None, None
+                if part.column:
+                    yield *owner, part.column, position, None, None, None, None
         for key in table.foreign_keys:
             owner = (*_constraint_key(table, key.name), *table_key(table))
             parent = (key.parent_database, key.parent_table)
