@@ -13,7 +13,7 @@ from analysis.definitions.doris import doris_spelling
 from analysis.definitions.expressions import columns_in, computed_default
 from analysis.definitions.grammar import NOW_FUNCTIONS, SPATIAL_TYPES
 from analysis.definitions.modes import is_strict, refuses_zero_dates
-from analysis.definitions.names import check_name
+from analysis.definitions.names import check_name, stored_comment
 from analysis.definitions.nodes import ColumnDef, DefaultDef
 from analysis.errors import Er, SqlError
 from analysis.syntax.nodes import Call, Expr, Literal, LiteralKind, TypeName
@@ -49,7 +49,7 @@ def define_column(analyzer: Analyzer, table: Table, definition: ColumnDef, id: i
         generated=to_sql(definition.generated) if definition.generated else None,
         stored=definition.stored,
         invisible=definition.invisible,
-        comment=definition.comment,
+        comment=stored_comment(definition.comment),
         merge=definition.merge,
         explicit_collation=bool(written.charset or written.collation or written.binary),
     )

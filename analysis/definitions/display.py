@@ -224,11 +224,14 @@ def _charset_options(table: Table) -> str:
 
 
 def _mysql_ending(table: Table, start: str) -> list[str]:
+    recorded = dict(table.options)
+    connection = recorded.pop("CONNECTION", "")
     options = spaced(
         start,
         _charset_options(table),
-        *(f"{name}={value}" for name, value in table.options),
+        *(f"{name}={value}" for name, value in recorded.items()),
         table.comment and f"COMMENT={quote_string(table.comment)}",
+        connection and f"CONNECTION={quote_string(connection)}",
     )
     return [options, mysql_clause(table) if table.partitioning else ""]
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from analysis.analyzer import Analyzer
 from analysis.catalog.schema import Properties, Table
 from analysis.collations import resolve_collation
+from analysis.definitions.names import stored_comment
 from analysis.errors import Er, SqlError, unsupported
 
 MAX_COMMENT_LENGTH = 2048
@@ -25,6 +26,7 @@ RECORDED_OPTIONS = {
     "DELAY_KEY_WRITE": "0",
     "ROW_FORMAT": "DEFAULT",
     "KEY_BLOCK_SIZE": "0",
+    "CONNECTION": "",
 }
 _ENGINES = {
     "INNODB": "InnoDB",
@@ -72,7 +74,7 @@ def with_options(analyzer: Analyzer, table: Table, options: Mapping[str, str]) -
     return replace(
         table,
         collation=chosen_collation(options, table.collation),
-        comment=comment,
+        comment=stored_comment(comment),
         engine=_engine(analyzer, options["ENGINE"], table) if "ENGINE" in options else table.engine,
         options=tuple(
             (name, values[name])

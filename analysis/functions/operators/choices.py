@@ -10,6 +10,7 @@ from analysis.bound.expressions import Case, Expr
 from analysis.functions.building import cast, first_present, share
 from analysis.functions.coercion import (
     as_datetime,
+    as_double,
     choose,
     coerce,
     common_strings,
@@ -30,10 +31,19 @@ def simple_case(operand: Expr, branches: Sequence[tuple[Expr, Expr]], otherwise:
     results = [result for _, result in branches]
 
     def select(operand: Expr) -> Expr:
-        conditions = [compare("=", operand, value) for value in values]
+        conditions = [_matches(operand, value) for value in values]
         return choose(list(zip(conditions, results, strict=True)), otherwise)
 
     return share([operand], select)
+
+
+def _matches(operand: Expr, value: Expr) -> Expr:
+    """Unlike `=`, CASE reads JSON as its text, or as a number beside a number."""
+    sides = operand, value
+    is_numeric = any(each.type.is_number or each.type.kind is Kind.BOOL for each in sides)
+    read = as_double if is_numeric else as_text
+    left, right = (read(each) if each.type.kind is Kind.JSON else each for each in sides)
+    return compare("=", left, right)
 
 
 @function("IF")

@@ -73,7 +73,7 @@ def _tables(selection: Selection) -> Iterator[Row]:
 
 
 def _table_details(selection: Selection, table: Table) -> Row:
-    options = {name.lower(): value for name, value in table.options}
+    options = {name.lower(): value for name, value in table.options if name != "CONNECTION"}
     declared = [f"{name}={value}" for name, value in options.items()]
     counts = selection.reads("AUTO_INCREMENT") and any(c.auto_increment for c in table.columns)
     return (
