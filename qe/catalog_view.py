@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
 
 from analysis.catalog.schema import INTERNAL, Database, Table, View
-from analysis.errors import Er, SqlError
-from qe.system.registry import system_databases, system_tables
+from qe.external.catalogs import catalog_named, session_for
+from qe.system.registry import SystemTable, system_databases, system_tables
 
 if TYPE_CHECKING:
     from qe.context import ConnectContext
+    from qe.engines.spark.metadata import Metadata
+
+S = TypeVar("S", Database, Table)
+
+_INFORMATION_SCHEMA = "information_schema"
+_IDS_PER_CATALOG = 2**44  # beyond those of any other table
 
 
 def _canonical(database: str) -> str:
-    return "information_schema" if database.lower() == "information_schema" else database
+    return _INFORMATION_SCHEMA if database.lower() == _INFORMATION_SCHEMA else database
 
 
 class CatalogView:
@@ -25,13 +32,18 @@ class CatalogView:
         self.snapshot = context.server.store.snapshot
 
     def database(self, catalog: str, name: str) -> Database | None:
-        self._require(catalog)
-        return system_databases().get(_canonical(name)) or self.snapshot.get(Database, name)
+        if catalog == INTERNAL:
+            return system_databases().get(_canonical(name)) or self.snapshot.get(Database, name)
+        if _canonical(name) == _INFORMATION_SCHEMA:
+            return self._within(catalog, system_databases()[_INFORMATION_SCHEMA])
+        return self._external(catalog).database(name)
 
     def relation(self, catalog: str, database: str, name: str) -> Table | View | None:
-        self._require(catalog)
-        if system := system_tables(_canonical(database)).get(name.lower()):
-            return system.definition
+        if system := self._system_tables(catalog, database):
+            found = system.get(name.lower())
+            return self._within(catalog, found.definition) if found else None
+        if catalog != INTERNAL:
+            return self._external(catalog).table(database, name)
         return (
             self._context.temporary_tables.get((database, name))
             or self.snapshot.get(Table, database, name)
@@ -39,19 +51,34 @@ class CatalogView:
         )
 
     def databases(self, catalog: str) -> Iterable[Database]:
-        self._require(catalog)
-        return [*system_databases().values(), *self.snapshot.all(Database)]
+        if catalog == INTERNAL:
+            return [*system_databases().values(), *self.snapshot.all(Database)]
+        system = self._within(catalog, system_databases()[_INFORMATION_SCHEMA])
+        return [system, *self._external(catalog).databases().values()]
 
     def relations(self, catalog: str, database: str) -> Iterable[Table | View]:
-        self._require(catalog)
-        if system := system_tables(_canonical(database)):
-            return [table.definition for table in system.values()]
+        """External tables come without their columns."""
+        if system := self._system_tables(catalog, database):
+            return [self._within(catalog, table.definition) for table in system.values()]
+        if catalog != INTERNAL:
+            return self._external(catalog).outlines(database).values()
         stored: list[Table | View] = [*self.snapshot.all(Table), *self.snapshot.all(View)]
         return [relation for relation in stored if relation.database == database]
 
     def new_id(self) -> int:
         return self._context.server.store.new_id()
 
-    def _require(self, catalog: str) -> None:
-        if catalog != INTERNAL:
-            raise SqlError(Er.BAD_DB_ERROR, f"Unknown catalog '{catalog}'")
+    def _system_tables(self, catalog: str, database: str) -> Mapping[str, SystemTable]:
+        database = _canonical(database)
+        exists = catalog == INTERNAL or database == _INFORMATION_SCHEMA
+        return system_tables(database) if exists else {}
+
+    def _within(self, catalog: str, system: S) -> S:
+        """Each catalog has an information_schema of its own."""
+        if catalog == INTERNAL:
+            return system
+        id = system.id + catalog_named(catalog, self._context).id * _IDS_PER_CATALOG
+        return replace(system, id=id, catalog=catalog)
+
+    def _external(self, catalog: str) -> Metadata:
+        return session_for(catalog, self._context).metadata

@@ -20,6 +20,7 @@ from analysis.tree import find
 from analysis.types import Kind
 from protocol.handler import Field
 from qe.engines.engine import Batches
+from qe.external.refusals import check_promises
 from qe.fields import field_of
 from qe.query_execution import engine_for, inputs_for, rows_of
 
@@ -75,6 +76,7 @@ class Plan:
         return self.query is not None and self.query.stored_only
 
     def compile(self, context: ConnectContext) -> None:
+        check_promises(self.bound)
         if isinstance(self.bound, BoundQuery) and self.bound.plain and self.query is None:
             self.query = CompiledQuery(self.bound.query, context)
 

@@ -10,11 +10,13 @@ import pyarrow as pa
 
 from analysis.bound.expressions import Call, Column, ColumnRef, Expr, Literal
 from analysis.bound.queries import Query, Select, TableScan
-from analysis.catalog.schema import Storage, Table
+from analysis.catalog.schema import INTERNAL, Storage, Table
 from analysis.collations import collation_of
 from analysis.tree import Node, find
 from qe.arrow import record_batch
 from qe.engines.engine import Batches, EngineSession, Inputs
+from qe.external.catalogs import session_for
+from qe.external.refusals import is_external, two_catalogs
 from qe.results import Rows
 from qe.system.registry import Request, system_tables
 
@@ -24,7 +26,16 @@ if TYPE_CHECKING:
 
 def engine_for(node: Node, context: ConnectContext) -> EngineSession:
     """The engine that holds the tables that the tree reads."""
-    return context.session
+    catalog = _catalog_of(list(find(node, TableScan)))
+    return context.session if catalog == INTERNAL else session_for(catalog, context)
+
+
+def _catalog_of(scans: Sequence[TableScan]) -> str:
+    """Every catalog's information_schema is read by the embedded engine."""
+    catalogs = {scan.table.catalog if is_external(scan.table) else INTERNAL for scan in scans}
+    if len(catalogs) > 1:
+        raise two_catalogs()
+    return catalogs.pop() if catalogs else INTERNAL
 
 
 def fetch(query: Query, context: ConnectContext) -> Batches:
@@ -47,14 +58,23 @@ def evaluate(expressions: Sequence[Expr], context: ConnectContext) -> list[Liter
     ]
 
 
+def row_count(table: Table, context: ConnectContext) -> int:
+    if is_external(table):
+        return session_for(table.catalog, context).row_count(table)
+    return context.session.row_count(table)
+
+
 def rows_of(columns: Sequence[Column], rows: Iterable[Sequence[object]]) -> Rows:
-    names, types = [c.name for c in columns], [c.type for c in columns]
+    names, types = [f"c{n}" for n in range(len(columns))], [c.type for c in columns]
     return Rows(columns, [record_batch(names, types, rows)])
 
 
 def inputs_for(node: Node, context: ConnectContext) -> Inputs:
     """The present rows of each system table that the tree reads."""
-    scans = [scan for scan in find(node, TableScan) if scan.table.storage is Storage.SYSTEM]
+    scans = list(find(node, TableScan))
+    if _catalog_of(scans) != INTERNAL:
+        return {}
+    scans = [scan for scan in scans if scan.table.storage is Storage.SYSTEM]
     inputs = {}
     for scan in scans:
         table = scan.table
@@ -66,6 +86,7 @@ def inputs_for(node: Node, context: ConnectContext) -> Inputs:
 
 def _request(node: Node, scans: Sequence[TableScan]) -> Request:
     request = Request(_required_text(node, scans[0]) if len(scans) == 1 else {})
+    request.catalog = scans[0].table.catalog
     mentioned = {reference.column for reference in find(node, ColumnRef)}
     request.columns = frozenset(c.name for scan in scans for c in scan.columns if c in mentioned)
     return request
@@ -88,7 +109,7 @@ def _required_text(node: Node, scan: TableScan) -> dict[str, str]:
         if block.source is not scan or block.where is None:
             continue
         where = block.where
-        conjuncts = where.arguments if isinstance(where, Call) and where.name == "AND" else (where,)
+        conjuncts = where.arguments if isinstance(where, Call) and where.name == "and" else (where,)
         for conjunct in conjuncts:
             match conjunct:
                 case Call(name="=", arguments=(key, Literal(value=str(text)))):

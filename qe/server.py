@@ -17,6 +17,7 @@ from qe.connect_processor import ConnectProcessor
 from qe.context import ConnectContext
 from qe.dynamic_partitions import move_windows
 from qe.engines.duckdb.store import Store
+from qe.external.catalogs import Clusters
 from qe.metrics import Metrics
 from qe.named_locks import NamedLocks
 from qe.plan_cache import PlanCache
@@ -46,6 +47,7 @@ class ServerState:
         self._variables_lock = threading.Lock()
         self.plans = PlanCache()
         self.named_locks = NamedLocks()
+        self.clusters = Clusters(settings.external_cache_expire_second)
         self.connections: dict[int, ConnectContext] = {}  # iterate over a copy
         self.metrics.connections.set_function(self.connections.__len__)
         self._internal_ids = itertools.count(_FIRST_INTERNAL_ID)

@@ -37,14 +37,15 @@ _FUNCTIONS = frozenset(
 def partitioned(analyzer: Analyzer, table: Table, clause: PartitionBy) -> Table:
     if table.storage is Storage.TEMPORARY:
         raise SqlError(Er.PARTITION_NO_TEMPORARY, "Cannot create temporary table with partitions")
-    in_doris = table.model is not Model.MYSQL
+    is_external = table.storage is Storage.EXTERNAL  # which gets a partition for each value
+    in_doris = table.model is not Model.MYSQL or is_external
     keys, unit = _truncation(table, clause) if in_doris else (clause.expressions, None)
     partitioning = Partitioning(
         clause.method,
         tuple(map(to_sql, keys)),
         by_columns=clause.by_columns or in_doris,
         linear=clause.linear,
-        automatic=clause.automatic or unit is not None,
+        automatic=clause.automatic or unit is not None or is_external,
         unit=unit,
     )
     _check_keys(analyzer, table, partitioning, keys)

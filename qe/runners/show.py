@@ -48,7 +48,7 @@ def _show(statement: BoundShow, context: ConnectContext) -> Rows:
 def _rows(statement: BoundShow, selection: Selection) -> Iterable[Row]:
     if statement.form in ("TABLES", "FULL TABLES"):  # which need no table's rows counted
         width = len(statement.columns)
-        return ((each.name, table_type(each))[:width] for each in selection.relations())
+        return ((each.name, table_type(each))[:width] for each in selection.outlines())
     names = [column.name.lower() for column in statement.source.columns]
     picked = [names.index(name.lower()) for _, name in FORMS[statement.form].columns]
     rows = ([row[n] for n in picked] for row in LISTINGS[statement.source.name](selection))

@@ -13,6 +13,9 @@ from analysis.statements.writes.truncate import BoundTruncate
 from qe.context import ConnectContext
 from qe.dispatch import runs
 from qe.engines.engine import Inputs
+from qe.external.refusals import is_external
+from qe.external.transfer import brought_in
+from qe.external.writes import insert_external, truncate_external
 from qe.lineage import recording
 from qe.literals.reading import with_literals_read
 from qe.loading.labels import labelled
@@ -23,7 +26,7 @@ from qe.runners.transactions import require_writable
 
 def run_write(statement: BoundWrite, context: ConnectContext) -> Done:
     _check_writable(statement, context)
-    return _write(statement, inputs_for(statement, context), context)
+    return _write(statement, statement, inputs_for(statement, context), context)
 
 
 runs(BoundUpdate)(run_write)
@@ -33,10 +36,14 @@ runs(BoundDelete)(run_write)
 @runs(BoundInsert)
 def run_insert(statement: BoundInsert, context: ConnectContext) -> Done:
     _check_writable(statement, context)
-    inputs = inputs_for(statement, context)
+    if is_external(statement.table):
+        return insert_external(statement, context)
     statement, literals = with_literals_read(statement, context)
-    with labelled(context, statement.table.database, statement.label):
-        done = _write(statement, {**inputs, **literals}, context)
+    with (
+        labelled(context, statement.table.database, statement.label),
+        brought_in(statement, context) as (local, inputs),
+    ):
+        done = _write(statement, local, {**inputs, **literals}, context)
     if statement.label is None:
         return done
     status = "PREPARE" if context.session.in_transaction else "VISIBLE"
@@ -52,10 +59,11 @@ def _check_writable(statement: BoundStatement, context: ConnectContext) -> None:
             require_writable(context)
 
 
-def _write(statement: BoundWrite, inputs: Inputs, context: ConnectContext) -> Done:
+def _write(statement: BoundWrite, local: BoundWrite, inputs: Inputs, context: ConnectContext) -> Done:
+    """`local` is what the embedded engine runs: the statement, less any part that a cluster did."""
     session = context.session
     with session.atomic():
-        done = session.write(statement, inputs)
+        done = session.write(local, inputs)
         session.commit_with(recording.edits(statement, context), optional=True)
     warnings = len(context.warnings) + len(done.warnings)
     return replace(done, info=f"{done.info}  Warnings: {warnings}") if done.info else done
@@ -65,6 +73,8 @@ def _write(statement: BoundWrite, inputs: Inputs, context: ConnectContext) -> Do
 def run_truncate(statement: BoundTruncate, context: ConnectContext) -> Done:
     _check_writable(statement, context)
     table = statement.table
+    if is_external(table):
+        return truncate_external(statement, context)
     unchanged = [Edit(table, table)] if table.storage is Storage.BASE else []
     with context.session.defining(unchanged) as work:
         if statement.deletion is None:

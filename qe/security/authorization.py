@@ -36,7 +36,7 @@ def require(context: ConnectContext, needs: Iterable[Need]) -> None:
 
 
 def allows(context: ConnectContext, need: Need) -> bool:
-    if (need.catalog, need.database) in PUBLIC_DATABASES:
+    if _is_public(need):
         return need.privilege in _READING
     view = _defining_view(need)
     if view is None:
@@ -44,6 +44,12 @@ def allows(context: ConnectContext, need: Need) -> bool:
     else:
         rights = rights_of(context.server.store.snapshot, _definer(view))
     return rights.unlimited or rights.has(need.privilege, need.level)
+
+
+def _is_public(need: Need) -> bool:
+    """Each catalog has an information_schema."""
+    place = need.catalog, need.database
+    return place in PUBLIC_DATABASES or need.database == "information_schema"
 
 
 def is_administrator(context: ConnectContext) -> bool:
@@ -66,7 +72,7 @@ def denial(context: ConnectContext, need: Need) -> SqlError:
         on = f" on catalog '{need.catalog}'" if need.catalog else ""
         message = f"you need (at least one of) the {name} privilege(s){on} for this operation"
         return SqlError(Er.SPECIFIC_ACCESS_DENIED_ERROR, f"Access denied; {message}")
-    if need.table is None or (need.catalog, need.database) in PUBLIC_DATABASES:
+    if need.table is None or _is_public(need):
         message = f"Access denied for user {user} to database '{need.database}'"
         return SqlError(Er.DBACCESS_DENIED_ERROR, message)
     message = f"{name.removesuffix(' OPTION')} command denied to user {user}"

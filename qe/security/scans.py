@@ -15,9 +15,12 @@ from analysis.statements.explain import BoundExplain
 from analysis.statements.writes.bound import BoundWrite
 from analysis.tree import Node, find
 from qe.partitions import scanned_partitions, scanned_rows
+from qe.query_execution import row_count
 
 if TYPE_CHECKING:
     from qe.context import ConnectContext
+
+_MEASURED = (Storage.BASE, Storage.EXTERNAL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,9 +40,9 @@ def scans_of(statement: BoundStatement, context: ConnectContext) -> list[Scan]:
     if (root := _scanning_part(statement)) is None:
         return []
     whole = [
-        Scan(scan.table, partial(context.session.row_count, scan.table))
+        Scan(scan.table, partial(row_count, scan.table, context))
         for scan in find(root, TableScan)
-        if scan.table.storage is Storage.BASE and scan.table.partitioning is None
+        if scan.table.storage in _MEASURED and scan.table.partitioning is None
     ]
     pruned = [
         Scan(
@@ -49,7 +52,7 @@ def scans_of(statement: BoundStatement, context: ConnectContext) -> list[Scan]:
             not each.filtered,
         )
         for each in scanned_partitions(root, context)
-        if each.scan.table.storage is Storage.BASE
+        if each.scan.table.storage in _MEASURED
     ]
     return whole + pruned
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import pyarrow as pa
 
-from analysis.catalog.schema import Database, Storage, Table, TableColumn
+from analysis.catalog.schema import INTERNAL, Database, Storage, Table, TableColumn
 from analysis.discovery import import_all
 from analysis.types import SqlType
 
@@ -22,6 +22,7 @@ class Request(dict[str, str]):
     """A query's `column = 'text'` conditions. A provider may use it to skip work."""
 
     columns: frozenset[str] = frozenset()  # those that the query mentions
+    catalog = INTERNAL  # whose table it is
 
 
 # Gives only what the connection's user may see: tuples, an Arrow table, or the engine's SQL.

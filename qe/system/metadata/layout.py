@@ -55,7 +55,7 @@ def listing(
         def provide(context: ConnectContext, request: Request) -> Iterable[Row]:
             schema = request.get("TABLE_SCHEMA") or request.get("CONSTRAINT_SCHEMA")
             table = request.get("TABLE_NAME")
-            return rows(Selection(context, context.catalog, schema, table, columns=request.columns))
+            return rows(Selection(context, request.catalog, schema, table, columns=request.columns))
 
         system_table(database, name, _columns(layout))(provide)
         LISTINGS[name] = rows

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from analysis.analyzer import Analyzer
 from analysis.catalog.schema import Database, Storage, Table, View
+from analysis.errors import Er, SqlError
 from analysis.privileges import Need, Privilege, need
 from analysis.values.zones import session_zone, time_zone
 from qe.environment import ConnectionEnvironment
@@ -49,6 +50,20 @@ class Selection:
         ]
 
     def relations(self) -> Iterator[Table | View]:
+        return (self._described(relation) for relation in self.outlines())
+
+    def _described(self, relation: Table | View) -> Table | View:
+        if isinstance(relation, Table) and not relation.columns:
+            try:
+                return self.analyzer.catalog.relation(self.catalog, *relation.key) or relation
+            except SqlError as error:  # one broken table must not hide the others
+                if error.code in (Er.CONNECT_TO_FOREIGN_DATA_SOURCE, Er.QUERY_INTERRUPTED):
+                    raise
+                self.analyzer.warn(error.code, f"Table '{relation.name}': {error.message}")
+        return relation
+
+    def outlines(self) -> Iterator[Table | View]:
+        """An external table may lack its columns, which take a trip to its cluster."""
         if self.named is not None:
             yield self.named
             return

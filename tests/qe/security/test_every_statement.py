@@ -46,6 +46,8 @@ STATEMENTS = {
         SHOW WARNINGS
         SHOW GRANTS
         SHOW DATABASES
+        SHOW CATALOGS
+        SWITCH internal
         DROP PROCEDURE IF EXISTS d.none
     """,
     1044: """
@@ -120,6 +122,11 @@ STATEMENTS = {
         SHOW SQL_BLOCK_RULE
         SET PROPERTY 'sql_block_rules' = ''
         SHOW PROPERTY FOR other
+        CREATE CATALOG n PROPERTIES ('type' = 'spark', 'remote' = 'sc://127.0.0.1:1')
+        DROP CATALOG n
+        REFRESH CATALOG n
+        SHOW CREATE CATALOG n
+        SWITCH n
         RECOVER DATABASE gone
         SHOW CATALOG RECYCLE BIN
         DROP CATALOG RECYCLE BIN WHERE 'DbId' = 1

@@ -1,0 +1,202 @@
+"""Check a Spark catalog against the embedded engine and against MySQL's recorded answers.
+
+usage: python -m benchmarks.spark tpch SCHEMA.sql QUERIES.sql [--scale 0.01]
+       python -m benchmarks.spark cases FILE.test...
+       python -m benchmarks.spark copy [--rows 5000000]
+
+It starts a server and, without --remote, a cluster as `make spark` does.
+"""
+
+import argparse
+import re
+import sys
+import tempfile
+import time
+import uuid
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from pymysql.constants.SERVER_STATUS import SERVER_STATUS_IN_TRANS
+
+from benchmarks import tpch
+from benchmarks.measuring import fresh_database, run
+from fe.testing import temporary_server
+from tests.checks import sqlcheck
+from tests.checks.sqlcheck import Error, Rows, Verdict
+from tests.spark_cluster import local_cluster
+
+LEAST_SHARE = 0.85
+
+
+def new_name():
+    return f"check_{uuid.uuid4().hex[:12]}"
+
+
+def check_tpch(server, arguments):
+    name, schema = new_name(), tpch.read_schema(arguments.schema)
+    embedded = fresh_database(server.port, name)
+    with tempfile.TemporaryDirectory() as folder:
+        tpch.generate(arguments.scale, folder)
+        tpch.load(embedded, schema, folder)
+    spark = fresh_database(server.port, new_name())
+    run(spark, f"CREATE DATABASE lake.{name}", f"USE lake.{name}")
+    try:
+        run(spark, *(f"CREATE TABLE {t} AS SELECT * FROM internal.{name}.{t}" for t in schema))
+        queries = tpch.read_queries(arguments.queries)
+        unequal = dict(tpch.differences(queries, spark, embedded))
+    finally:
+        run(spark, f"DROP DATABASE lake.{name}")
+    for query, (ours, theirs) in unequal.items():
+        print(f"{query}: {ours} but {theirs}")
+    print(f"{len(queries) - len(unequal)} of {len(queries)} queries agree")
+    return bool(queries) and not unequal
+
+
+class CopyingSession(sqlcheck.Session):
+    """Runs a file in the internal catalog, but each query over copies of its tables on Spark."""
+
+    def __init__(self, port):
+        super().__init__(port)
+        self._copied = {}
+        self._must(f"CREATE DATABASE lake.{self._database}")
+
+    def close(self):
+        self.execute(f"DROP DATABASE lake.{self._database}")
+        super().close()
+
+    def tables_in(self, sql):
+        """Views and temporary tables too. Those that a CTE or an alias hides do no harm."""
+        if not re.search(r"\bFROM\b", sql, re.IGNORECASE):
+            return []
+        return [name for name in set(re.findall(r"\w+", sql)) if self._is_table(name)]
+
+    def _is_table(self, name):
+        return isinstance(self.execute(f"DESCRIBE `{name}`"), Rows)
+
+    def on_spark(self, sql, tables):
+        if self._connection.server_status & SERVER_STATUS_IN_TRANS:
+            return Error(0, "uncommitted rows cannot be copied")
+        for table in tables:
+            if isinstance(outcome := self._copy(table), Error):
+                return outcome
+        self._must(f"USE lake.{self._database}")
+        outcome = self.execute(sql)
+        self._must(f"USE internal.{self._database}")
+        return outcome
+
+    def _copy(self, table):
+        everything = f"SELECT * FROM `{table}`"
+        contents = self.execute(everything), self.execute(f"DESCRIBE `{table}`")
+        if self._copied.get(table) == contents:
+            return None
+        self._copied[table] = contents
+        self._must(f"DROP TABLE IF EXISTS lake.{self._database}.`{table}`")
+        return self.execute(f"CREATE TABLE lake.{self._database}.`{table}` AS {everything}")
+
+    def _must(self, sql):
+        if isinstance(outcome := self.execute(sql), Error):
+            raise sqlcheck.CheckError(f"{sql}: {outcome.message}")
+
+
+def check_file(port, path):
+    """How many queries got each verdict, by whether they named a table."""
+    score = Counter()
+    with closing(CopyingSession(port)) as session:
+        for case in sqlcheck.read_file(Path(path))[0]:
+            if case.is_setup or not _is_query(case):
+                session.execute(case.sql)
+                continue
+            tables = session.tables_in(case.sql)
+            outcome = session.on_spark(case.sql, tables) if tables else session.execute(case.sql)
+            verdict, detail = sqlcheck.judge(case.sql, case.expected, outcome)
+            score[bool(tables), verdict] += 1
+            if verdict is not Verdict.PASS:
+                shown = sqlcheck.shorten(case.sql), sqlcheck.shorten(detail)
+                print(f"{path}:{case.line}: {verdict.value}: {shown[0]}\n    {shown[1]}", flush=True)
+    return score
+
+
+def _is_query(case):
+    words = [word for word in sqlcheck.tokenize(case.sql) if word != "("]
+    return words[:1] in (["SELECT"], ["WITH"]) and not isinstance(case.expected, sqlcheck.Ok)
+
+
+def check_cases(server, arguments):
+    sqlcheck.TIMEOUT_SECONDS = 600
+    with ThreadPoolExecutor(3) as pool:
+        score = sum(pool.map(lambda path: check_file(server.port, path), arguments.files), Counter())
+    for title, kinds in (("queries with tables", [True]), ("all queries", [True, False])):
+        right, wrong, refused = (
+            sum(score[kind, verdict] for kind in kinds for verdict in verdicts)
+            for verdicts in ([Verdict.PASS, Verdict.METADATA], [Verdict.WRONG], [Verdict.REFUSED])
+        )
+        total = right + wrong + refused
+        share = right / max(total, 1)
+        print(f"{title}: {right} of {total} right ({share:.1%}), {refused} refused, {wrong} wrong")
+    return share >= LEAST_SHARE and not wrong
+
+
+def peak_megabytes(server):
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) // 1024
+
+
+def check_copy(server, arguments):
+    """There and back, with the server's peak memory after each way."""
+    name = new_name()
+    connection = fresh_database(server.port, name)
+    run(connection, "CREATE TABLE t (id BIGINT, note VARCHAR(64))", "INSERT INTO t VALUES (0, '')")
+    count = 1
+    while count < arguments.rows:
+        more = f"SELECT id + {count}, SHA2(id + {count}, 256) FROM t WHERE id < {arguments.rows - count}"
+        run(connection, f"INSERT INTO t {more}")
+        count *= 2
+    server.restart(engine_memory_limit_mb=256)
+    connection = fresh_database(server.port, new_name())
+    run(connection, f"USE {name}", f"CREATE DATABASE lake.{name}")
+    print(f"before: peak {peak_megabytes(server)} MB")
+    for target, source in ((f"lake.{name}.t", "t"), ("back", f"lake.{name}.t")):
+        began = time.monotonic()
+        run(connection, f"CREATE TABLE {target} AS SELECT * FROM {source}")
+        print(f"to {target}: {time.monotonic() - began:.0f} s, peak {peak_megabytes(server)} MB")
+    run(connection, f"DROP DATABASE lake.{name}")
+    digest = "SELECT COUNT(*), SUM(id), MAX(note), SUM(LENGTH(note)) FROM {}"
+    same = tpch.answer(connection, digest.format("t")) == tpch.answer(connection, digest.format("back"))
+    print(f"{arguments.rows} rows came back {'the same' if same else 'CHANGED'}")
+    return same
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--remote", help="a running cluster, as sc://host:port")
+    commands = parser.add_subparsers(required=True)
+    command = commands.add_parser("tpch")
+    command.add_argument("schema")
+    command.add_argument("queries")
+    command.add_argument("--scale", type=float, default=0.01)
+    command.set_defaults(check=check_tpch)
+    command = commands.add_parser("cases")
+    command.add_argument("files", nargs="+")
+    command.set_defaults(check=check_cases)
+    command = commands.add_parser("copy")
+    command.add_argument("--rows", type=int, default=5_000_000)
+    command.set_defaults(check=check_copy)
+    return parser.parse_args()
+
+
+def main():
+    arguments = parse_arguments()
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        remote = arguments.remote or stack.enter_context(local_cluster(folder)).remote
+        server = stack.enter_context(temporary_server())
+        with fresh_database(server.port, new_name()) as connection:
+            properties = f"'type' = 'spark', 'remote' = {connection.escape(remote)}"
+            run(connection, f"CREATE CATALOG lake PROPERTIES ({properties})")
+        return 0 if arguments.check(server, arguments) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

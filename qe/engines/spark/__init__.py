@@ -1,0 +1,1 @@
+"""Apache Spark, through Spark Connect. Imported only once a Spark catalog is used."""

@@ -1,0 +1,29 @@
+"""The primitives that Spark computes as MySQL does. Any other gets error 1235."""
+
+from qe.engines.scalar import Lowering
+from qe.engines.spark.functions import (
+    arrays,
+    conversions,
+    date_formats,
+    dates,
+    mathematics,
+    operators,
+    regexp,
+    storing,
+    strings,
+)
+from qe.engines.spark.functions.aggregates import AGGREGATES
+
+__all__ = ["AGGREGATES", "PRIMITIVES"]
+
+PRIMITIVES: dict[str, Lowering] = {
+    **arrays.PRIMITIVES,
+    **conversions.PRIMITIVES,
+    **date_formats.PRIMITIVES,
+    **dates.PRIMITIVES,
+    **mathematics.PRIMITIVES,
+    **operators.PRIMITIVES,
+    **regexp.PRIMITIVES,
+    **storing.PRIMITIVES,
+    **strings.PRIMITIVES,
+}

@@ -1,0 +1,78 @@
+"""Mathematical functions. Spark answers with infinity or NaN where MySQL has NULL or an error."""
+
+from __future__ import annotations
+
+from analysis.bound.expressions import Call
+from analysis.errors import Er
+from analysis.types import MAX_DECIMAL_DIGITS
+from qe.engines.scalar import Lowering
+from qe.engines.spark.errors import refusal
+from qe.engines.spark.functions.operators import as_bits, finite
+from qe.engines.spark.templates import clamp, error, known, let, text
+
+_MOST_PLACES = 22  # to which a power of ten is exact as a double
+
+
+def _finite(name: str) -> str:
+    fault = error(Er.DATA_OUT_OF_RANGE, f"DOUBLE value is out of range in '{name}'")
+    return finite(name + "({args})", fault)
+
+
+def _towards_zero(value: str) -> str:
+    return f"({value} - {value} % 1)"
+
+
+def _double_to_places(call: Call, places: int) -> str:
+    whole = "rint({})".format if call.name == "round" else _towards_zero
+    value = "CAST({0} AS DOUBLE)"
+    if places < 0:
+        return f"({whole(f'({value} / 1e{-places})')} * 1e{-places})"
+    scaled = f"({value} * 1e{places})"
+    return f"CASE WHEN abs({scaled}) = double('inf') THEN {value} ELSE {whole(scaled)} / 1e{places} END"
+
+
+def _to_places(call: Call) -> str:
+    source, places = call.arguments[0].type, int(known(call, 1))
+    if abs(places) > _MOST_PLACES:
+        raise refusal(f"{call.name} to {places} places")
+    if source.is_float:
+        return _double_to_places(call, places)
+    if places >= source.carried_scale:
+        return "{0}"
+    value = f"CAST({{0}} AS DECIMAL({MAX_DECIMAL_DIGITS},{source.carried_scale}))"
+    if call.name == "round":
+        return f"round({value}, {places})"
+    return f"({value} - {value} % {format(10**-places) if places <= 0 else f'1e-{places}'}BD)"
+
+
+def _to_whole(call: Call) -> str:
+    """Of a double, Spark's own give a BIGINT."""
+    if not call.arguments[0].type.is_float:
+        return call.name + "({0})"
+    return f"CASE WHEN abs({{0}}) < 1e18 THEN CAST({call.name}({{0}}) AS DOUBLE) ELSE {{0}} END"
+
+
+def _group_digits(call: Call) -> str:
+    thousands = text(r"(\d)(?=(\d{3})+\z)")
+    grouped = f"replace(regexp_replace(split_part({{0}}, '.', 1), {thousands}, '$1 '), ' ', {{2}})"
+    fraction = "rpad(split_part({0}, '.', 2), CAST({1} AS INT), '0')"
+    return f"({grouped} || CASE WHEN {{1}} = 0 THEN '' ELSE {{3}} || {fraction} END)"
+
+
+PRIMITIVES: dict[str, Lowering] = {
+    **{name: name + "({args})" for name in ("atan", "atan2", "cos", "sin", "tan", "radians", "sign")},
+    **{name: _finite(name) for name in ("cot", "degrees", "exp", "pow")},
+    **{name: f"CASE WHEN {{0}} > 0 THEN {name}({{0}}) END" for name in ("ln", "log10")},
+    **{name: f"CASE WHEN abs({{0}}) <= 1 THEN {name}({{0}}) END" for name in ("acos", "asin")},
+    **dict.fromkeys(("ceil", "floor"), _to_whole),
+    **dict.fromkeys(("round", "truncate"), _to_places),
+    "abs": "abs(CAST({0} AS {type}))",
+    "sqrt": "CASE WHEN {0} >= 0 THEN sqrt({0}) END",
+    # Spark divides two logarithms, and so misses some whole numbers.
+    "log2": let("l", "log2({0})", "CASE WHEN pow(2, rint(l)) = {0} THEN rint(l) ELSE l END"),
+    "log": "CASE WHEN {0} > 0 AND {0} <> 1 AND {1} > 0 THEN ln({1}) / ln({0}) END",
+    "clamp": clamp("{0}", "{1}", "{2}"),
+    "bit_count": f"bit_count({as_bits('{0}')})",
+    "random": "rand()",
+    "group_digits": _group_digits,
+}

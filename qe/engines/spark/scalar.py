@@ -1,0 +1,100 @@
+"""Bound expressions in Spark's SQL.
+
+Each has exactly the Spark type that stands for its own. Left to find one type for two wide
+decimals, Spark would drop digits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from analysis.bound.expressions import ZERO_DATE, Aggregate, Case, Cast, Expr, Literal, Parameter
+from analysis.errors import Er, SqlError
+from analysis.types import Kind, SqlType
+from qe.engines.scalar import ScalarWriter
+from qe.engines.spark.errors import refusal
+from qe.engines.spark.functions import AGGREGATES, PRIMITIVES
+from qe.engines.spark.templates import raising
+from qe.engines.spark.types import engine_type, literal_sql
+
+_NO_FRAME = ("rank", "dense_rank", "row_number", "percent_rank", "cume_dist", "ntile", "lag", "lead")
+_DECIMAL_DIGITS = 38
+
+
+class SparkScalarWriter(ScalarWriter):
+    engine = "Spark"
+    primitives = PRIMITIVES
+    aggregates = AGGREGATES
+
+    def type(self, type: SqlType) -> str:
+        return engine_type(type)
+
+    def literal(self, literal: Literal) -> str:
+        value, type = literal.value, literal.type
+        if value == ZERO_DATE and type.is_temporal:
+            return f"CAST({raising(refusal('the zero date'))} AS {engine_type(type)})"
+        if isinstance(value, int) and abs(value) >= 10**_DECIMAL_DIGITS:
+            raise refusal("an integer of 39 digits")
+        return literal_sql(value, type)
+
+    def parameter(self, parameter: Parameter) -> str:
+        raise refusal("a parameter without a value")
+
+    def function(self, parameters: Sequence[str], body: str) -> str:
+        return f"({', '.join(parameters)}) -> {body}"
+
+    def let(self, values: Mapping[str, str], body: str) -> str:
+        if len(values) == 1:
+            [(name, value)] = values.items()
+            return f"transform(array({value}), {name} -> {body})[0]"
+        for name in values:  # from a struct, since a value may use an outer one's name
+            body = self.let({name: f"shared.{name}"}, body)
+        fields = ", ".join(f"'{name}', {value}" for name, value in values.items())
+        return self.let({"shared": f"named_struct({fields})"}, body)
+
+    def write(self, expr: Expr) -> str:
+        return self._cast(expr) if isinstance(expr, Cast) else super().write(expr)
+
+    def _cast(self, cast: Cast) -> str:
+        source, type = cast.operand.type, cast.type
+        value = self.write(cast.operand)
+        if source.is_string and type.is_string and source.is_binary == type.is_binary:
+            return value  # which keeps the collation of a key
+        whole = type.is_integer or type.kind in (Kind.BIT, Kind.YEAR)
+        if whole and (source.carried_scale or source.is_float):
+            value = f"round({value})"  # Spark would cut it off
+        if type.is_integer and type.unsigned and not _within(source, type):
+            return self._checked_unsigned(value, type)
+        return f"CAST({value} AS {engine_type(type)})"
+
+    def _checked_unsigned(self, value: str, type: SqlType) -> str:
+        fault = raising(SqlError(Er.DATA_OUT_OF_RANGE, "BIGINT UNSIGNED value is out of range"))
+        checked = f"CASE WHEN n NOT BETWEEN 0 AND {type.integer_range[1]} THEN {fault} ELSE n END"
+        return f"CAST({self.let({'n': value}, checked)} AS {engine_type(type)})"
+
+    def _case(self, case: Case) -> str:
+        if case.type.kind is Kind.DECIMAL:
+            branches = tuple((when, Cast(case.type, then)) for when, then in case.branches)
+            case = Case(case.type, branches, Cast(case.type, case.otherwise))
+        return super()._case(case)
+
+    def _aggregate(self, aggregate: Aggregate) -> str:
+        """The sort keys become its last arguments, since few of Spark's take an ORDER BY."""
+        over = aggregate.over
+        if over is not None and aggregate.name in _NO_FRAME:
+            over = replace(over, frame=None)
+        arguments = (*aggregate.arguments, *(key.expr for key in aggregate.order_by))
+        return super()._aggregate(replace(aggregate, arguments=arguments, over=over))
+
+    def _fill(self, template: str, type: SqlType, arguments: Sequence[str], **more: str) -> str:
+        sql = super()._fill(template, type, arguments, **more)
+        if type.is_string or type.kind in (Kind.BOOL, Kind.NULL, Kind.JSON):
+            return sql
+        return f"CAST({sql} AS {engine_type(type)})"
+
+
+def _within(source: SqlType, type: SqlType) -> bool:
+    if not source.is_integer:
+        return source.kind in (Kind.NULL, Kind.BOOL, Kind.BIT, Kind.YEAR)
+    return source.unsigned and source.integer_range[1] <= type.integer_range[1]

@@ -1,0 +1,1 @@
+"""Catalogs other than the internal one: finding them, and moving rows to and from them."""
