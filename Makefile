@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+export SPARK_VENV ?= .venv-spark
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
 .PHONY: run test lint spark bench
@@ -17,11 +18,20 @@ lint: $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+spark: $(SPARK_VENV)/.spark
+	@$(PYTHON) -m tests.spark_cluster $(ARGS)
+
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
+
+# pyspark and pyspark-client both install `pyspark/`, so the cluster has an environment of its own.
+$(SPARK_VENV)/.spark:
+	$(PYTHON) -m venv $(SPARK_VENV)
+	$(SPARK_VENV)/bin/pip install --quiet --disable-pip-version-check pyspark==4.3.0
+	@touch $@
 
 $(VENV)/.server: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable .

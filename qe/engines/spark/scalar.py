@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from analysis.bound.expressions import ZERO_DATE, Aggregate, Case, Cast, Expr, Literal, Parameter
+from analysis.bound.expressions import ZERO_DATE, Aggregate, Cast, Expr, Literal, Parameter
 from analysis.errors import Er, SqlError
 from analysis.types import Kind, SqlType
 from qe.engines.scalar import ScalarWriter
@@ -72,12 +72,6 @@ class SparkScalarWriter(ScalarWriter):
         fault = raising(SqlError(Er.DATA_OUT_OF_RANGE, "BIGINT UNSIGNED value is out of range"))
         checked = f"CASE WHEN n NOT BETWEEN 0 AND {type.integer_range[1]} THEN {fault} ELSE n END"
         return f"CAST({self.let({'n': value}, checked)} AS {engine_type(type)})"
-
-    def _case(self, case: Case) -> str:
-        if case.type.kind is Kind.DECIMAL:
-            branches = tuple((when, Cast(case.type, then)) for when, then in case.branches)
-            case = Case(case.type, branches, Cast(case.type, case.otherwise))
-        return super()._case(case)
 
     def _aggregate(self, aggregate: Aggregate) -> str:
         """The sort keys become its last arguments, since few of Spark's take an ORDER BY."""
