@@ -114,7 +114,9 @@ def check_file(port, path):
             score[bool(tables), verdict] += 1
             if verdict is not Verdict.PASS:
                 shown = sqlcheck.shorten(case.sql), sqlcheck.shorten(detail)
-                print(f"{path}:{case.line}: {verdict.value}: {shown[0]}\n    {shown[1]}", flush=True)
+                print(
+                    f"{path}:{case.line}: {verdict.value}: {shown[0]}\n    {shown[1]}", flush=True
+                )
     return score
 
 
@@ -126,7 +128,9 @@ def _is_query(case):
 def check_cases(server, arguments):
     sqlcheck.TIMEOUT_SECONDS = 600
     with ThreadPoolExecutor(3) as pool:
-        score = sum(pool.map(lambda path: check_file(server.port, path), arguments.files), Counter())
+        score = sum(
+            pool.map(lambda path: check_file(server.port, path), arguments.files), Counter()
+        )
     for title, kinds in (("queries with tables", [True]), ("all queries", [True, False])):
         right, wrong, refused = (
             sum(score[kind, verdict] for kind in kinds for verdict in verdicts)
@@ -163,7 +167,9 @@ def check_copy(server, arguments):
         print(f"to {target}: {time.monotonic() - began:.0f} s, peak {peak_megabytes(server)} MB")
     run(connection, f"DROP DATABASE lake.{name}")
     digest = "SELECT COUNT(*), SUM(id), MAX(note), SUM(LENGTH(note)) FROM {}"
-    same = tpch.answer(connection, digest.format("t")) == tpch.answer(connection, digest.format("back"))
+    same = tpch.answer(connection, digest.format("t")) == tpch.answer(
+        connection, digest.format("back")
+    )
     print(f"{arguments.rows} rows came back {'the same' if same else 'CHANGED'}")
     return same
 

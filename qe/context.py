@@ -22,7 +22,7 @@ from qe.security import login
 from qe.security.rights import Principal
 
 if TYPE_CHECKING:
-    from qe.engines.engine import EngineSession
+    from qe.engines.spark.session import SparkSession
     from qe.loading.records import Upload
     from qe.server import ServerState
 
@@ -66,7 +66,7 @@ class ConnectContext:
 
     def _start_afresh(self) -> None:
         self.session = self.server.store.session()
-        self.external_sessions: dict[str, EngineSession] = {}
+        self.external_sessions: dict[str, SparkSession] = {}
         self.principal = Principal()
         self.variables = self.server.variables
         self.user_variables: dict[str, Literal] = {}  # by lower-case name

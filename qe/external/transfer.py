@@ -27,7 +27,9 @@ _INPUT_ID = 2**41 + 1  # beyond the ids of stored and of system tables
 
 
 @contextmanager
-def brought_in(insert: BoundInsert, context: ConnectContext) -> Iterator[tuple[BoundInsert, Inputs]]:
+def brought_in(
+    insert: BoundInsert, context: ConnectContext
+) -> Iterator[tuple[BoundInsert, Inputs]]:
     """The statement as the embedded engine can run it, and the rows that it scans."""
     if not reads_external(insert.rows):
         yield insert, inputs_for(insert, context)

@@ -59,7 +59,9 @@ def _check_writable(statement: BoundStatement, context: ConnectContext) -> None:
             require_writable(context)
 
 
-def _write(statement: BoundWrite, local: BoundWrite, inputs: Inputs, context: ConnectContext) -> Done:
+def _write(
+    statement: BoundWrite, local: BoundWrite, inputs: Inputs, context: ConnectContext
+) -> Done:
     """`local` is what the embedded engine runs: the statement, less any part that a cluster did."""
     session = context.session
     with session.atomic():

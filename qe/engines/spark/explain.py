@@ -42,7 +42,9 @@ _BY_OPERATOR = {
         for name in ("Sort", "TakeOrderedAndProject", "Window", "CollectLimit", "GlobalLimit")
     },
 }
-_WRAPPER = re.compile(r"AdaptiveSparkPlan|WholeStageCodegen|InputAdapter|ColumnarToRow|\w+QueryStage")
+_WRAPPER = re.compile(
+    r"AdaptiveSparkPlan|WholeStageCodegen|InputAdapter|ColumnarToRow|\w+QueryStage"
+)
 _MILLISECONDS = ("scanTime", "aggTime", "sortTime", "buildTime")
 
 
@@ -108,7 +110,9 @@ class _Translator:
         if label is None or value in ("None", "[]"):
             return
         if name == "Functions":
-            node.details["phase"] = "partial" if re.search(r"\b(partial|merge)_", value) else "final"
+            node.details["phase"] = (
+                "partial" if re.search(r"\b(partial|merge)_", value) else "final"
+            )
         is_list = value.startswith("[") and value.endswith("]") and name != "Arguments"
         node.details[label] = _ENGINE_NAME.sub(self._users_name, value[1:-1] if is_list else value)
 

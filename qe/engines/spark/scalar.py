@@ -18,7 +18,16 @@ from qe.engines.spark.functions import AGGREGATES, PRIMITIVES
 from qe.engines.spark.templates import raising
 from qe.engines.spark.types import engine_type, literal_sql
 
-_NO_FRAME = ("rank", "dense_rank", "row_number", "percent_rank", "cume_dist", "ntile", "lag", "lead")
+_NO_FRAME = (
+    "rank",
+    "dense_rank",
+    "row_number",
+    "percent_rank",
+    "cume_dist",
+    "ntile",
+    "lag",
+    "lead",
+)
 _DECIMAL_DIGITS = 38
 
 

@@ -117,7 +117,9 @@ def wait_for_job(cluster, start, words="Starting task"):
 @pytest.mark.parametrize("sql", QUERIES, ids=range(len(QUERIES)))
 def test_it_answers_as_the_embedded_engine_does(here, there, sql):
     def cells(client):
-        return [(row, n, repr(v)) for row, r in enumerate(client.rows(sql)) for n, v in enumerate(r)]
+        return [
+            (row, n, repr(v)) for row, r in enumerate(client.rows(sql)) for n, v in enumerate(r)
+        ]
 
     assert cells(there) == cells(here)
 
@@ -243,7 +245,9 @@ def test_grants_rules_audit_and_lineage_name_the_catalog(here):
         here.run("CREATE SQL_BLOCK_RULE big PROPERTIES ('cardinality' = '100', 'global' = 'true')")
         assert "sql block rule: big" in reader.error("SELECT * FROM lake.d.numbers")[1]
         here.run("DROP SQL_BLOCK_RULE big")
-    assert {"lake.d.numbers.n", "d.numbers.n"} <= set(here.rows("SHOW LINEAGE FOR lake.d.numbers")[0])
+    assert {"lake.d.numbers.n", "d.numbers.n"} <= set(
+        here.rows("SHOW LINEAGE FOR lake.d.numbers")[0]
+    )
 
 
 def test_kill_query_and_time_outs_cancel_the_job(cluster, here, there):
@@ -254,7 +258,9 @@ def test_kill_query_and_time_outs_cancel_the_job(cluster, here, there):
         here.run(f"KILL QUERY {there.connection.thread_id()}")
         assert outcome.result()[0] == 1317
     wait_for_job(cluster, start, "cancelled")
-    assert there.error(ENDLESS.replace("SELECT", "SELECT /*+ MAX_EXECUTION_TIME(1500) */"))[0] == 3024
+    assert (
+        there.error(ENDLESS.replace("SELECT", "SELECT /*+ MAX_EXECUTION_TIME(1500) */"))[0] == 3024
+    )
     assert there.value("SELECT COUNT(*) FROM numbers") == 2000
 
 

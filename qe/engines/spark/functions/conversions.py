@@ -50,7 +50,7 @@ def _clamped_decimal(call: Call, value: str, negative: str) -> str:
 
 
 def _text_to_decimal(call: Call) -> str:
-    number = f"try_cast(CASE WHEN digits = '' THEN '0' ELSE digits END AS {{type}})"
+    number = "try_cast(CASE WHEN digits = '' THEN '0' ELSE digits END AS {type})"
     usual = "NOT digits RLIKE '[eE]' AND length(digits) < 39"
     value = _clamped_decimal(call, number, "startswith(digits, '-')")
     return let("digits", _LEADING_NUMBER, only_if(usual, value, "text with an exponent as DECIMAL"))
@@ -135,7 +135,7 @@ _BYTES_ARE_ASCII = f"is_valid_utf8({_AS_TEXT}) AND length({_AS_TEXT}) = length({
 @functools.cache
 def _weighing(collation: str) -> str:
     letters = "".join(map(chr, range(1, _LAST_WEIGHED + 1)))
-    pairs = [each for each in zip(letters, weights(letters, collation), strict=True)]
+    pairs = zip(letters, weights(letters, collation), strict=True)
     old, new = ("".join(side) for side in zip(*(p for p in pairs if p[0] != p[1]), strict=True))
     return only_if(
         matches("{0}", rf"[\x00-\x{{{_LAST_WEIGHED:x}}}]*+"),
@@ -151,11 +151,17 @@ def _collation_weights(call: Call) -> str:
 PRIMITIVES: dict[str, Lowering] = {
     # To numbers
     "text_to_double": let(
-        "number", _or_zero(_LEADING_NUMBER, "DOUBLE"), clamp("number", f"-{_MAX_DOUBLE}", _MAX_DOUBLE)
+        "number",
+        _or_zero(_LEADING_NUMBER, "DOUBLE"),
+        clamp("number", f"-{_MAX_DOUBLE}", _MAX_DOUBLE),
     ),
     "text_to_integer": only_if(
         f"length({_LEADING_INTEGER}) < 39",
-        let("whole", _or_zero(_LEADING_INTEGER, "DECIMAL(38,0)"), clamp("whole", -(2**63), 2**64 - 1)),
+        let(
+            "whole",
+            _or_zero(_LEADING_INTEGER, "DECIMAL(38,0)"),
+            clamp("whole", -(2**63), 2**64 - 1),
+        ),
         "text of more than 38 digits as an integer",
     ),
     "text_to_decimal": _text_to_decimal,

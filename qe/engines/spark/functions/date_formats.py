@@ -9,10 +9,10 @@ from qe.engines.spark.functions.dates import week
 from qe.engines.spark.templates import known, text
 
 _JAVA_PATTERNS = {
-    **{"Y": "yyyy", "y": "yy", "m": "MM", "c": "M", "d": "dd", "e": "d", "j": "DDD"},
-    **{"M": "MMMM", "b": "MMM", "W": "EEEE", "a": "EEE"},
-    **{"H": "HH", "k": "H", "h": "hh", "I": "hh", "l": "h", "i": "mm", "s": "ss", "S": "ss"},
-    **{"f": "SSSSSS", "p": "a", "r": "hh:mm:ss a", "T": "HH:mm:ss"},
+    "Y": "yyyy", "y": "yy", "m": "MM", "c": "M", "d": "dd", "e": "d", "j": "DDD",
+    "M": "MMMM", "b": "MMM", "W": "EEEE", "a": "EEE",
+    "H": "HH", "k": "H", "h": "hh", "I": "hh", "l": "h", "i": "mm", "s": "ss", "S": "ss",
+    "f": "SSSSSS", "p": "a", "r": "hh:mm:ss a", "T": "HH:mm:ss",
 }
 
 

@@ -60,7 +60,10 @@ def _group_digits(call: Call) -> str:
 
 
 PRIMITIVES: dict[str, Lowering] = {
-    **{name: name + "({args})" for name in ("atan", "atan2", "cos", "sin", "tan", "radians", "sign")},
+    **{
+        name: name + "({args})"
+        for name in ("atan", "atan2", "cos", "sin", "tan", "radians", "sign")
+    },
     **{name: _finite(name) for name in ("cot", "degrees", "exp", "pow")},
     **{name: f"CASE WHEN {{0}} > 0 THEN {name}({{0}}) END" for name in ("ln", "log10")},
     **{name: f"CASE WHEN abs({{0}}) <= 1 THEN {name}({{0}}) END" for name in ("acos", "asin")},

@@ -36,7 +36,9 @@ def _string(type: SqlType) -> tuple[list[str], str]:
         return [f"{{0}} IN ({', '.join(map(text, type.members))})"], "{0}"
     if type.is_binary:
         return [f"length({{0}}) {'=' if type.kind is Kind.CHAR else '<='} {type.length}"], "{0}"
-    conditions = [f"{'octet_length' if type.kind is Kind.TEXT else 'length'}({{0}}) <= {type.length}"]
+    conditions = [
+        f"{'octet_length' if type.kind is Kind.TEXT else 'length'}({{0}}) <= {type.length}"
+    ]
     if not charset_of(type).holds_everything:
         conditions.append(IS_ASCII)
     return conditions, "rtrim({0})" if type.kind is Kind.CHAR else "{0}"

@@ -12,7 +12,9 @@ from qe.engines.spark.templates import FAR, known, let, matches, only_if, small,
 
 _LONGEST = 2**26  # as in MySQL, a result that no packet could hold is NULL
 # Java gives these letters capitals or small forms that MySQL does not: ß is SS, for one.
-_CASE_ALIKE = r"[\x00-\xde\xe0-\u012f\u0132-\u0148\u014a-\u017e\u0400-\u045f\u2000-\u206f\u3000-\u9fff]"
+_CASE_ALIKE = (
+    r"[\x00-\xde\xe0-\u012f\u0132-\u0148\u014a-\u017e\u0400-\u045f\u2000-\u206f\u3000-\u9fff]"
+)
 _CASELESS = r"[^\p{L}\p{M}\p{Nl}\u24b6-\u24e9]|\p{Lo}"
 
 
