@@ -154,8 +154,8 @@ def check_copy(server, arguments):
     run(connection, "CREATE TABLE t (id BIGINT, note VARCHAR(64))", "INSERT INTO t VALUES (0, '')")
     count = 1
     while count < arguments.rows:
-        more = f"SELECT id + {count}, SHA2(id + {count}, 256) FROM t WHERE id < {arguments.rows - count}"
-        run(connection, f"INSERT INTO t {more}")
+        more = f"SELECT id + {count}, SHA2(id + {count}, 256) FROM t"
+        run(connection, f"INSERT INTO t {more} WHERE id < {arguments.rows - count}")
         count *= 2
     server.restart(engine_memory_limit_mb=256)
     connection = fresh_database(server.port, new_name())

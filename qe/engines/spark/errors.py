@@ -1,4 +1,4 @@
-"""Spark's failures as MySQL's errors. Its messages quote our SQL and its JVM, so none is passed on."""
+"""Spark's failures as MySQL's errors. Its messages quote our SQL, so none is passed on."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ import structlog
 from analysis.errors import Er, SqlError, unsupported
 from qe.engines.duckdb.errors import code_numbered, interrupted
 
-__all__ = ["SessionLost", "interrupted", "refusal", "sql_error", "unreachable"]
+__all__ = ["CHANGED", "SessionLost", "interrupted", "refusal", "sql_error", "unreachable"]
 
 _TAG = re.compile(r"\[USER_RAISED_EXCEPTION\] portico:(\d+):(.*?) SQLSTATE: P0001", re.DOTALL)
 _CONDITION = re.compile(r"\[([A-Z_]{8,}(?:\.[A-Z_]+)?)\]")
 _OUT_OF_RANGE = Er.DATA_OUT_OF_RANGE, "Value is out of range"
-_CHANGED = Er.TABLE_DEF_CHANGED, "The table has changed on the cluster; please retry"
+CHANGED = Er.TABLE_DEF_CHANGED, "The table has changed on the cluster; please retry"
 
 _BY_CONDITION = {
     "ARITHMETIC_OVERFLOW": (Er.DATA_OUT_OF_RANGE, "BIGINT value is out of range"),
@@ -33,8 +33,8 @@ _BY_CONDITION = {
     "TABLE_OR_VIEW_ALREADY_EXISTS": (Er.TABLE_EXISTS_ERROR, "The table exists on the cluster"),
     "TABLE_OR_VIEW_NOT_FOUND": (Er.NO_SUCH_TABLE, "The table is no longer on the cluster"),
     "LOCATION_ALREADY_EXISTS": (Er.TABLE_EXISTS_ERROR, "The table's folder exists on the cluster"),
-    "FAILED_READ_FILE.FILE_NOT_EXIST": _CHANGED,
-    "INSERT_COLUMN_ARITY_MISMATCH": _CHANGED,
+    "FAILED_READ_FILE.FILE_NOT_EXIST": CHANGED,
+    "INSERT_COLUMN_ARITY_MISMATCH": CHANGED,
 }
 _LIMITS = {
     "RECURSION_LEVEL_LIMIT_EXCEEDED": "recursion deeper than spark.sql.cteRecursionLevelLimit",

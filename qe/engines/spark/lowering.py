@@ -25,8 +25,8 @@ from analysis.functions.registry import is_volatile
 from qe.engines.lowering import QueryWriter, name_list, name_of
 from qe.engines.spark.errors import refusal
 from qe.engines.spark.scalar import SparkScalarWriter
-from qe.engines.spark.tables import SparkColumn
-from qe.engines.spark.types import quote_name
+from qe.engines.spark.tables import foreign_type_of
+from qe.engines.spark.types import foreign_type, quote_name
 
 _MOST_ROWS = 2**31 - 1  # that LIMIT, OFFSET and ROWS can name
 _ANY_ORDER = (SortKey(Literal(types.INT, 0)),)
@@ -45,7 +45,8 @@ class SparkQueryWriter(QueryWriter):
         return quote_name(*table.key)
 
     def column_name(self, column: TableColumn) -> str:
-        reading = column.reading if isinstance(column, SparkColumn) else "{}"
+        foreign = foreign_type_of(column)
+        reading = foreign_type(foreign)[1] if foreign else "{}"
         return reading.format(quote_name(column.name))
 
     def row_id(self) -> str:

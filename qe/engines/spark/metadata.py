@@ -67,9 +67,10 @@ class Metadata:
         if self.database(database) is None:
             return None
         outline = _find(name, lambda afresh: self.outlines(database, afresh))
-        return outline and self._cache.get(path_of(outline), lambda: self._described(outline))
+        return outline and self._cache.get(path_of(outline), lambda: self.described(outline))
 
-    def _described(self, outline: Table) -> Table:
+    def described(self, outline: Table) -> Table:
+        """As it is now."""
         name = quote_name(*outline.key)
         self._link.run(f"REFRESH TABLE {name}")  # for Spark to list its files again
         description = self._link.rows(f"DESCRIBE TABLE EXTENDED {name}")

@@ -11,7 +11,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -29,9 +29,13 @@ _PARTITIONABLE = (Kind.DATE, Kind.CHAR, Kind.VARCHAR, Kind.TEXT)
 
 @dataclass(frozen=True, slots=True)
 class SparkColumn(TableColumn):
-    """Its id is its place in Spark's order, which has the partition columns last."""
+    """One that was not declared through Portico."""
 
-    reading: str = "{}"  # the template that gives its values in our type
+    foreign: str = ""  # its type, as Spark names it
+
+
+def foreign_type_of(column: TableColumn) -> str:
+    return column.foreign if isinstance(column, SparkColumn) else ""
 
 
 def partition_columns(table: Table) -> list[TableColumn]:
@@ -89,14 +93,17 @@ def _check(table: Table) -> None:
 def described(
     outline: Table, description: Sequence[Sequence[str]], properties: Mapping[str, str]
 ) -> Table:
-    """From the rows of DESCRIBE TABLE EXTENDED and of SHOW TBLPROPERTIES."""
+    """From the rows of DESCRIBE TABLE EXTENDED and of SHOW TBLPROPERTIES.
+
+    A column's id is its place in Spark's order, which has the partition columns last.
+    """
     sections = _sections(description)
     declared = {column.name: column for column in _declared(properties)}
     columns = [_column(n, *row, declared.get(row[0])) for n, row in enumerate(sections[""], 1)]
     order = {name: position for position, name in enumerate(declared)}
     columns.sort(key=lambda column: order.get(column.name, len(order)))
     facts = {name: value for name, value, _ in sections.get("# Detailed Table Information", ())}
-    keys = tuple(printer.quote_name(name) for name, *_ in sections.get("# col_name", ()))
+    keys = tuple(printer.quote_name(row[0]) for row in sections.get("# Partition Information", ()))
     return replace(
         outline,
         columns=tuple(columns),
@@ -112,11 +119,10 @@ def _sections(rows: Iterable[Sequence[str]]) -> dict[str, list[Sequence[str]]]:
     sections: dict[str, list[Sequence[str]]] = {"": []}
     current = sections[""]
     for row in rows:
-        if row[1] and row[:2] != ("# col_name", "data_type"):
+        if not row[1] and row[0].startswith("#"):
+            current = sections.setdefault(row[0], [])
+        elif row[1] and row[1:] != ("data_type", "comment"):
             current.append(row)
-        elif row[0].startswith("#"):
-            key = "# Clustering" if "# Clustering Information" in sections else row[0]
-            current = sections.setdefault(key if row[0] == "# col_name" else row[0], [])
     return sections
 
 
@@ -130,12 +136,11 @@ def _declared(properties: Mapping[str, str]) -> Iterator[TableColumn]:
 
 def _column(
     id: int, name: str, spark_type: str, comment: str | None, declared: TableColumn | None
-) -> SparkColumn:
+) -> TableColumn:
     if declared is not None and engine_type(declared.type) == spark_type.upper():
-        kept = {each.name: getattr(declared, each.name) for each in fields(declared)}
-        return replace(SparkColumn(**kept), id=id)
-    type, reading = foreign_type(spark_type)
-    return SparkColumn(id, name, type, comment=comment or "", reading=reading)
+        return replace(declared, id=id)
+    type, _ = foreign_type(spark_type)
+    return SparkColumn(id, name, type, comment=comment or "", foreign=spark_type)
 
 
 def _seconds(java_date: str) -> float:

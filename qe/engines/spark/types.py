@@ -56,6 +56,7 @@ _SAME_ON_BOTH_SIDES = {
 }
 _BOOLEAN = SqlType(Kind.TINYINT, 3, display_width=1)
 _LONGEST_VARCHAR = 16383
+NESTED = ("array<", "map<", "struct<", "variant")
 
 
 def engine_type(type: SqlType) -> str:
@@ -84,7 +85,7 @@ def foreign_type(name: str) -> tuple[SqlType, str]:
         return types.varchar(int(text[2])), "{}" if text[1] else "rtrim({})"
     if name.startswith("array<") and (element := foreign_type(name[6:-1]))[1] == "{}":
         return types.array(element[0]), "{}"
-    if name.startswith(("array<", "map<", "struct<", "variant")):
+    if name.startswith(NESTED):
         return types.LONGTEXT, "to_json({})"
     return types.LONGTEXT, "CAST({} AS STRING COLLATE UTF8_BINARY)"
 

@@ -19,13 +19,13 @@ from analysis.catalog.schema import Table, TableColumn
 from analysis.errors import Er, SqlError
 from analysis.statements.writes.bound import BoundInsert
 from qe.engines.lowering import name_of
-from qe.engines.spark.errors import refusal
+from qe.engines.spark.errors import CHANGED, refusal
 from qe.engines.spark.link import Link
 from qe.engines.spark.lowering import lower_query
 from qe.engines.spark.metadata import Metadata
-from qe.engines.spark.tables import SparkColumn, partition_columns
+from qe.engines.spark.tables import foreign_type_of, partition_columns
 from qe.engines.spark.templates import raising
-from qe.engines.spark.types import quote, quote_name, upload_type
+from qe.engines.spark.types import NESTED, quote, quote_name, upload_type
 from qe.settings import MB
 
 _CHUNK_BYTES = 16 * MB
@@ -43,14 +43,10 @@ class TableWriter:
         self._metadata = metadata
         self._insert = insert
         self._name = quote_name(*insert.table.key)
-        self._keys = partition_columns(insert.table)
-        for column in insert.table.columns:
-            if isinstance(column, SparkColumn) and column.reading.startswith("to_json"):
-                raise refusal(f"writing to the nested column {column.name}")
-        # In Spark's order, as positions among the statement's.
-        columns = insert.table.columns
-        others = sorted((c for c in columns if c not in self._keys), key=lambda c: c.id)
-        self._order = [(columns.index(column), column) for column in (*others, *self._keys)]
+        table = _unchanged(insert.table, metadata)
+        self._keys = partition_columns(table)
+        # In Spark's order, with their positions among the statement's.
+        self._order = sorted(enumerate(table.columns), key=lambda pair: pair[1].id)
 
     def from_query(self) -> int:
         rows = self._insert.rows
@@ -154,9 +150,19 @@ class TableWriter:
         return pa.table(arrays, names=[f"c{at}" for at, _ in self._order])
 
 
+def _unchanged(table: Table, metadata: Metadata) -> Table:
+    """Rows go in by position, so the cache is not trusted."""
+    current = metadata.described(table)
+    if [(c.name, c.type) for c in current.columns] != [(c.name, c.type) for c in table.columns]:
+        raise SqlError(*CHANGED)
+    for column in current.columns:
+        if foreign_type_of(column).startswith(NESTED) and column.type.is_string:
+            raise refusal(f"writing to the nested column {column.name}")
+    return current
+
+
 def _as_stored(value: str, column: TableColumn) -> str:
-    is_boolean = isinstance(column, SparkColumn) and column.reading.endswith("AS TINYINT)")
-    if not is_boolean:
+    if foreign_type_of(column) != "boolean":
         return value
     other = raising(refusal(f"a value other than 0 or 1 in the BOOLEAN column {column.name}"))
     return f"CASE WHEN {value} NOT IN (0, 1) THEN {other} ELSE {value} = 1 END"

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 
 from analysis.catalog.schema import INTERNAL, Database, Table
 from analysis.catalog.snapshot import Edit
-from analysis.errors import Er, SqlError, unsupported
+from analysis.errors import Er, SqlError
 from analysis.statement import BoundStatement
 from analysis.statements.ddl.bound import BoundDefinition, Move, is_temporary
 from analysis.statements.writes.bound import BoundInsert
 from qe.dispatch import run, runs
+from qe.engines.engine import Inputs
+from qe.external.definitions import define_external
+from qe.external.transfer import brought_in
 from qe.lineage import recording
-from qe.query_execution import inputs_for
 from qe.results import Done
 
 if TYPE_CHECKING:
@@ -31,15 +33,27 @@ _REBUILD_ERRORS = {
 def define(statement: BoundDefinition, context: ConnectContext) -> Done:
     if statement.refusal is not None:
         raise statement.refusal
-    done = Done(statement.affected_rows)
     if not statement.edits:
-        return done
-    if statement.catalog != INTERNAL:
-        raise unsupported("this statement in an external catalog")
+        return Done(statement.affected_rows)
     if statement.temporary and statement.load is not None:
         return _create_temporary_as(statement, statement.load, context)
+    if statement.catalog != INTERNAL:
+        done = define_external(statement, context)
+    elif isinstance(statement.load, BoundInsert):
+        with brought_in(statement.load, context) as (load, inputs):
+            done = _commit(statement, load, inputs, context)
+    else:
+        done = _commit(statement, None, {}, context)
+    for edit in statement.edits:
+        _follow(context, edit)
+    return replace(done, insert_id=0, generated_id=0)
+
+
+def _commit(
+    statement: BoundDefinition, load: BoundInsert | None, inputs: Inputs, context: ConnectContext
+) -> Done:
+    done = Done(statement.affected_rows)
     stored = [edit for edit in statement.edits if not is_temporary(edit.old or edit.new)]
-    inputs = inputs_for(statement.load, context) if statement.load else {}
     with context.session.defining(stored, wait=not statement.force) as work:
         for table in statement.created_tables():
             work.create_table(table)
@@ -47,14 +61,12 @@ def define(statement: BoundDefinition, context: ConnectContext) -> Done:
             done = _move(work, move) or done
         for table, value in statement.next_values:
             work.set_auto_increment(table, value)
-        if statement.load is not None:
-            done = work.write(statement.load, inputs)
+        if load is not None and statement.load is not None:
+            done = work.write(load, inputs)
             context.session.commit_with(recording.edits(statement.load, context), optional=True)
         for table in statement.destroyed_tables():
             work.drop_table(table)
-    for edit in statement.edits:
-        _follow(context, edit)
-    return replace(done, insert_id=0, generated_id=0)
+    return done
 
 
 def _create_temporary_as(

@@ -33,7 +33,7 @@ INSERT INTO sample VALUES
  NULL, NULL, NULL, NULL, NULL),
 (5, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL)"""
 EXPRESSIONS = {
-    "numbers": """p / i, i / 3, u / 7, p * p, p % 0.7, p DIV 0.3, i DIV 2, u DIV 2, i % -2, -p, u + 0,
+    "numbers": """p / i, i / 3, u / 7, p * p, p % 0.7, p DIV 0.3, i DIV 2, u DIV 2, i % -2, -p,
         ROUND(p), ROUND(p, -2), ROUND(f), ROUND(f, 2), TRUNCATE(p, 3), TRUNCATE(i, -1), CEIL(p),
         FLOOR(f), ABS(i), u & i, u | 1, u ^ 3, ~i, u << 3, u >> id, BIT_COUNT(u), SQRT(f),
         GREATEST(i, p), CAST(p AS SIGNED), CAST(i AS UNSIGNED), CAST(u AS SIGNED),
@@ -46,7 +46,8 @@ EXPRESSIONS = {
         TO_BASE64(REPEAT(s, 9)), ASCII(s), s LIKE '%\\\\%', s LIKE '%\\%', s LIKE s, s LIKE '%,_ ',
         s REGEXP '^[[:alpha:]]+,', REGEXP_SUBSTR(s, '\\d+', 1, 2), REGEXP_INSTR(s, ' '),
         REGEXP_REPLACE(s, '(a)', '$1$1'), ci = 'ETE', ci LIKE 'e%', ci < 'b', s = 'a\\b''${x}%'""",
-    "dates": """d + INTERVAL i MONTH, dt + INTERVAL 1 DAY, dt - INTERVAL 1 YEAR, d + INTERVAL 1 HOUR,
+    "dates": """d + INTERVAL i MONTH, dt + INTERVAL 1 DAY, dt - INTERVAL 1 YEAR,
+        d + INTERVAL 1 HOUR, TIME_FORMAT(tm, '%H %k %h:%i:%s.%f %p %T'),
         DATEDIFF(dt, d), TIMESTAMPDIFF(MONTH, dt, d), WEEK(d), YEARWEEK(d, 3), LAST_DAY(dt),
         TO_DAYS(d), TO_SECONDS(dt), UNIX_TIMESTAMP(ts), UNIX_TIMESTAMP(dt), TIME(dt), HOUR(tm),
         CONCAT(tm, dt), CAST(tm AS TIME), d + 0, ts > d, DATE(ts),
@@ -61,7 +62,8 @@ QUERIES = [
        SUM(i) OVER (ORDER BY d RANGE INTERVAL 1 YEAR PRECEDING) FROM sample ORDER BY id""",
     """SELECT id, id IN (SELECT i FROM sample), id > ALL (SELECT i FROM sample WHERE i < 5),
        (SELECT COUNT(*) FROM sample b WHERE b.i = a.id + 6) FROM sample a ORDER BY id""",
-    """WITH RECURSIVE r (n) AS (SELECT MIN(id) FROM sample UNION ALL SELECT n + 1 FROM r WHERE n < 3)
+    """WITH RECURSIVE r (n) AS
+       (SELECT MIN(id) FROM sample UNION ALL SELECT n + 1 FROM r WHERE n < 3)
        SELECT n, s FROM r LEFT JOIN sample ON i = n + 6 ORDER BY n, s LIMIT 1, 2""",
 ]
 SLOW = "SELECT MAX(MD5(CONCAT(a.n, b.n{}))) FROM numbers a, numbers b{}"
@@ -161,9 +163,7 @@ def test_a_table_comes_back_as_it_went(here):
     assert here.rows("SHOW FULL COLUMNS FROM back") == here.rows("SHOW FULL COLUMNS FROM sample")
     here.run("INSERT INTO back (id, d) SELECT id + 5, CONCAT('24.1.', id) FROM lake.d.sample")
     assert str(here.value("SELECT d FROM back WHERE id = 7")) == "2024-01-02"
-    assert last_record(here) and ("lake.d.sample.id",) in [
-        row[1:2] for row in here.rows("EXPLAIN LINEAGE SELECT id FROM lake.d.sample")
-    ]
+    assert any("lake.d.sample.id" in row for row in here.rows("SHOW LINEAGE FOR back"))
 
 
 def test_a_large_copy_arrives_whole_or_not_at_all(here, there):

@@ -21,7 +21,7 @@ def _month_number(moment: str) -> str:
     return f"(year({moment}) * 12 + month({moment}))"
 
 
-def _clock_field(name: str) -> str:
+def clock_field(name: str) -> str:
     if name == "HOUR":
         return f"(abs({{0}}) DIV {HOUR})"
     size, count = _CLOCK[name]
@@ -32,7 +32,7 @@ def _clock_digits(call: Call) -> str:
     digits = "0"
     for name in known(call, 2).split():
         width = SECOND if name == "MICROSECOND" else 100
-        digits = "{1}" if name == "DAY" else f"({digits} * {width}L + {_clock_field(name)})"
+        digits = "{1}" if name == "DAY" else f"({digits} * {width}L + {clock_field(name)})"
     return f"(CASE WHEN {{0}} < 0 THEN -1 ELSE 1 END * {digits})"
 
 
@@ -84,7 +84,7 @@ _FULL_YEAR = "CAST(CASE WHEN {0} < 70 THEN 2000 WHEN {0} < 100 THEN 1900 ELSE 0 
 
 PRIMITIVES: dict[str, Lowering] = {
     **{part: part + "({0})" for part in ("year", "quarter", "month", "day", "weekday", "last_day")},
-    **{name.lower(): _clock_field(name) for name in ("HOUR", *_CLOCK)},
+    **{name.lower(): clock_field(name) for name in ("HOUR", *_CLOCK)},
     "year_month": "(year({0}) * 100 + month({0}))",
     "day_of_year": "dayofyear({0})",
     "day_of_week": "dayofweek({0})",
@@ -123,8 +123,8 @@ PRIMITIVES: dict[str, Lowering] = {
     "time_plus_or_null": f"CASE WHEN abs({{0}} + {{1}}) <= {MAX_TIME} THEN {{0}} + {{1}} END",
     "days_between": "datediff({1}, {0})",
     "microseconds_between": f"({micros('{1}')} - {_MICROS})",
-    "months_between": f"({_month_number('{1}')} - {_month_number('{0}')} + CASE WHEN {{1}} >= {{0}} "
-    f"THEN -CAST({_into_month('{1}')} < {_into_month('{0}')} AS INT) "
+    "months_between": f"({_month_number('{1}')} - {_month_number('{0}')} + "
+    f"CASE WHEN {{1}} >= {{0}} THEN -CAST({_into_month('{1}')} < {_into_month('{0}')} AS INT) "
     f"ELSE CAST({_into_month('{1}')} > {_into_month('{0}')} AS INT) END)",
     "without_zero_fraction": "replace({0}, '.000000', '')",
     "unix_time": _unix_time,

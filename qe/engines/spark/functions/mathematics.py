@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
+
 from analysis.bound.expressions import Call
 from analysis.errors import Er
 from analysis.types import MAX_DECIMAL_DIGITS
@@ -28,7 +30,8 @@ def _double_to_places(call: Call, places: int) -> str:
     if places < 0:
         return f"({whole(f'({value} / 1e{-places})')} * 1e{-places})"
     scaled = f"({value} * 1e{places})"
-    return f"CASE WHEN abs({scaled}) = double('inf') THEN {value} ELSE {whole(scaled)} / 1e{places} END"
+    rounded = f"{whole(scaled)} / 1e{places}"
+    return f"CASE WHEN abs({scaled}) = double('inf') THEN {value} ELSE {rounded} END"
 
 
 def _to_places(call: Call) -> str:
@@ -42,7 +45,7 @@ def _to_places(call: Call) -> str:
     value = f"CAST({{0}} AS DECIMAL({MAX_DECIMAL_DIGITS},{source.carried_scale}))"
     if call.name == "round":
         return f"round({value}, {places})"
-    return f"({value} - {value} % {format(10**-places) if places <= 0 else f'1e-{places}'}BD)"
+    return f"({value} - {value} % {Decimal(10) ** -places:f}BD)"
 
 
 def _to_whole(call: Call) -> str:

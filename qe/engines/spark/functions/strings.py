@@ -8,7 +8,7 @@ from analysis.bound.expressions import Call
 from analysis.functions.arguments import constant
 from qe.engines.scalar import Lowering, placeholders
 from qe.engines.spark.errors import refusal
-from qe.engines.spark.templates import FAR, known, let, matches, only_if, small, text
+from qe.engines.spark.templates import FAR, IS_ASCII, known, let, matches, only_if, small, text
 
 _LONGEST = 2**26  # as in MySQL, a result that no packet could hold is NULL
 # Java gives these letters capitals or small forms that MySQL does not: ß is SS, for one.
@@ -58,14 +58,13 @@ def _trim(builtin: str, *sides: str) -> Lowering:
 def _change_case(call: Call) -> str:
     alike = matches("{0}", f"(?:{_CASE_ALIKE}|ß|{_CASELESS})*+")
     changed = f"array_join(transform(split({{0}}, 'ß', -1), part -> {call.name}(part)), 'ß')"
-    return (
-        f"CASE WHEN octet_length({{0}}) = length({{0}}) THEN {call.name}({{0}}) "
-        f"ELSE {only_if(alike, changed, f'{call.name} of letters other than Latin and Cyrillic')} END"
-    )
+    carefully = only_if(alike, changed, f"{call.name} of letters other than Latin and Cyrillic")
+    return f"CASE WHEN {IS_ASCII} THEN {call.name}({{0}}) ELSE {carefully} END"
 
 
 def _pad(builtin: str) -> str:
-    return f"{builtin}({{0}}, CASE WHEN {{1}} BETWEEN 0 AND {_LONGEST} THEN CAST({{1}} AS INT) END, {{2}})"
+    length = f"CASE WHEN {{1}} BETWEEN 0 AND {_LONGEST} THEN CAST({{1}} AS INT) END"
+    return f"{builtin}({{0}}, {length}, {{2}})"
 
 
 def _elt(call: Call) -> str:
@@ -137,7 +136,7 @@ PRIMITIVES: dict[str, Lowering] = {
     "hex": _digits(16),
     "bin": _digits(2),
     "unhex": f"CASE WHEN {matches('{0}', '[0-9a-fA-F]*')} THEN unhex({{0}}) END",
-    "to_base64": r"regexp_replace(regexp_replace(base64({0}), '\\s', ''), '(.{{76}})(?=.)', '$1\n')",
+    "to_base64": r"regexp_replace(replace(base64({0}), '\r\n'), '(.{{76}})(?=.)', '$1\n')",
     "uuid": "uuid()",
     **{name: name + "({0})" for name in ("md5", "sha1", "crc32")},
     "sha256": "sha2({0}, 256)",
