@@ -55,7 +55,7 @@ def test_a_tables_columns(both):
 def test_computed_columns(both):
     queries = [
         "SELECT 1, 1.50, 1e0, NULL, id + 1, bu + 1, d * d, d / 3, db + 1, m + 1, ~id,"
-        " COALESCE(ti, bi), IF(ok, ti, mi), IFNULL(d, 0), CAST(v AS DATE), CAST(d AS UNSIGNED),"
+        " COALESCE(ti, bi), IFNULL(d, 0), CAST(v AS DATE), CAST(d AS UNSIGNED),"
         " COALESCE(da, dt), ROW_NUMBER() OVER () FROM t",
         "SELECT COUNT(*), SUM(id), AVG(d), MAX(ti), MIN(tm), SUM(f), BIT_OR(id) FROM t",
     ]

@@ -22,7 +22,7 @@ from analysis.functions.coercion import (
     negation,
 )
 from analysis.functions.conversion.comparing import COMPARISONS
-from analysis.functions.conversion.strings import as_letters, in_collation
+from analysis.functions.conversion.strings import as_letters, collation_key, in_collation
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, function
 from analysis.types import DEFAULT_COLLATION, Kind
@@ -103,6 +103,9 @@ def between(operand: Expr, low: Expr, high: Expr) -> Expr:
 
 
 def in_list(operand: Expr, items: Sequence[Expr]) -> Expr:
+    if all(each.type.is_string for each in (operand, *items)):
+        strings = common_strings(" IN ", [operand, *items], comparing=True)
+        return apply("in", types.BOOL, *map(collation_key, strings))
     operand, *items = in_one_collation(" IN ", [operand, *items])
 
     def search(operand: Expr) -> Expr:
