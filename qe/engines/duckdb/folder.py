@@ -26,6 +26,7 @@ class DataFolder:
         os.umask(0o077)  # the engine creates its files itself, and takes no mode for them
         try:
             self.path.mkdir(parents=True, exist_ok=True)
+            self._require_own_spool()
             self._lock = os.open(self.path / FORMAT_FILE, os.O_RDWR | os.O_CREAT, 0o600)
             try:
                 self._claim()
@@ -34,6 +35,14 @@ class DataFolder:
                 raise
         except OSError as error:
             raise StartupError(f"Cannot use the data folder {path}: {error.strerror}") from None
+
+    def _require_own_spool(self) -> None:
+        """Each start empties it, which must not befall a `tmp` that was here before us."""
+        is_new = not (self.path / FORMAT_FILE).exists()
+        if is_new and self.spool.is_dir() and any(self.spool.iterdir()):
+            raise StartupError(
+                f"{self.path} is not a data folder, and making it one would empty {self.spool}"
+            )
 
     def _claim(self) -> None:
         try:

@@ -13,7 +13,7 @@ from pymysql.constants import COMMAND
 
 from benchmarks import faults
 from fe.testing import temporary_server
-from qe.engines.duckdb.folder import DATA_FILE, FORMAT_FILE, WAL_FILE
+from qe.engines.duckdb.folder import DATA_FILE, FORMAT_FILE, WAL_FILE, DataFolder
 from qe.engines.duckdb.store import Store
 from qe.errors import StartupError
 from qe.settings import MB, Settings
@@ -150,3 +150,11 @@ def test_a_folder_that_is_locked_newer_or_damaged_is_refused(own, tmp_path):
     (tmp_path / DATA_FILE).write_text("not a database" * 1000)
     with pytest.raises(StartupError, match="Cannot open"):
         Store(Settings(data_dir=tmp_path))
+
+
+def test_a_folder_with_somebodys_tmp_is_refused_and_left_alone(tmp_path):
+    (tmp_path / "tmp").mkdir()
+    (tmp_path / "tmp" / "notes.txt").touch()
+    with pytest.raises(StartupError, match="would empty"):
+        DataFolder(tmp_path)
+    assert [path.name for path in tmp_path.rglob("*")] == ["tmp", "notes.txt"]
