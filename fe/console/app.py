@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import itertools
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -39,6 +40,7 @@ _CSV_HEADERS = {
     "Content-Type": "text/csv; charset=utf-8",
     "Content-Disposition": 'attachment; filename="audit.csv"',
 }
+_UPKEEP_SECONDS = 600
 _REFUSED_LOGINS = {Er.ACCESS_DENIED_ERROR, Er.ACCOUNT_HAS_BEEN_LOCKED}
 
 
@@ -46,7 +48,7 @@ def install(app: web.Application, server: ServerState) -> None:
     console = _Console(server)
     app.add_routes([web.get(path, console.handler(page)) for path, page in _PAGES.items()])
     app.add_routes([web.get("/audit.csv", console.export, allow_head=False)])
-    app.on_cleanup.append(console.close)
+    app.cleanup_ctx.append(console.running)
 
 
 class _Console:
@@ -71,9 +73,19 @@ class _Console:
         await response.write_eof()
         return response
 
-    async def close(self, _: web.Application) -> None:
+    async def running(self, _: web.Application) -> AsyncIterator[None]:
+        upkeep = asyncio.create_task(self._keep_index_prepared())
+        yield
+        upkeep.cancel()
+        self._index.stop()
         await asyncio.to_thread(self._workers.shutdown, cancel_futures=True)
         self._index.close()
+
+    async def _keep_index_prepared(self) -> None:
+        while True:
+            with contextlib.suppress(OSError, duckdb.Error):  # a visitor will be told of it
+                await self._in_worker(self._index.prepare)
+            await asyncio.sleep(_UPKEEP_SECONDS)
 
     async def _visit(self, request: web.Request, view: Callable[[Visit], T]) -> T:
         require_own_site(request, self._server.settings)

@@ -8,20 +8,25 @@ from pathlib import Path
 
 import duckdb
 
-from qe.audit.files import log_folder
+from qe.audit.files import log_files, log_folder
 from qe.audit.records import records_sql
 from qe.audit.review import Review, connect
 from qe.audit.tail import LogTail
+from qe.settings import MB
+
+_SLOW_BYTES = 64 * MB
+_VAST_BYTES = 2048 * MB
 
 
 class AuditIndex:
-    """Built when it is first asked for, and deleted when the server stops."""
+    """Built when it is first asked for or prepared, and deleted when the server stops."""
 
     def __init__(self, data_dir: Path) -> None:
         self._logs = log_folder(data_dir)
         self._folder = data_dir.absolute() / "console-cache"
         self._lock = threading.Lock()
         self._connection: duckdb.DuckDBPyConnection | None = None
+        self._stopped = False
         self._discard()
 
     def review(self) -> Review:
@@ -34,6 +39,16 @@ class AuditIndex:
                 self._discard()
                 raise
             return Review(self._connection, "records")
+
+    def prepare(self) -> None:
+        """Copy now what would keep a visitor waiting. A vast log is left until somebody asks."""
+        size = sum(path.stat().st_size for path in log_files(self._logs))
+        if _SLOW_BYTES < size - sum(self._tail.offsets.copy().values()) < _VAST_BYTES:
+            self.review()
+
+    def stop(self) -> None:
+        """Give up any copying, so that a shutdown does not wait for it."""
+        self._stopped = True
 
     def close(self) -> None:
         with self._lock:
@@ -49,6 +64,8 @@ class AuditIndex:
         known = set(self._tail.offsets)
         connection.begin()
         for file, lines in self._tail.additions():
+            if self._stopped:
+                raise InterruptedError("the server is stopping")
             connection.execute(
                 f"INSERT INTO records SELECT ?, * FROM {records_sql([lines])}", [file]
             )

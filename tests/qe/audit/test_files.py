@@ -108,6 +108,17 @@ def test_the_index_follows_rotation_and_retention(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["log"]
 
 
+def test_only_a_large_backlog_is_indexed_unasked(tmp_path, monkeypatch):
+    write(tmp_path, "a")
+    index, cache = AuditIndex(tmp_path), tmp_path / "console-cache"
+    index.prepare()
+    assert not cache.exists()
+    monkeypatch.setattr("qe.audit.index._SLOW_BYTES", 10)
+    index.prepare()
+    assert cache.exists()
+    index.close()
+
+
 @pytest.fixture(scope="module")
 def server():
     with temporary_server(log_roll_size_mb=1, qe_slow_log_ms=0) as running:
