@@ -31,7 +31,7 @@ _NOT_BUILT = """
     ALTER TABLE, ANALYZE, BACKENDS, BACKUP, BROKER, BUILTIN FUNCTIONS, CATALOG,
     COLUMN STATS, DATA, DELETE, DYNAMIC PARTITION, EXPORT, FRONTENDS, FUNCTIONS, LAST INSERT, LOAD,
     PROC, QUERY, REPOSITORIES, RESOURCES, RESTORE, ROUTINE LOAD, SNAPSHOT, STREAM LOAD, TABLE STATS,
-    TABLET, TABLETS, TRANSACTION, TRASH, VIEW, VIEWS, WORKLOAD GROUPS
+    TABLET, TABLETS, TRANSACTION, TRASH, VIEW, VIEWS, WORKLOAD GROUPS, ALL GRANTS
 """
 
 
@@ -87,4 +87,6 @@ def _database(parser: Parser) -> tuple[str, str | None]:
 def describe(parser: Parser) -> Statement:
     parser.expect_one("DESC", "DESCRIBE", "EXPLAIN")
     table = parser.table_name()
+    if parser.at("ALL"):
+        raise unsupported("DESCRIBE ... ALL")
     return ShowStmt("COLUMNS", table, like=None if parser.at_end else parser.name_or_string())

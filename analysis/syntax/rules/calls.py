@@ -205,8 +205,7 @@ def _substring(p: Parser, name: str) -> Call:
 def _date_shift(p: Parser, name: str) -> Call:
     date = p.expression()
     p.expect(",")
-    in_days = name in ("ADDDATE", "SUBDATE") and not operands.at_interval(p)
-    return Call(name, (date, p.expression() if in_days else operands.interval(p)))
+    return Call(name, (date, operands.interval(p) if operands.at_interval(p) else p.expression()))
 
 
 def _in_units(p: Parser, name: str) -> Call:

@@ -126,7 +126,9 @@ def _alias(p: Parser) -> str | None:
 
 def _table(p: Parser) -> nodes.TableRef:
     name = p.table_name()
-    partitions = p.parenthesized(p.identifier) if p.accept("PARTITION") else ()
+    partitions: tuple[str, ...] = ()
+    if p.accept("PARTITION"):  # Doris needs no parentheses around one
+        partitions = p.parenthesized(p.identifier) if p.at("(") else (p.identifier(),)
     alias = _alias(p)
     indexes: list[str] = []
     while p.token.key in ("USE", "FORCE", "IGNORE"):

@@ -194,6 +194,19 @@ def test_delete_using_names_the_other_tables_only_in_doris(db):
     assert db.error("SET enable_unique_key_partial_update = true")[0] == 1235
 
 
+def test_the_short_spellings_of_tutorials(db):
+    db.run(
+        "CREATE TABLE t (d DATE) ENGINE=OLAP PARTITION BY LIST(d) "
+        "(PARTITION p VALUES IN ('2025-01-31'), PARTITION q VALUES IN ('2025-02-01'))",
+        "INSERT INTO t VALUES ('2025-01-31'), ('2025-02-01')",
+    )
+    query = "SELECT DATE_ADD(d, 1), DATE_SUB(d, 1) FROM t PARTITION p"
+    assert db.error(query)[0] == 1064
+    db.run("SET sql_dialect = 'doris'")
+    assert db.rows(query) == [(date(2025, 2, 1), date(2025, 1, 30))]
+    assert db.error("DESC t ALL")[0] == 1235
+
+
 def test_a_change_of_type_never_merges_rows(db):
     db.run(
         "CREATE TABLE t (k DECIMAL(3,1), v INT) UNIQUE KEY(k)",
