@@ -42,6 +42,8 @@ Lowering: TypeAlias = str | Callable[[Call], str]
 # An aggregate's template may also use {distinct}, {order} and {over}, which may be empty.
 AggregateLowering: TypeAlias = str | Callable[[Aggregate], str]
 
+LONG_LIST = 200  # a call with more arguments may be lowered to a subquery
+
 _SUBQUERIES = (ScalarSubquery, Exists, Quantified)
 _ATOMS = (Literal, ColumnRef, Parameter, Shared, Lambda)
 _SHORT = 160  # SQL up to this length is repeated, which the optimiser sees through
@@ -82,7 +84,11 @@ def _repeated(template: str, count: int) -> frozenset[int]:
 
 def _needs_query_block(expr: Expr) -> bool:
     """Whether an expression cannot stand inside a lambda."""
-    return any(isinstance(node, (*_SUBQUERIES, Aggregate)) for node in walk(expr))
+    return any(
+        isinstance(node, (*_SUBQUERIES, Aggregate))
+        or (isinstance(node, Call) and len(node.arguments) > LONG_LIST)
+        for node in walk(expr)
+    )
 
 
 class ScalarWriter(ABC):

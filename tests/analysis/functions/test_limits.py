@@ -12,6 +12,14 @@ def test_an_in_list_of_fifty_thousand(db):
     assert db.value(f"SELECT i FROM t WHERE s NOT IN ({texts})") == 5
 
 
+def test_a_long_in_list_follows_the_collation(db):
+    db.run("CREATE TABLE t (s TEXT COLLATE utf8mb4_0900_ai_ci)")
+    db.run("INSERT INTO t VALUES ('É{7}'), ('x'), (NULL)")
+    found = "s IN (" + ",".join(f"'e{{{number}}}'" for number in range(300))
+    rows = db.rows(f"SELECT {found}), {found}, NULL), NULLIF({found}), 0) / 2 FROM t")
+    assert rows == [(1, 1, Decimal("0.5")), (0, None, None), (None, None, None)]
+
+
 def test_a_timestamp_follows_a_named_zone_through_daylight_saving(db):
     db.run(
         "CREATE TABLE t (ts TIMESTAMP)",

@@ -162,7 +162,7 @@ def _collation_weights(call: Call) -> str:
     return _unless(IS_ASCII, plain, "py_collation_weights({0}, {1})")
 
 
-def _unicode_key(call: Call) -> str:
+def unicode_key(call: Call) -> str:
     """ICU's key is hexadecimal, with the byte 01 after each level."""
     levels = int(_constant(call.arguments[1]))
     key = "icu_sort_key({0}, {2})"
@@ -239,7 +239,7 @@ PRIMITIVES: dict[str, Lowering] = {
     "bytes_to_length": "array_slice({0} || repeat(from_hex('00'), {1}), 1, {1})",
     "without_padding": "rtrim({0}, ' ')",
     "collation_weights": _collation_weights,
-    "unicode_key": _unicode_key,
+    "unicode_key": unicode_key,
     # To dates and times
     "text_to_datetime": _or_else(
         plain_datetime(6), _in_python("py_text_to_datetime({0}, {1})", "TIMESTAMP")

@@ -6,8 +6,10 @@ from analysis.bound.expressions import Call, Expr, Literal
 from analysis.errors import Er
 from analysis.functions.conversion.numbers import whole_digits
 from analysis.types import MAX_DECIMAL_DIGITS, Kind, SqlType
+from qe.engines.duckdb.functions.conversions import unicode_key
 from qe.engines.duckdb.templates import error, rarely, text
-from qe.engines.scalar import Lowering, infix, placeholders
+from qe.engines.duckdb.types import literal_sql
+from qe.engines.scalar import LONG_LIST, Lowering, escaped, infix, placeholders
 
 _NARROW = 18  # digits of a decimal that DuckDB keeps in 64 bits
 _NARROW_SCALE = 6
@@ -111,6 +113,23 @@ def _double_whole_quotient() -> str:
     )
 
 
+def _in_keys(call: Call) -> str | None:
+    """Many literals get their collation keys in a subquery, since planning each call is slow."""
+    keys = [each for each in call.arguments[1:] if isinstance(each, Call)]
+    if len(keys) < max(LONG_LIST, len(call.arguments) - 1):
+        return None
+    literals = []
+    for key in keys:
+        if key.name != "unicode_key" or not isinstance(key.arguments[0], Literal):
+            return None
+        value = key.arguments[0].value
+        literals.append("NULL" if value is None else text(str(value)))
+    constants = (each for each in keys[0].arguments[1:] if isinstance(each, Literal))
+    settings = [literal_sql(each.value, each.type) for each in constants]
+    keyed = escaped(unicode_key(keys[0]).format("item", *settings))
+    return f"({{0}} IN (SELECT {keyed} FROM unnest([{', '.join(literals)}]) AS items(item)))"
+
+
 def _in(call: Call) -> str:
     """DuckDB plans a long list three times as fast if its items have no casts."""
 
@@ -123,7 +142,7 @@ def _in(call: Call) -> str:
         return placeholder
 
     items = map(item, call.arguments[1:], placeholders(call)[1:])
-    return f"({{0}} IN ({', '.join(items)}))"
+    return _in_keys(call) or f"({{0}} IN ({', '.join(items)}))"
 
 
 def _like_escaped(call: Call) -> str:
