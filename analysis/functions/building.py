@@ -42,6 +42,8 @@ def cast(expr: Expr, type: SqlType) -> Expr:
 
 def has_mixed_scales(expr: Expr) -> bool:
     """A CASE of decimals prints each result with its own number of decimals."""
+    if isinstance(expr, Let):
+        return has_mixed_scales(expr.body)
     if not isinstance(expr, Case) or expr.type.kind is not Kind.DECIMAL:
         return False
     return any(

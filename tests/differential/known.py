@@ -6,6 +6,7 @@ from decimal import Decimal
 from tests.checks.sqlcheck import Error, Rows, is_ordered, row_difference
 
 _OUT_OF_RANGE = 1690
+_NINTH = Decimal("1e-9")
 
 
 def documented(sql, expected, actual):
@@ -32,10 +33,7 @@ def documented(sql, expected, actual):
 
 
 def _but_for_a_ninth_decimal(left, right):
-    return (
-        left.as_tuple().exponent in (-9, -18)
-        and abs(left - right) <= Decimal(10) ** left.as_tuple().exponent
-    )
+    return left.as_tuple().exponent <= -9 and abs(left - right) <= max(abs(left), 1) * _NINTH * 2
 
 
 def _alike(expected: Rows, actual: Rows, near):

@@ -8,7 +8,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from analysis import types
-from analysis.bound.expressions import Case, Column, Expr, Lambda, Literal, reference
+from analysis.bound.expressions import Case, Column, Expr, Lambda, Let, Literal, reference
 from analysis.collations import CHARSETS, COLLATIONS, Order, charset_of, collation_of, merge
 from analysis.errors import Er, SqlError
 from analysis.functions.building import cast, first_present, has_mixed_scales, with_results
@@ -50,6 +50,8 @@ def as_string(expr: Expr) -> Expr:
     source, type = expr.type, string_type(expr.type)
     if source.is_string or source.kind in (Kind.NULL, Kind.JSON):
         return expr if type is source else cast(expr, type)
+    if isinstance(expr, Let) and has_mixed_scales(expr):
+        return Let(type, expr.values, as_string(expr.body))
     if isinstance(expr, Case) and has_mixed_scales(expr):
         return with_results(expr, type, as_string)
     if source.zerofill or source.kind is Kind.YEAR:
