@@ -12,6 +12,7 @@ from enum import Enum, auto
 from typing import ClassVar
 
 from sqlglot.dialects.dialect import Dialect
+from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import TokenType
 from sqlglot.tokens import Tokenizer
 
@@ -141,7 +142,11 @@ class Lexer:
     def _ordinary(self, window: str) -> list[Token]:
         tokens = []
         offset = self.position
-        for found in self._tokenizer.tokenize(window + " "):
+        try:
+            scanned = self._tokenizer.tokenize(window + " ")
+        except TokenError as error:  # sqlglot wraps even a RecursionError, which the parser awaits
+            raise error.__cause__ or error from None
+        for found in scanned:
             kind, text = found.token_type, found.text
             start, end = offset + found.start, offset + found.end + 1
             if kind is TokenType.VAR:

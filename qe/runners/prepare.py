@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from analysis.functions.literals import literal_of
-from analysis.syntax.parser import parse_statement
-from analysis.syntax.splitter import split_statements
-
 from analysis import types
 from analysis.bound.expressions import Parameter
 from analysis.errors import Er, SqlError
+from analysis.functions.literals import literal_of
 from analysis.statement import BoundStatement
 from analysis.statements.prepare import (
     BoundDeallocate,
@@ -18,6 +15,8 @@ from analysis.statements.prepare import (
     ExecuteStmt,
     PrepareStmt,
 )
+from analysis.syntax.parser import parse_statement
+from analysis.syntax.splitter import split_statements
 from protocol.handler import Field
 from qe.context import ConnectContext, PreparedStatement
 from qe.dispatch import runs
