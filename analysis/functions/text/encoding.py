@@ -75,8 +75,11 @@ def char(node: nodes.Call, scope: Scope) -> Expr:
     if not isinstance(last, nodes.Word):
         numbers, last = [*numbers, last], nodes.Word(types.BINARY)
     codes = [as_unsigned(bind_expression(number, scope)) for number in numbers]
+    named = charset(last.text)
+    if len(codes) > 1 and named.is_unicode and named.codec != "utf-8":
+        raise unsupported(f"CHAR of several numbers USING {named.name}")
     data = apply("bytes_of_numbers", bytes_type(4 * len(codes)), *codes, nullable=True)
-    return in_collation(data, charset(last.text).default_collation, lenient=True)
+    return in_collation(data, named.default_collation, lenient=True)
 
 
 @function("WEIGHT_STRING")
