@@ -124,7 +124,6 @@ def _wire_options(settings: Settings) -> Options:
         key_directory=settings.data_dir / "keys",
         spool_directory=settings.data_dir,
         max_connections=settings.qe_max_connection,
-        max_packet_bytes=settings.max_allowed_packet,
         max_prepared_statements=settings.max_prepared_stmt_count,
         login_seconds=settings.connect_timeout,
         tls=_tls_context(settings) if settings.enable_ssl else None,

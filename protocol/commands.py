@@ -97,7 +97,7 @@ class Commands:
         body = Payload(argument)
         with contextlib.suppress(WireError):  # the client reads no answer
             statement = self.statements.find(body.integer(4), "mysqld_stmt_send_long_data")
-            statement.add_long_data(body.integer(2), body.rest(), self._options.max_packet_bytes)
+            statement.add_long_data(body.integer(2), body.rest(), self._handler.max_packet_bytes)
 
     def execute(self, argument: bytes) -> None:
         body = Payload(argument)

@@ -69,6 +69,7 @@ class Connection(mysql_mimic.connection.Connection):
         self._options = options
         self._worker = Worker(f"connection-{peer.connection_id}")
         self._commands: Commands
+        self._nonce = utils.nonce(login.NONCE_BYTES)
         self._collation = 0
         self._busy = False
         self._stopping = False
@@ -103,14 +104,13 @@ class Connection(mysql_mimic.connection.Connection):
 
     async def connection_phase(self) -> None:
         self._channel.read_deadline = time.monotonic() + self._options.login_seconds
-        nonce = utils.nonce(login.NONCE_BYTES)
-        await self._channel.write(self._greeting(nonce))
+        await self._channel.write(self._greeting())
         try:
             request = login.parse_login(await self._negotiate(), self.capabilities)
         except WireError as error:
             raise errors.bad_handshake() from error
-        await self._log_in(request, nonce)
-        self._channel.framer.limit = self._options.max_packet_bytes
+        await self._log_in(request, self._nonce)
+        self._channel.framer.limit = self._handler.max_packet_bytes
 
     async def command_phase(self) -> None:
         self._commands = Commands(
@@ -124,15 +124,17 @@ class Connection(mysql_mimic.connection.Connection):
         """A refusal ends the connection, as it does at the first login."""
         self._channel.read_deadline = time.monotonic() + self._options.login_seconds
         self._commands.statements.close()
-        await self._log_in(login.parse_change_user(data, self.capabilities, self._collation), None)
+        request = login.parse_change_user(data, self.capabilities, self._collation)
+        # Only a client that can switch plugins can be given a new nonce.
+        await self._log_in(request, self._nonce if request.plugin is None else None)
 
-    def _greeting(self, nonce: bytes) -> bytes:
+    def _greeting(self) -> bytes:
         return make_handshake_v10(
             self.server_capabilities,
             CharacterSet.utf8mb4,
             self._options.server_version,
             self.connection_id,
-            nonce + b"\0",
+            self._nonce + b"\0",
             ServerStatus(self._handler.status_flags),
             CACHING_SHA2,
         )

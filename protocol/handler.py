@@ -132,6 +132,9 @@ class Handler(Protocol):
     @property
     def write_seconds(self) -> float: ...
 
+    @property
+    def max_packet_bytes(self) -> int: ...
+
     def credential(self, user: str) -> Credential:
         """Never fails: an unknown user gets a credential that no password matches."""
 

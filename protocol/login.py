@@ -101,8 +101,7 @@ class Challenge:
         self.password_offered = proof not in (b"", b"\0")
         if not self.password_offered or not credential.verifier:
             return not self.password_offered and not credential.verifier
-        if nonce is None:
-            raise errors.old_client()
+        assert nonce is not None  # the greeting's, or a new one
         matches = passwords.scramble_matches(credential, proof, nonce)
         if plugin == NATIVE:
             return matches

@@ -11,7 +11,6 @@ class Options:
     key_directory: Path
     spool_directory: Path  # for the rows of large cursors
     max_connections: int
-    max_packet_bytes: int
     max_prepared_statements: int
     login_seconds: float
     tls: ssl.SSLContext | None = None

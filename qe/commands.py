@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from analysis.analyzer import Analyzer
+from analysis.catalog.schema import Table
 from analysis.collations import COLLATIONS
 from analysis.environment import VariableValue
 from analysis.statements.connection import UseStmt
@@ -64,7 +65,10 @@ def field_list(table: str, wildcard: str, context: ConnectContext) -> list[Field
 def statistics(server: ServerState) -> str:
     uptime = max(1, int(time.time() - server.started))
     questions = server.metrics.total("query")
+    tables = sum(1 for _ in server.store.snapshot.all(Table))  # all are open from the start
     return (
         f"Uptime: {uptime}  Threads: {len(server.connections)}  Questions: {questions}  "
+        f"Slow queries: {server.metrics.total('slow_query')}  "
+        f"Opens: {tables}  Flush tables: 0  Open tables: {tables}  "
         f"Queries per second avg: {questions / uptime:.3f}"
     )

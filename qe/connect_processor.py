@@ -12,6 +12,7 @@ from analysis.catalog.schema import INTERNAL
 from analysis.errors import Er, SqlError
 from analysis.functions.literals import literal_of
 from analysis.statement import OriginStatement
+from analysis.syntax.parser import parse_statement
 from analysis.syntax.splitter import split_statements
 from protocol.charsets import decode
 from protocol.handler import Credential, Field, Parameter, Prepared, Reply, WireError
@@ -32,6 +33,16 @@ _NO_BATCHES = (
 )
 
 
+def _batch_refusal(first: str) -> SqlError:
+    """The semicolon may be one in the body of a stored program, which no flag would allow."""
+    try:
+        parse_statement(first)
+    except SqlError as error:
+        if error.code is Er.NOT_SUPPORTED_YET:
+            return error
+    return SqlError(Er.PARSE_ERROR, _NO_BATCHES)
+
+
 class ConnectProcessor:
     """The `Handler` that the wire calls."""
 
@@ -45,7 +56,7 @@ class ConnectProcessor:
         statements = split_statements(text, lambda: context.variables.sql_mode)
         for index, (sql, is_last) in enumerate(statements):
             if not is_last and not context.peer.multi_statements:
-                self._refuse(text, SqlError(Er.PARSE_ERROR, _NO_BATCHES), reply)
+                self._refuse(text, _batch_refusal(sql), reply)
                 return
             executor = StmtExecutor(context, OriginStatement(sql, index))
             if not self._answer(executor, reply, more=not is_last):
@@ -151,6 +162,10 @@ class ConnectProcessor:
     @property
     def write_seconds(self) -> float:
         return self._context.variables.integer("net_write_timeout")
+
+    @property
+    def max_packet_bytes(self) -> int:
+        return self._context.variables.integer("max_allowed_packet")
 
     def _decode(self, query: bytes) -> str:
         return decode(query.rstrip(b"\0"), self.client_charset)

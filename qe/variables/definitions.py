@@ -27,6 +27,7 @@ class Variable:
     default: VariableValue
     scopes: tuple[str, ...] = ("GLOBAL", "SESSION")
     read_only: bool = False
+    set_globally: bool = False  # a connection keeps the value with which it began
 
 
 def _fixed(value: VariableValue, kind: kinds.Kind = text) -> Variable:
@@ -65,6 +66,7 @@ _EFFECTIVE = {
     "innodb_lock_wait_timeout": Variable(integer(1, 2**30), 50),
     "interactive_timeout": Variable(integer(1, _YEAR), 28800),
     "last_insert_id": _own(integer(), 0),
+    "max_allowed_packet": Variable(integer(1024, 2**30), 0, set_globally=True),
     "max_error_count": Variable(integer(0, 65535), 1024),
     "max_execution_time": Variable(integer(0, 2**32 - 1), 0),
     "net_write_timeout": Variable(integer(1, _YEAR), 60),
@@ -154,7 +156,6 @@ _DESCRIPTIVE = {
     "log_bin": _fixed(0, switch),
     "lower_case_file_system": _fixed(0, switch),
     "lower_case_table_names": _fixed(0),
-    "max_allowed_packet": _reported(0),
     "max_connections": _fixed(0),
     "max_prepared_stmt_count": _fixed(0),
     "max_user_connections": _reported(0),

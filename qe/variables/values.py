@@ -67,6 +67,9 @@ def assignment(name: str, value: object, scope: str) -> dict[str, VariableValue]
     if scope not in variable.scopes:
         message = f"Variable '{name}' is a SESSION variable and can't be used with SET GLOBAL"
         raise SqlError(Er.LOCAL_VARIABLE, message)
+    if variable.set_globally and scope != "GLOBAL":
+        message = f"SESSION variable '{name}' is read-only. Use SET GLOBAL to assign the value"
+        raise SqlError(Er.VARIABLE_IS_READONLY, message)
     checked = variable.kind(name, value)
     if name in _COLLATION_OF:
         return {name: checked, _COLLATION_OF[name]: default_collation(str(checked))}

@@ -35,6 +35,16 @@ def test_packet_size(wire, size):
     assert client.outcomes("SELECT 1".ljust(size)) == [1153]
 
 
+def test_packet_size_is_set_globally(limited):
+    with Client(limited) as first:
+        assert first.error("SET max_allowed_packet = 2048")[0] == 1621
+        first.run(f"SET GLOBAL max_allowed_packet = {2 * MB}")
+        with first.another() as second:
+            first.run("SET GLOBAL max_allowed_packet = DEFAULT")
+            assert second.value(f"SELECT LENGTH('{'x' * MB}')") == MB
+        assert first.value("SELECT @@GLOBAL.max_allowed_packet") == MB
+
+
 def test_long_data_size(wire):
     client = wire.connect(database=None)
     echo = client.prepare("SELECT ?")

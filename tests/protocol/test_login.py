@@ -7,6 +7,7 @@ import subprocess
 
 import pymysql
 import pytest
+from pymysql._auth import scramble_native_password
 
 from fe.testing import temporary_server
 from protocol import passwords
@@ -43,6 +44,21 @@ def test_only_the_right_password_logs_in(secured, user, tls):
                 Client(secured, user=user, password=wrong, **options)
         with Client(secured, user=user, password=PASSWORD, **options) as client:
             assert client.value("SELECT CURRENT_USER()") == f"{user}@%"
+
+
+@pytest.mark.parametrize(("password", "outcome"), [(PASSWORD, 0x00), ("wrong", 0xFF)])
+def test_a_client_without_plugins_changes_user_with_the_greetings_nonce(secured, password, outcome):
+    def ask(client, payload, sequence):
+        client.sendall(wire_check.frame(payload, sequence))
+        return client.recv(1024)[4]
+
+    caps = wire_check.Cap.PROTOCOL_41 | wire_check.Cap.SECURE_CONNECTION
+    with socket.create_connection(("127.0.0.1", secured.port), 30) as client:
+        after_version = client.recv(1024)[5:].partition(b"\0")[2]
+        nonce = after_version[4:12] + after_version[31:43]
+        assert ask(client, struct.pack("<IIB23x", caps, 0, 45) + b"root\0\0", 1) == 0x00
+        proof = wire_check.prefixed(scramble_native_password(password.encode(), nonce))
+        assert ask(client, b"\x11native\0" + proof + b"\0", 0) == outcome
 
 
 def test_an_unknown_user_is_refused_like_a_wrong_password(secured):

@@ -48,6 +48,7 @@ def test_no_batch_runs_unless_the_client_asked_for_batches(wire):
     assert refusal.outcome == 1064
     assert "CLIENT_MULTI_STATEMENTS" in refusal.message
     assert client.query("SELECT * FROM notes").rows == []
+    assert client.outcomes("CREATE PROCEDURE p() BEGIN SELECT 1; END") == [1235]
 
 
 def test_trailing_semicolons_and_comments_keep_the_client_in_step(wire):
@@ -141,7 +142,9 @@ def test_a_large_cursor_stays_open_across_other_statements(wire):
 def test_statistics_and_process_kill(wire):
     client, victim = wire.connect(), wire.connect()
     client.send(0x09)
-    assert client.read().startswith(b"Uptime: ")
+    names = [item.partition(b":")[0] for item in client.read().split(b"  ")]
+    assert names[:4] == [b"Uptime", b"Threads", b"Questions", b"Slow queries"]
+    assert names[4:] == [b"Opens", b"Flush tables", b"Open tables", b"Queries per second avg"]
     assert client.call(0x0C, struct.pack("<I", victim.id)).outcome == "OK"
     with pytest.raises((wire_check.Closed, ConnectionError)):
         victim.read()
