@@ -35,6 +35,7 @@ _SECRET_PROPERTY = re.compile(
 _PASSWORD_NAME = re.compile(r"passw(?:or)?d$", re.I)
 _IN_ADDRESS = re.compile(rf"[?&;](?:password|pwd|token|secret)=([^&;\s]++)|://{_CREDENTIALS}", re.I)
 _QUOTED_KEYWORD = re.compile(r"\sIDENTIFIED\s")
+_AWAITS_PASSWORD = re.compile(r"""\sIDENTIFIED\s+(?:WITH\s+\w+\s+)?BY[\s\\'"]+$""", re.I)
 _BLANKS = re.compile(r"\s*+")
 _WORD = re.compile(rf"{NAME_CHARACTER}++|:=")
 _WORD_BEHIND = re.compile(rf"{NAME_CHARACTER}*+")
@@ -169,6 +170,8 @@ class _Finder:
             return
         if is_quoted:
             yield from self._within(start, end, text[start])
+            if _AWAITS_PASSWORD.search(text, max(start, end - 64), end):
+                yield from self._appended(end)
         name = text[start:end].upper() if end - start < 256 else ""
         after = self._following(end)[0] if name in ("IDENTIFIED", "PASSWORD") else ""
         if name == "IDENTIFIED" and after in ("BY", "WITH"):
@@ -207,6 +210,14 @@ class _Finder:
             elif token not in ("=", ":=", "(", "PASSWORD", "N") and token[0] != "_":
                 return
             linked = True
+
+    def _appended(self, position: int) -> Iterator[_Span]:
+        """The literal in `CONCAT('... IDENTIFIED BY ', QUOTE('x'))`, which is meant for PREPARE."""
+        for start, end, token in islice(self._tokens(position), _LOOKAHEAD):
+            if token[0] in "'\"":
+                yield _Span(start, end)
+            if token not in (",", "QUOTE", "("):
+                return
 
     def _property_value(self, position: int) -> Iterator[_Span]:
         tokens = self._tokens(position)

@@ -29,6 +29,8 @@ WITH_SECRET = [
     "CREATE USER t IDENTIFIED BY _utf8mb4'x' 'hunter2'",
     "ALTER USER USER() IDENTIFIED BY 'hunter2' REPLACE 'hunter2'",
     "GRANT ALL ON *.* TO t IDENTIFIED BY 'hunter2' WITH GRANT OPTION",
+    "SET @s = CONCAT('CREATE USER t IDENTIFIED BY ', QUOTE('hunter2'))",
+    "SET @s = CONCAT('ALTER USER ', @u, ' IDENTIFIED BY \"', 'hunter2', '\"')",
     "SET PASSWORD = 'hunter2'",
     "set password for 't'@'%' = PASSWORD('hunter2') replace 'hunter2'",
     "SET PASSWORD FOR t@127.0.0.1 = hunter2",
