@@ -31,6 +31,20 @@ _STANDARD_FORMATS = {
     "INTERNAL": ("%Y%m%d", "%H%i%s", "%Y%m%d%H%i%s"),
 }
 _STANDARD_KINDS = {"DATE": 0, "TIME": 1, "DATETIME": 2, "TIMESTAMP": 2}
+_DORIS_FORMATS = {
+    "yyyyMMdd": "%Y%m%d",
+    "yyyy-MM-dd": "%Y-%m-%d",
+    "yyyy-MM-dd HH:mm:ss": "%Y-%m-%d %H:%i:%s",
+}
+
+
+def _date_pattern(analyzer: Analyzer, format: Expr) -> Expr:
+    """Doris knows three formats in Java's spelling, which to MySQL are plain text."""
+    format = as_text(format)
+    known = constant(format) if analyzer.doris_dialect else None
+    if isinstance(known, str) and known in _DORIS_FORMATS:
+        return literal_of(_DORIS_FORMATS[known])
+    return format
 
 
 def _result_type(analyzer: Analyzer, format: Expr) -> SqlType:
@@ -43,7 +57,7 @@ def _result_type(analyzer: Analyzer, format: Expr) -> SqlType:
 
 @function("DATE_FORMAT")
 def date_format(analyzer: Analyzer, value: Expr, format: Expr) -> Expr:
-    format = as_text(format)
+    format = _date_pattern(analyzer, format)
     type = _result_type(analyzer, format)
     return apply("format_date", type, moment(value), format, nullable=True)
 
@@ -99,7 +113,7 @@ def _type_read_by(format: Expr) -> SqlType:
 
 @function("STR_TO_DATE")
 def str_to_date(analyzer: Analyzer, text: Expr, format: Expr) -> Expr:
-    format = as_text(format)
+    format = _date_pattern(analyzer, format)
     type = _type_read_by(format)
     primitive = "read_time" if type.kind is Kind.TIME else "read_moment"
     return apply(primitive, type, as_text(text), format, nullable=True)

@@ -204,6 +204,7 @@ def test_the_short_spellings_of_tutorials(db):
     assert db.error(query)[0] == 1064
     db.run("SET sql_dialect = 'doris'")
     assert db.rows(query) == [(date(2025, 2, 1), date(2025, 1, 30))]
+    assert db.value("SELECT DATE_FORMAT(MIN(d), 'yyyyMMdd') FROM t") == "20250131"
     assert db.error("DESC t ALL")[0] == 1235
 
 
