@@ -117,6 +117,7 @@ _IDS = {
         "utf16_general_ci": 54,
         "utf32_general_ci": 60,
         "utf8mb3_general_ci": 33,
+        "utf8mb3_general_mysql500_ci": 223,
         "utf8mb3_tolower_ci": 76,
         "utf8mb4_general_ci": 45,
     },

@@ -134,13 +134,19 @@ class FlushStmt(Statement):
         return "FLUSH " + ", ".join(self.targets)
 
 
+def _flush_target(parser: Parser) -> str:
+    if log := parser.accept_one("BINARY", "ENGINE", "ERROR", "GENERAL", "RELAY", "SLOW"):
+        parser.expect("LOGS")
+        return f"{log} LOGS"
+    caches = "PRIVILEGES", "TABLES", "TABLE", "HOSTS", "OPTIMIZER_COSTS", "USER_RESOURCES"
+    return parser.expect_one(*caches, "LOGS", "STATUS")
+
+
 @grammar("FLUSH")
 def _flush(parser: Parser) -> FlushStmt:
     parser.expect("FLUSH")
     parser.accept_one("LOCAL", "NO_WRITE_TO_BINLOG")
-    targets = parser.comma_list(
-        lambda: parser.expect_one("PRIVILEGES", "TABLES", "TABLE", "LOGS", "HOSTS", "STATUS")
-    )
+    targets = parser.comma_list(lambda: _flush_target(parser))
     if not parser.at_end:
         raise unsupported("FLUSH with a table list or a lock")
     return FlushStmt(tuple(targets))

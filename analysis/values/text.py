@@ -92,6 +92,8 @@ def _weigher(name: str) -> Callable[[str], str]:
         return functools.cache(_swedish_weight)
     if collation.order is Order.ACCENTS or name == "utf8mb3_tolower_ci":
         return functools.cache(_upper)
+    if name == "utf8mb3_general_mysql500_ci":
+        return functools.cache(lambda letter: letter if letter == "ß" else _general_weight(letter))
     if collation.order is Order.WEIGHTS:
         return functools.cache(_general_weight)
     return functools.cache(functools.partial(_plain_letter, collation.language.letters))
