@@ -7,11 +7,14 @@ from dataclasses import replace
 from analysis.analyzer import Analyzer
 from analysis.binder.clauses.ordering import bind_ordered
 from analysis.binder.ctes import CommonTables
+from analysis.binder.customary_order import in_union_order
 from analysis.binder.scope import Scope, empty_scope
 from analysis.binder.select import bind_select
 from analysis.binder.set_operations import bind_set_operation, bind_values
+from analysis.bound.expressions import ColumnRef
 from analysis.bound.queries import Query
 from analysis.syntax import nodes
+from analysis.tree import find
 
 
 def bind_query(analyzer: Analyzer, query: nodes.Query, outer: Scope | None = None) -> Query:
@@ -25,7 +28,9 @@ def bind_nested(node: nodes.Query, outer: Scope) -> Query:
         case nodes.Select():
             return bind_select(node, outer)
         case nodes.SetOperation():
-            return bind_set_operation(node, outer)
+            rows = bind_set_operation(node, outer)
+            is_list = not any(find(rows, ColumnRef))  # of constants, as a report's labels are
+            return in_union_order(outer.analyzer, rows) if is_list else rows
         case nodes.Values():
             return bind_values(node, outer)
         case nodes.Ordered(query=nodes.Select(limit=None) as select):

@@ -66,6 +66,8 @@ def _mentions(query: nodes.Query, name: str) -> bool:
 
 def bind_recursive(cte: nodes.Cte, scope: Scope) -> Query:
     body, limit, offset = cte.query, None, 0
+    if isinstance(body, nodes.With):
+        raise unsupported("WITH at the start of a recursive Common Table Expression")
     if isinstance(body, nodes.Ordered):
         if body.order_by:
             raise unsupported("ORDER BY over UNION in recursive Common Table Expression")

@@ -83,13 +83,14 @@ def _coerced(values: Sequence[Expr], common: Sequence[SqlType]) -> tuple[Expr, .
 
 
 def _union_by_keys(analyzer: Analyzer, inputs: Sequence[Query], common: list[SqlType]) -> Query:
-    """Of rows that are equal but spelled differently, the earliest input's is kept."""
+    """Of rows that are equal but spelled differently, the earliest input's is kept, in its turn."""
     tagged = [
         appended(analyzer, query, Literal(types.INT, number)) for number, query in enumerate(inputs)
     ]
     union = combine(analyzer, "UNION", False, tagged, [*common, types.INT])
     unique = deduplicated(analyzer, union, len(common), (SortKey(references(union)[-1]),))
-    return replace(unique, columns=unique.columns[:-1], items=unique.items[:-1])
+    order_by = (SortKey(unique.items[-1]),)
+    return replace(unique, columns=unique.columns[:-1], items=unique.items[:-1], order_by=order_by)
 
 
 def _match_by_keys(

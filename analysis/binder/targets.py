@@ -10,6 +10,7 @@ from analysis.analyzer import Analyzer
 from analysis.binder.clauses.ordering import bind_limit, ordered_by
 from analysis.binder.clauses.sources import bind_from
 from analysis.binder.ctes import CommonTables
+from analysis.binder.customary_order import key_order
 from analysis.binder.expressions import bind_expression
 from analysis.binder.namespace import Qualifier
 from analysis.binder.projection import column_for, select_items
@@ -62,6 +63,8 @@ class TargetRows:
         keys = (ordered_by(bind_expression(item.expr, ordering), item) for item in order_by)
         self._order_by = tuple(key for key in keys if not isinstance(key.expr, Literal))
         self._limit, self._offset = bind_limit(limit, outer)
+        if self._limit is not None and not self._order_by:
+            self._order_by = key_order(bound)
 
     @property
     def targets(self) -> tuple[Target, ...]:
@@ -118,7 +121,7 @@ def _expose(analyzer: Analyzer, source: Source) -> tuple[Source, list[_Exposed]]
     """The source, made to put out the row ids and stored values of its tables too."""
     match source:
         case TableScan():
-            row_id = analyzer.new_column("row id", types.BIGINT)
+            row_id = source.row_id or analyzer.new_column("row id", types.BIGINT)
             target = Target(source.table, source.alias, row_id, source.columns)
             writable = dict(zip(source.columns, source.table.columns, strict=True))
             return replace(source, row_id=row_id), [_Exposed(target, writable)]

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from analysis import types
-from analysis.bound.expressions import Expr
+from analysis.bound.expressions import Call, Expr, ScalarSubquery
+from analysis.bound.queries import Select
 from analysis.functions.coercion import as_text, coerce, presented
 from analysis.types import FLOATS, Kind
 
@@ -15,6 +16,9 @@ def as_variable(value: Expr) -> Expr:
         return value
     if kind in FLOATS:
         return coerce(value, types.DOUBLE)
+    if _is_average(value):  # it keeps the digits that it does not show
+        type = value.type
+        return coerce(value, types.decimal(type.length + type.hidden, type.carried_scale))
     if kind in (Kind.DECIMAL, Kind.LARGEINT):
         return presented(coerce(value, replace(value.type, zerofill=False)))
     if value.type.is_integer or kind in (Kind.BOOL, Kind.BIT, Kind.YEAR):
@@ -23,3 +27,10 @@ def as_variable(value: Expr) -> Expr:
     if value.type.members:
         return coerce(value, replace(value.type, kind=Kind.VARCHAR, members=()))
     return value if value.type.is_string else as_text(value)
+
+
+def _is_average(value: Expr) -> bool:
+    match value:
+        case ScalarSubquery(query=Select(items=(item,))):
+            return _is_average(item)
+    return isinstance(value, Call) and value.name == "decimal_quotient"

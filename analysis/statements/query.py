@@ -11,6 +11,7 @@ from analysis.binder.assignments import Assigning, bind_assigning
 from analysis.binder.clauses.ordering import UNLIMITED
 from analysis.binder.clauses.windows import in_window_order
 from analysis.binder.ctes import CommonTables
+from analysis.binder.customary_order import in_union_order
 from analysis.binder.projection import limited, project, row_count
 from analysis.binder.scope import Scope, empty_scope
 from analysis.bound.expressions import Column
@@ -78,7 +79,8 @@ class QueryStmt(Statement):
                 "The used SELECT statements have a different number of columns",
             )
         found_rows = row_count(analyzer, query) if first.calc_found_rows else None
-        query = _delivered(analyzer, in_window_order(query), 0 if first.into else width)
+        query = in_window_order(in_union_order(analyzer, query))
+        query = _delivered(analyzer, query, 0 if first.into else width)
         derived = [
             replace(each, query=_delivered(analyzer, each.query, -len(each.names)))
             for each in derived

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from analysis import types
-from analysis.bound.expressions import Expr, Literal
+from analysis.bound.expressions import Aggregate, Call, Case, ColumnRef, Expr, Let, Literal
 from analysis.errors import Er, SqlError
 from analysis.functions.arguments import null
 from analysis.functions.building import cast, first_present
-from analysis.functions.conversion.numbers import as_double
+from analysis.functions.conversion.numbers import as_double, as_integer
 from analysis.functions.conversion.strings import JSON_COLLATION, as_binary, as_text, joined
 from analysis.functions.json import documents
 from analysis.functions.literals import literal_of
@@ -80,6 +80,8 @@ def json_scalar(value: Expr) -> Expr:
     if type.kind is Kind.NULL:
         return null(types.JSON)
     if type.kind is Kind.BOOL:
+        if _is_passed_on(value):
+            return json_scalar(as_integer(value))
         return apply("json_of_boolean", types.JSON, value)
     if type.element is not None:
         return apply("json_of_array", types.JSON, value)
@@ -97,6 +99,16 @@ def json_scalar(value: Expr) -> Expr:
     if type.is_temporal and type.kind is not Kind.DATE:
         value = cast(value, replace(type, scale=6))
     return apply("json_quote", types.JSON, as_text(value))
+
+
+def _is_passed_on(truth: Expr) -> bool:
+    """Only a condition itself is true or false. One that is chosen or stored is 1 or 0."""
+    match truth:
+        case Let():
+            return _is_passed_on(truth.body)
+        case Call():
+            return truth.name in ("coalesce", "greatest", "least")
+    return isinstance(truth, Case | ColumnRef | Aggregate)
 
 
 @folds("json_quote")

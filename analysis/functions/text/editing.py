@@ -7,7 +7,14 @@ from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr
 from analysis.functions.arguments import LONGEST, constant_integer, resized
-from analysis.functions.coercion import as_integer, as_string, as_unsigned, common_strings, compare
+from analysis.functions.coercion import (
+    as_integer,
+    as_string,
+    as_text,
+    as_unsigned,
+    common_strings,
+    compare,
+)
 from analysis.functions.conversion.strings import joined
 from analysis.functions.literals import literal_of, text_literal
 from analysis.functions.registry import (
@@ -166,7 +173,7 @@ def insert(analyzer: Analyzer, text: Expr, start: Expr, count: Expr, new: Expr) 
 
 @function("QUOTE")
 def quote(analyzer: Analyzer, text: Expr) -> Expr:
-    text = as_string(text)
+    text = as_text(text)
     return string_result("quote", max(2 * _length(text) + 2, 4), text)
 
 

@@ -8,6 +8,7 @@ import msgspec
 
 from analysis.catalog.snapshot import Edit, Key, Record, Snapshot
 from analysis.discovery import import_all
+from analysis.errors import Er, SqlError
 from qe.engines.duckdb.cursor import Cursor
 from qe.errors import StartupError
 
@@ -45,13 +46,22 @@ def save(cursor: Cursor, edits: Sequence[Edit]) -> None:
         cursor.rows("DELETE FROM records WHERE key IN (SELECT unnest($1))", values=[removed])
     if added:
         kinds = [record.KIND for record in added.values()]
-        bodies = [msgspec.json.encode(record).decode() for record in added.values()]
+        bodies = [_json(record) for record in added.values()]
         insert = "INSERT INTO records SELECT unnest($1), unnest($2), unnest($3)"
         cursor.rows(insert, values=[list(added), kinds, bodies])
 
 
 def _stored_key(record: Record) -> str:
-    return msgspec.json.encode((record.KIND, *record.key)).decode()
+    return _json((record.KIND, *record.key))
+
+
+def _json(value: object) -> str:
+    try:
+        return msgspec.json.encode(value).decode()
+    except UnicodeEncodeError as error:
+        digits = error.object.encode(errors="surrogateescape")[:32].hex().upper()
+        message = f"Invalid utf8mb4 character string: '{digits}'"
+        raise SqlError(Er.INVALID_CHARACTER_STRING, message) from None
 
 
 def _record_classes(base: type[Record]) -> Iterator[type[Record]]:
