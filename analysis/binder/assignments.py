@@ -1,4 +1,4 @@
-"""`@v := value` in the select list of a query or of its derived tables.
+"""`@v := value` in the select list of a query or of its derived tables, or in UPDATE's SET.
 
 MySQL assigns as it sends each row, from left to right. The query gets a hidden column for each
 variable, whose last row is the final value. Where a row reads what the row before it assigned,
@@ -8,7 +8,7 @@ the rows are numbered and a recursion visits them in turn.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
 
@@ -39,6 +39,8 @@ from analysis.types import Kind, SqlType
 
 _LAZY_FUNCTIONS = ("IF", "IFNULL", "COALESCE", "ELT")
 
+Binder = Callable[[Scope, nodes.Select], Query]
+
 
 def _unfaithful(where: str) -> SqlError:
     return unsupported(f"assignment to a user variable {where}; use a window function")
@@ -51,6 +53,12 @@ class Assigning(Node):
     query: Query
     names: tuple[str, ...]
 
+    def rows(self, analyzer: Analyzer) -> Query:
+        """Without those columns, for one who runs `query` once more to learn the variables."""
+        if is_volatile(self.query):
+            raise _unfaithful("in a derived table or a write with random values")
+        return project(analyzer, self.query, itemgetter(slice(-len(self.names))))
+
 
 def bind_assigning(node: nodes.Select, outer: Scope) -> list[Assigning]:
     """The SELECT itself, then each derived table that assigns, which must run once more alone."""
@@ -59,15 +67,11 @@ def bind_assigning(node: nodes.Select, outer: Scope) -> list[Assigning]:
         own, mentioned = _variables(table), _variables(node)
         if any(mentioned[name] > own[name] for name in _assigned(table)):
             raise _unfaithful("in a derived table, and its use outside")
-        inner.append(_bind_select(table, outer))
-        query, width = inner[-1].query, -len(inner[-1].names)
-        if is_volatile(query):
-            raise _unfaithful("in a derived table with random values")
-        visible = project(outer.analyzer, query, itemgetter(slice(width)))
-        outer.context.findings.bound_already[id(table)] = visible
+        inner.append(bind_row_assignments(table, outer))
+        outer.context.findings.bound_already[id(table)] = inner[-1].rows(outer.analyzer)
     if inner or not _assigned(node):
         return [Assigning(outer.query(node), ()), *inner]
-    return [_bind_select(node, outer)]
+    return [bind_row_assignments(node, outer)]
 
 
 def _assigned(root: Node) -> set[str]:
@@ -91,18 +95,19 @@ def _assigning_tables(source: nodes.Source | None) -> Iterator[nodes.Select]:
                 yield from _assigning_tables(select.source)
 
 
-def _bind_select(node: nodes.Select, outer: Scope) -> Assigning:
+def bind_row_assignments(node: nodes.Select, outer: Scope, bind: Binder = Scope.query) -> Assigning:
+    """`bind` gets the SELECT without its assignments, and with a last item for each variable."""
     plan = _Assignments(node, outer.analyzer)
     names = tuple(plan.values)
     initial = {
         name: as_variable(bind_expression(plan.initial.get(name, nodes.UserVariable(name)), outer))
         for name in plan.carried
     }
-    query, carried = _bind_with(plan.select, {n: v.type for n, v in initial.items()}, outer)
+    query, carried = _bind_with(plan.select, {n: v.type for n, v in initial.items()}, outer, bind)
     if carried:
         finals = dict(zip(names, references(query)[-len(names) :], strict=True))
         held = {name: _holding(initial[name], finals[name]) for name in carried}
-        query, carried = _bind_with(plan.select, held, outer)
+        query, carried = _bind_with(plan.select, held, outer, bind)
     if plan.repeats and is_volatile(query):
         raise _unfaithful("that is read again in a query with random values")
     if carried:
@@ -207,13 +212,13 @@ def _conditional_parts(node: Node) -> list[Node]:
 
 
 def _bind_with(
-    node: nodes.Select, carried: Mapping[str, SqlType], outer: Scope
+    node: nodes.Select, carried: Mapping[str, SqlType], outer: Scope, bind: Binder
 ) -> tuple[Query, dict[str, Column]]:
     """Bind with a column of the given type for what each variable held after the last row."""
     analyzer = outer.analyzer
     columns = {n: analyzer.new_column(f"@{n}", t.with_nullable(True)) for n, t in carried.items()}
     scope = outer.extended({name: reference(column) for name, column in columns.items()}, "@")
-    return scope.query(node), columns
+    return bind(scope, node), columns
 
 
 def _holding(initial: Expr, final: Expr) -> SqlType:

@@ -29,7 +29,7 @@ from analysis.functions.coercion import sort_key
 _LISTING_AGGREGATES = ("join_text", "collect", "collect_present")
 
 
-def key_order(source: Source) -> tuple[SortKey, ...]:
+def key_order(source: Source | None) -> tuple[SortKey, ...]:
     """UPDATE and DELETE with LIMIT take the lowest primary keys, as a queue expects."""
     if not isinstance(source, TableScan):
         return ()

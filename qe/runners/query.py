@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from analysis.binder.assignments import Assigning
 from analysis.bound.expressions import Column, Literal
 from analysis.bound.queries import Query
 from analysis.errors import Condition, Er, SqlError
@@ -31,10 +31,22 @@ def run_query(statement: BoundQuery, context: ConnectContext) -> Result:
         context.found_rows = counts[0].column(0)[0].as_py()
         context.found_rows_counted = True
     for derived in statement.derived:
-        deque(_assigning(derived.query, derived.names, context), maxlen=0)
+        for name, value in final_values(derived, context).items():
+            context.set_user_variable(name, value)
     if statement.into:
         return _select_into(statement, context)
     return Rows(statement.outputs, _assigning(statement.query, statement.assigned, context))
+
+
+def final_values(assigning: Assigning, context: ConnectContext) -> dict[str, Literal]:
+    """What its last row leaves in each variable."""
+    query, names = assigning.query, assigning.names
+    values = {}
+    with closing(fetch(query, context)) as batches:
+        for batch in filter(len, batches):
+            for at, name in enumerate(names, len(query.columns) - len(names)):
+                values[name] = Literal(query.columns[at].type, batch.column(at)[-1].as_py())
+    return values
 
 
 def _assigning(query: Query, names: Sequence[str], context: ConnectContext) -> Batches:

@@ -21,6 +21,7 @@ from qe.literals.reading import with_literals_read
 from qe.loading.labels import labelled
 from qe.query_execution import inputs_for
 from qe.results import Done
+from qe.runners.query import final_values
 from qe.runners.transactions import require_writable
 
 
@@ -29,8 +30,18 @@ def run_write(statement: BoundWrite, context: ConnectContext) -> Done:
     return _write(statement, statement, inputs_for(statement, context), context)
 
 
-runs(BoundUpdate)(run_write)
 runs(BoundDelete)(run_write)
+
+
+@runs(BoundUpdate)
+def run_update(statement: BoundUpdate, context: ConnectContext) -> Done:
+    if statement.assigning is None:
+        return run_write(statement, context)
+    values = final_values(statement.assigning, context)
+    done = run_write(statement, context)
+    for name, value in values.items():  # only now: a statement that is run again must not see them
+        context.set_user_variable(name, value)
+    return done
 
 
 @runs(BoundInsert)

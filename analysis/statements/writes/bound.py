@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from analysis.binder.assignments import Assigning
 from analysis.bound.expressions import Column, Expr, reference
 from analysis.bound.queries import Query, TableScan
 from analysis.catalog.schema import Table, TableColumn, View
@@ -148,6 +149,7 @@ class Updated(Node):
 class BoundUpdate(BoundWrite):
     tables: tuple[Updated, ...]
     joined: bool  # so a row may come up more than once
+    assigning: Assigning | None = None  # what the same rows leave in user variables
 
     def needs(self) -> Iterator[Need]:
         for updated in self.tables:

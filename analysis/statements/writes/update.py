@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
+from analysis.binder.scope import Scope
 from analysis.binder.targets import Target, TargetRows
 from analysis.bound.expressions import ColumnRef, Expr, reference
 from analysis.catalog.schema import Model, TableColumn
@@ -24,6 +25,7 @@ from analysis.statements.writes.bound import Assignment, BoundUpdate, Updated
 from analysis.statements.writes.constraints import bind_target
 from analysis.statements.writes.filters import RowFilter, is_joined, require_safe_update, row_filter
 from analysis.statements.writes.storing import Storing, is_strict
+from analysis.statements.writes.update_variables import bind_with_variables
 from analysis.syntax import nodes
 from analysis.syntax.parser import Parser, grammar
 from analysis.syntax.printer import spaced, to_sql
@@ -46,7 +48,16 @@ class UpdateStmt(Statement):
             clause = "ORDER BY" if self.filter.order_by else "LIMIT"
             raise SqlError(Er.WRONG_USAGE, f"Incorrect usage of UPDATE and {clause}")
         rows = self.filter.rows(analyzer, self.source, self.with_clause)
-        changes, warnings = self._bind_items(analyzer, rows)
+
+        def bind(items: Sequence[SetItem], scope: Scope) -> BoundUpdate:
+            return replace(self, items=tuple(items))._bind(analyzer, rows, scope)
+
+        if any(any(find(item, nodes.Assign)) for item in self.items):
+            return bind_with_variables(self.items, self.filter, rows.scope, bind)
+        return self._bind(analyzer, rows, rows.scope)
+
+    def _bind(self, analyzer: Analyzer, rows: TargetRows, scope: Scope) -> BoundUpdate:
+        changes, warnings = self._bind_items(analyzer, rows, scope)
         items: list[Expr] = []
         for target, assignments in changes:
             items += [reference(target.row_id), *(each.value for each in assignments)]
@@ -66,7 +77,7 @@ class UpdateStmt(Statement):
         return BoundUpdate(query, tuple(outputs), self.ignore, tuple(tables), is_joined(query))
 
     def _bind_items(
-        self, analyzer: Analyzer, rows: TargetRows
+        self, analyzer: Analyzer, rows: TargetRows, scope: Scope
     ) -> tuple[list[tuple[Target, tuple[Assignment, ...]]], list[Expr]]:
         updates: dict[int, tuple[Target, Storing, RowUpdate]] = {}
         for item in self.items:
@@ -78,7 +89,7 @@ class UpdateStmt(Statement):
             elif target.views:
                 _require_no_computed_column(item.value, rows)
             holder = next(find(rows.scope.column(item.column), ColumnRef)).column
-            updates[target.row_id.id][2].assign(column, item.value, rows.scope, holder)
+            updates[target.row_id.id][2].assign(column, item.value, scope, holder)
         changes = [(target, update.assignments()) for target, _, update in updates.values()]
         _require_one_table_per_view([target for target, _ in changes])
         return changes, [w for _, storing, _ in updates.values() for w in storing.take_warnings()]

@@ -45,7 +45,7 @@ def select(p: Parser) -> nodes.Select:
 
 
 def _item(p: Parser) -> SelectItem:
-    start = p.token.start
+    start, first = p.token.start, p.token.text if p.at_string() else None
     if _at_qualified_star(p):
         table = p.table_name()
         p.expect(".")
@@ -53,7 +53,9 @@ def _item(p: Parser) -> SelectItem:
     value = p.expression()
     text = p.text_since(start)
     has_alias = p.accept("AS") or p.at_string() or at_bare_alias(p)
-    return SelectItem(value, p.name_or_string() if has_alias else None, text)
+    # Strings that stand side by side are labelled by the first.
+    implied = first if isinstance(value, nodes.Literal) and value.text != first else None
+    return SelectItem(value, p.name_or_string() if has_alias else implied, text)
 
 
 def _at_qualified_star(p: Parser) -> bool:

@@ -4,6 +4,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pymysql
 import pytest
 
 from analysis.errors import SqlError
@@ -174,3 +175,9 @@ def test_connections_define_tables_at_the_same_time(db):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(define, "abcd"))
     assert len(db.rows("SHOW TABLES")) == 32
+
+
+def test_a_definition_with_bytes_that_are_no_text_is_refused(db):
+    with pytest.raises(pymysql.Error, match="1300.*FFFF"):
+        db.run("CREATE TABLE t (a ENUM(0xFFFF))")
+    assert db.rows("SHOW TABLES") == []
