@@ -4,7 +4,6 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import pymysql
 import pytest
 
 from analysis.errors import SqlError
@@ -178,6 +177,6 @@ def test_connections_define_tables_at_the_same_time(db):
 
 
 def test_a_definition_with_bytes_that_are_no_text_is_refused(db):
-    with pytest.raises(pymysql.Error, match="1300.*FFFF"):
-        db.run("CREATE TABLE t (a ENUM(0xFFFF))")
+    refusal = db.error("CREATE TABLE t (a ENUM(0xFFFF))")
+    assert refusal == (1300, "Invalid utf8mb4 character string: 'FFFF'")
     assert db.rows("SHOW TABLES") == []
