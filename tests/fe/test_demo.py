@@ -1,4 +1,4 @@
-"""The demo, and the examples of the security and audit pages, which run on it."""
+"""The demo, and the examples in the docs that run on it."""
 
 import re
 import shlex
@@ -43,7 +43,7 @@ def test_the_etl_step_has_run_once(server):
         assert client.value("SELECT SUM(revenue) FROM country_revenue") == client.value(sold) > 0
 
 
-@pytest.mark.parametrize("page", ["audit.md", "security.md"])
+@pytest.mark.parametrize("page", ["../README.md", "architecture.md", "audit.md", "security.md"])
 def test_the_sql_examples(server, page):
     for block in examples(page, "sql"):
         user = "root"
