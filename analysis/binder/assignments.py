@@ -19,7 +19,7 @@ from analysis.binder.clauses.items import label_of
 from analysis.binder.expressions import bind_expression
 from analysis.binder.projection import project, references
 from analysis.binder.row_by_row import State, row_by_row
-from analysis.binder.scope import Scope
+from analysis.binder.scope import Scope, empty_scope
 from analysis.bound.expressions import (
     Column,
     ColumnRef,
@@ -53,6 +53,12 @@ class Assigning(Node):
     query: Query
     names: tuple[str, ...]
 
+    def finals(self, analyzer: Analyzer) -> Assigning:
+        """Those columns alone, as the variables hold them."""
+        width = len(self.names)
+        query = project(analyzer, self.query, lambda items: map(as_variable, items[-width:]))
+        return replace(self, query=query)
+
     def rows(self, analyzer: Analyzer) -> Query:
         """Without those columns, for one who runs `query` once more to learn the variables."""
         if is_volatile(self.query):
@@ -72,6 +78,19 @@ def bind_assigning(node: nodes.Select, outer: Scope) -> list[Assigning]:
     if inner or not _assigned(node):
         return [Assigning(outer.query(node), ()), *inner]
     return [bind_row_assignments(node, outer)]
+
+
+def bind_written(analyzer: Analyzer, node: nodes.Query) -> tuple[Query, Assigning | None]:
+    """The rows of INSERT ... SELECT, and what they leave in variables, if they assign to any."""
+    outer = empty_scope(analyzer)
+    if (
+        not isinstance(node, nodes.Select)
+        or not _assigned(node)
+        or any(_assigning_tables(node.source))
+    ):
+        return outer.query(node), None
+    assigning = bind_row_assignments(node, outer)
+    return assigning.rows(analyzer), assigning.finals(analyzer)
 
 
 def _assigned(root: Node) -> set[str]:

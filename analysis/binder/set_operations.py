@@ -71,6 +71,10 @@ def _outputs(query: Query) -> Sequence[Expr]:
 
 def _column_type(values: Sequence[Expr]) -> SqlType:
     common = common_type(values)
+    if common.is_string and common.coercibility is types.Coercibility.NONE:
+        raise SqlError(
+            Er.CANT_AGGREGATE_NCOLLATIONS, "Illegal mix of collations for operation 'UNION'"
+        )
     return replace(
         common,
         nullable=any(value.type.nullable for value in values),

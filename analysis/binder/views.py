@@ -10,8 +10,8 @@ from analysis.analyzer import Analyzer
 from analysis.binder.relations import as_relation
 from analysis.binder.scope import Context, Scope
 from analysis.bound.queries import Query
-from analysis.catalog.schema import View
-from analysis.environment import Environment, VariableValue
+from analysis.catalog.schema import Storage, Table, View
+from analysis.environment import Catalog, Environment, VariableValue
 from analysis.errors import Er, SqlError
 from analysis.syntax.parser import parse_query
 
@@ -38,6 +38,23 @@ class _ViewEnvironment:
         return getattr(self._reader, name)
 
 
+class _ViewCatalog:
+    """The reader's catalog, where no temporary table hides the one that the view was made on."""
+
+    def __init__(self, reader: Catalog) -> None:
+        self._reader = reader
+
+    def relation(self, catalog: str, database: str, name: str) -> Table | View | None:
+        found = self._reader.relation(catalog, database, name)
+        if isinstance(found, Table) and found.storage is Storage.TEMPORARY:
+            stored = self._reader.snapshot
+            return stored.get(Table, database, name) or stored.get(View, database, name)
+        return found
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._reader, name)
+
+
 def expand_view(analyzer: Analyzer, view: View) -> Query:
     return expand_within(view, Context(analyzer))
 
@@ -50,6 +67,7 @@ def expand_within(view: View, reader: Context) -> Query:
         )
     analyzer = copy.copy(reader.analyzer)  # the copy draws its ids from the same counter
     analyzer.environment = cast(Environment, _ViewEnvironment(analyzer.environment, view))
+    analyzer.catalog = cast(Catalog, _ViewCatalog(analyzer.catalog))
     context = Context(analyzer, views=(*reader.views, view), findings=reader.findings)
     try:
         query = Scope(context).query(_parsed(view.definition))

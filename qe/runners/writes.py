@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
+from analysis.binder.assignments import Assigning
 from analysis.catalog.schema import Storage
 from analysis.catalog.snapshot import Edit
 from analysis.errors import Er, SqlError
@@ -35,17 +38,26 @@ runs(BoundDelete)(run_write)
 
 @runs(BoundUpdate)
 def run_update(statement: BoundUpdate, context: ConnectContext) -> Done:
-    if statement.assigning is None:
+    with _assigning(statement.assigning, context):
         return run_write(statement, context)
-    values = final_values(statement.assigning, context)
-    done = run_write(statement, context)
-    for name, value in values.items():  # only now: a statement that is run again must not see them
+
+
+@contextmanager
+def _assigning(assigning: Assigning | None, context: ConnectContext) -> Iterator[None]:
+    """The variables change last, since a statement that is run again must not see them."""
+    values = final_values(assigning, context) if assigning else {}
+    yield
+    for name, value in values.items():
         context.set_user_variable(name, value)
-    return done
 
 
 @runs(BoundInsert)
 def run_insert(statement: BoundInsert, context: ConnectContext) -> Done:
+    with _assigning(statement.assigning, context):
+        return _insert(statement, context)
+
+
+def _insert(statement: BoundInsert, context: ConnectContext) -> Done:
     _check_writable(statement, context)
     if is_external(statement.table):
         return insert_external(statement, context)

@@ -106,6 +106,7 @@ class BoundInsert(BoundWrite):
     overwrite: Overwrite | None = None
     numbering: Numbering = Numbering()
     label: str | None = None
+    assigning: Assigning | None = None  # what the same rows leave in user variables
 
     @property
     def table(self) -> Table:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
-from analysis.binder.queries import bind_query
+from analysis.binder.assignments import bind_written
 from analysis.binder.targets import TargetRows
 from analysis.catalog.schema import Table, TableColumn, View
 from analysis.errors import Er, SqlError
@@ -57,14 +57,16 @@ class InsertStmt(Statement):
         named = () if self.partitions == ANY_PARTITION else self.partitions
         target = bind_target(analyzer, table, views, named)
         storing = Storing(analyzer, table, ignore=self.mode == "IGNORE")
-        carried = []
+        carried, assigning = [], None
         if isinstance(self.source, nodes.Query):
             carried = source_names(analyzer, self.source, self.on_duplicate)
-            query = bind_query(analyzer, selecting_also(self.source, carried))
+            query, assigning = bind_written(analyzer, selecting_also(self.source, carried))
             rows = NewRows.of_query(storing, columns, query, len(carried))
         else:
             rows = self._bind_values(storing, columns, self.source)
         bound = rows.insert(target, self.mode)
+        if assigning:
+            bound = replace(bound, assigning=assigning)
         if self.on_duplicate:
             upsert = bind_upsert(storing, bound, self.on_duplicate, self.alias, carried)
             bound = replace(bound, upsert=upsert)

@@ -13,7 +13,6 @@ from analysis.binder.scope import Scope
 from analysis.bound.expressions import ColumnRef, reference
 from analysis.bound.queries import Query, Select, With
 from analysis.errors import unsupported
-from analysis.functions.variables import as_variable
 from analysis.statements.writes.assignments import SetItem
 from analysis.statements.writes.bound import BoundUpdate
 from analysis.statements.writes.filters import RowFilter
@@ -49,14 +48,11 @@ def bind_with_variables(
     width, block = len(update.rows.columns), rows.query if isinstance(rows, With) else rows
     assert isinstance(block, Select)
     old = tuple(ref.column for item in block.items[width:] for ref in find(item, ColumnRef))
-    finals = project(
-        analyzer, assigning.query, lambda it: map(as_variable, it[len(rows.columns) :])
-    )
     return replace(
         update,
         rows=project(analyzer, rows, lambda outputs: outputs[:width]),
         tables=(replace(update.tables[0], old=old),),
-        assigning=replace(assigning, query=finals),
+        assigning=assigning.finals(analyzer),
     )
 
 

@@ -2,9 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from analysis.bound.expressions import Column, Exists, Expr, Quantified, ScalarSubquery
+from analysis.bound.expressions import (
+    Column,
+    Exists,
+    Expr,
+    Quantified,
+    ScalarSubquery,
+    Window,
+    reference,
+)
 from analysis.bound.queries import (
     FIRST_ROW,
     GROUPING,
@@ -20,6 +30,7 @@ from analysis.bound.queries import (
 )
 from analysis.catalog.schema import Storage, Table, TableColumn
 from analysis.errors import Er
+from analysis.functions.registry import is_volatile
 from analysis.tree import find, walk
 from qe.engines.duckdb.scalar import DuckScalarWriter
 from qe.engines.duckdb.templates import error
@@ -41,6 +52,8 @@ class DuckQueryWriter(QueryWriter):
         self.scalars.aggregates = _AGGREGATES
         self._in_select_list = False
         self._miscounted_ctes: set[int] = set()
+        self._computed_keys: dict[Expr, Expr] = {}
+        self._key_ids = itertools.count(2**33)  # beyond those that analysis hands out
 
     def named(self, outputs: Iterable[tuple[Column, Expr]]) -> str:
         self._in_select_list = True
@@ -66,13 +79,34 @@ class DuckQueryWriter(QueryWriter):
 
     def rows(self, select: Select) -> str:
         sql = super().rows(select)
-        if select.limit is None or select.source is None or not self._may_be_miscounted(select):
+        if select.source is None:
+            return sql
+        more = self._volatile_keys(select)
+        if select.limit is not None and self._may_be_miscounted(select):
+            more.append(_UNCOUNTED)
+        if not more:
             return sql
         if grouping := select.grouping:
             columns = [each.column for each in grouping.keys + grouping.aggregates]
         else:
             columns = list(source_columns(select.source))
-        return " FROM " + self.enclosed(sql.removeprefix(" FROM "), columns, _UNCOUNTED)
+        return " FROM " + self.enclosed(sql.removeprefix(" FROM "), columns, *more)
+
+    def _volatile_keys(self, select: Select) -> list[str]:
+        """DuckDB refuses a window's key that may raise an error, so it is computed beforehand."""
+        outputs = []
+        for key in dict.fromkeys(_window_keys(select)):
+            sql = self.named([(column := Column(next(self._key_ids), "", key.type), key)])
+            if "error(" in sql or is_volatile(key):
+                self._computed_keys[key] = reference(column)
+                outputs.append(sql)
+        return outputs
+
+    def window(self, window: Window) -> str:
+        known = self._computed_keys
+        partition_by = tuple(known.get(key, key) for key in window.partition_by)
+        order_by = tuple(replace(k, expr=known.get(k.expr, k.expr)) for k in window.order_by)
+        return super().window(replace(window, partition_by=partition_by, order_by=order_by))
 
     def _may_be_miscounted(self, query: Query) -> bool:
         """DuckDB drops a LIMIT, even the one behind EXISTS, that it believes the rows cannot reach.
@@ -138,6 +172,14 @@ class DuckQueryWriter(QueryWriter):
 
     def accumulated(self, cte_name: str) -> str:
         return f"recurring.{cte_name}"
+
+
+def _window_keys(select: Select) -> Iterator[Expr]:
+    for root in filter(None, (*select.items, select.qualify, *select.order_by)):
+        for node in walk(root, lambda node: not isinstance(node, Query)):
+            if isinstance(node, Window):
+                yield from node.partition_by
+                yield from (key.expr for key in node.order_by)
 
 
 def _has_one_row(query: Query) -> bool:
