@@ -22,6 +22,7 @@ from qe.security import login
 from qe.security.rights import Principal
 
 if TYPE_CHECKING:
+    from qe.engines.engine import EngineSession
     from qe.engines.spark.session import SparkSession
     from qe.loading.records import Upload
     from qe.server import ServerState
@@ -139,7 +140,7 @@ class ConnectContext:
                 activity.interruption = reason or stopped
             activity.deadline = 0
             self.server.watchdog.watched.add(self)
-            for session in (self.session, *self.external_sessions.copy().values()):
+            for session in self._sessions():
                 session.interrupt()
 
     def check_interrupted(self) -> None:
@@ -171,5 +172,8 @@ class ConnectContext:
 
     def _let_go(self) -> None:
         self.server.named_locks.release_all(self.peer.connection_id)
-        for session in (self.session, *self.external_sessions.values()):
+        for session in self._sessions():
             session.close()
+
+    def _sessions(self) -> list[EngineSession]:
+        return [self.session, *self.external_sessions.copy().values()]

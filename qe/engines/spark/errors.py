@@ -13,6 +13,7 @@ __all__ = ["CHANGED", "SessionLost", "interrupted", "refusal", "sql_error", "unr
 
 _TAG = re.compile(r"\[USER_RAISED_EXCEPTION\] portico:(\d+):(.*?) SQLSTATE: P0001", re.DOTALL)
 _CONDITION = re.compile(r"\[([A-Z_]{8,}(?:\.[A-Z_]+)?)\]")
+_OUR_NAME = re.compile(r"name `v\d+` cannot")
 _OUT_OF_RANGE = Er.DATA_OUT_OF_RANGE, "Value is out of range"
 CHANGED = Er.TABLE_DEF_CHANGED, "The table has changed on the cluster; please retry"
 
@@ -66,6 +67,9 @@ def sql_error(condition: str, state: str, message: str) -> SqlError:
         return SqlError(code_numbered(int(tag[1])), tag[2])
     if condition == "OPERATION_CANCELED":
         return interrupted()
+    if condition.startswith("UNRESOLVED_COLUMN"):
+        is_ours = _OUR_NAME.search(message)
+        return refusal("a column of a query two levels out") if is_ours else SqlError(*CHANGED)
     for name in (condition, *_CONDITION.findall(message)):
         family = name.partition(".")[0]
         if known := _BY_CONDITION.get(name) or _BY_CONDITION.get(family):

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from analysis.bound.expressions import ZERO_DATE, Aggregate, Cast, Expr, Literal, Parameter
+from analysis.bound.expressions import ZERO_DATE, Aggregate, Call, Cast, Expr, Literal, Parameter
 from analysis.errors import Er, SqlError
 from analysis.types import Kind, SqlType
 from qe.engines.scalar import ScalarWriter
@@ -63,7 +63,12 @@ class SparkScalarWriter(ScalarWriter):
         return self.let({"shared": f"named_struct({fields})"}, body)
 
     def write(self, expr: Expr) -> str:
-        return self._cast(expr) if isinstance(expr, Cast) else super().write(expr)
+        match expr:
+            case Cast():
+                return self._cast(expr)
+            case Call(name="printed", arguments=(text,)):  # a number's type, but already text
+                return self.write(text)
+        return super().write(expr)
 
     def _cast(self, cast: Cast) -> str:
         source, type = cast.operand.type, cast.type

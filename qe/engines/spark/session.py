@@ -29,7 +29,7 @@ _SIGNS_OF_CHANGE = (Er.NO_SUCH_TABLE, Er.BAD_DB_ERROR, Er.TABLE_DEF_CHANGED)
 class _Lowered(str):
     """SQL that knows the types in which its rows are wanted."""
 
-    schema: pa.Schema
+    types: list[pa.DataType]
 
 
 class SparkSession:
@@ -44,8 +44,7 @@ class SparkSession:
 
     def lower(self, query: Query) -> str:
         sql = _Lowered(lower_query(query))
-        types = (result_type(column.type) for column in query.columns)
-        sql.schema = pa.schema((f"c{n}", type) for n, type in enumerate(types, 1))
+        sql.types = [result_type(column.type) for column in query.columns]
         return sql
 
     def fetch(self, sql: str, inputs: Inputs) -> Batches:
@@ -53,7 +52,11 @@ class SparkSession:
         assert isinstance(sql, _Lowered) and not inputs
         with self._noticing_changes(), closing(self.link.batches(sql)) as batches:
             for batch in batches:
-                yield batch.rename_columns(sql.schema.names).cast(sql.schema)
+                pairs = zip(batch.columns, sql.types, strict=True)
+                arrays = [  # a number may have been printed already
+                    array if array.type == pa.string() else array.cast(type) for array, type in pairs
+                ]
+                yield pa.RecordBatch.from_arrays(arrays, batch.schema.names)
 
     def row_count(self, table: Table) -> int:
         return int(self.link.rows(f"SELECT count(*) FROM {quote_name(*table.key)}")[0][0])

@@ -99,7 +99,7 @@ def described(
     """
     sections = _sections(description)
     declared = {column.name: column for column in _declared(properties)}
-    columns = [_column(n, *row, declared.get(row[0])) for n, row in enumerate(sections[""], 1)]
+    columns = [_column(n, row, declared.get(row[0])) for n, row in enumerate(sections[""], 1)]
     order = {name: position for position, name in enumerate(declared)}
     columns.sort(key=lambda column: order.get(column.name, len(order)))
     facts = {name: value for name, value, _ in sections.get("# Detailed Table Information", ())}
@@ -134,9 +134,8 @@ def _declared(properties: Mapping[str, str]) -> Iterator[TableColumn]:
             yield msgspec.json.decode(bytes.fromhex(text), type=TableColumn)
 
 
-def _column(
-    id: int, name: str, spark_type: str, comment: str | None, declared: TableColumn | None
-) -> TableColumn:
+def _column(id: int, row: Sequence[str], declared: TableColumn | None) -> TableColumn:
+    name, spark_type, comment = row
     if declared is not None and engine_type(declared.type) == spark_type.upper():
         return replace(declared, id=id)
     type, _ = foreign_type(spark_type)

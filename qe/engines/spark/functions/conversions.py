@@ -28,6 +28,7 @@ _LEADING_INTEGER = "regexp_extract({0}, " + text(r"\A[ \t]*([-+]?\d+)") + ", 1)"
 _MAX_DOUBLE = "1.7976931348623157e308"
 _DAY = 86_400_000_000
 _CLOCK = r"(?:[01]?\d|2[0-3]):[0-5]?\d:[0-5]?\d"
+_MAY_BE_A_DATE = text(r"\A[^!-~]*(?:\d{5}|\d+T\d|\d+\D+\d+\D+\d)")
 _LAST_WEIGHED = 0x52F  # Latin, Greek and Cyrillic
 _ICU_COLLATIONS = {"1": "UNICODE_CI_AI", "2": "UNICODE_CI", "3": "UNICODE"}
 
@@ -184,7 +185,6 @@ PRIMITIVES: dict[str, Lowering] = {
     "time_to_text": _time_to_text,
     "bit_to_bytes": "unhex(lpad(conv(CAST({0} AS STRING), 10, 16), CAST(2 * {1} AS INT), '0'))",
     "zero_padded": "(repeat('0', CAST({1} AS INT) - length({0})) || {0})",
-    "printed": "{0}",
     # Among strings
     "join_strings": infix("||"),
     "text_to_bytes": _by_charset("CAST({0} AS BINARY)", IS_ASCII),
@@ -206,7 +206,7 @@ PRIMITIVES: dict[str, Lowering] = {
     "unicode_key": lambda call: f"collate({{0}}, '{_ICU_COLLATIONS[known(call, 1)]}')",
     # To dates and times
     "text_to_datetime": only_if(
-        f"{plain_datetime(6)} OR NOT {{0}} RLIKE '[0-9]'",
+        f"{plain_datetime(6)} OR NOT {{0}} RLIKE {_MAY_BE_A_DATE}",
         f"CASE WHEN {plain_datetime(6)} THEN try_cast({{0}} AS TIMESTAMP_NTZ) END",
         "reading a date that is not written as YYYY-MM-DD [hh:mm:ss]",
     ),
