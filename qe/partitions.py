@@ -15,7 +15,7 @@ from analysis.partitions.definition import partitioning_of
 from analysis.partitions.pruning import PartitionScan, partitioned_scans, prune
 from analysis.tree import Node
 from qe.environment import ConnectionEnvironment
-from qe.query_execution import evaluate, fetch
+from qe.query_execution import evaluate, fetch, row_count
 
 if TYPE_CHECKING:
     from qe.context import ConnectContext
@@ -67,5 +67,5 @@ def scanned_rows(scan: PartitionScan, context: ConnectContext) -> int:
     table = scan.scan.table
     rows = census(table, context).rows if len(scan.names) < scan.total else None
     if rows is None:
-        return context.session.row_count(table)
+        return row_count(table, context)
     return sum(rows.get(name, 0) for name in scan.names)

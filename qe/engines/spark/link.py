@@ -44,7 +44,7 @@ SETTINGS = {
     "spark.sql.variable.substitute": "false",
 }
 _CHANNEL_OPTIONS = [
-    ("grpc.min_reconnect_backoff_ms", 4000),  # which is also how long connecting may take
+    ("grpc.min_reconnect_backoff_ms", 3500),  # which is also how long connecting may take
     ("grpc.use_local_subchannel_pool", 1),  # so that no earlier failure is remembered
 ]
 _INTERRUPT_SECONDS = 2
@@ -88,6 +88,7 @@ class _Call:
         self._operation_id = str(uuid.uuid4())
         self._rpc: Any = None
         self._interruption: Any = None
+        self._writes = False
 
     def execute(self, plan: Any) -> Iterator[Any]:
         """The settings go every time: the server may have forgotten the session."""
@@ -100,6 +101,7 @@ class _Call:
             client_observed_server_side_session_id=self._rpc.result().server_side_session_id,
             **self._sender,
         )
+        self._writes = plan.HasField("command")
         self._rpc = self._stub.ExecutePlan(request, metadata=self._headers)
         yield from self._rpc
 
@@ -108,7 +110,10 @@ class _Call:
         self._stub.ReleaseSession(request, _INTERRUPT_SECONDS, self._headers)
 
     def interrupt(self) -> None:
-        """Cancel the job, and then stop waiting for it. Never blocks."""
+        """Cancel the job, without blocking.
+
+        A write is still waited for: its cleaning up would take the next one's files with it.
+        """
         if self._rpc is None or self._rpc.done():
             return
         if self._interruption is None or self._interruption.done():
@@ -119,7 +124,7 @@ class _Call:
             )
             with suppress(ValueError):  # the channel has just been closed
                 sent = self._stub.Interrupt.future(request, _INTERRUPT_SECONDS, self._headers)
-                sent.add_done_callback(lambda _: self._rpc.cancel())
+                sent.add_done_callback(lambda _: self._writes or self._rpc.cancel())
                 self._interruption = sent
 
     def close(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,10 +19,12 @@ from analysis.bound.expressions import (
     ScalarSubquery,
     SortKey,
     Window,
+    reference,
 )
-from analysis.bound.queries import Grouping, Query, Select, TableScan, Unnest, Values
+from analysis.bound.queries import Derived, Grouping, Query, Select, TableScan, Unnest, Values
 from analysis.catalog.schema import Table, TableColumn
 from analysis.functions.registry import is_volatile
+from analysis.tree import walk
 from qe.engines.lowering import QueryWriter, name_list, name_of
 from qe.engines.spark.errors import refusal
 from qe.engines.spark.scalar import SparkScalarWriter
@@ -37,6 +40,7 @@ class SparkQueryWriter(QueryWriter):
     def __init__(self) -> None:
         super().__init__()
         self.scalars = SparkScalarWriter(self)
+        self._own_ids = itertools.count(2**33)  # beyond those that analysis hands out
         self._filters: set[int] = set()  # the conditions for which unknown is as good as false
 
     # Sources
@@ -81,6 +85,27 @@ class SparkQueryWriter(QueryWriter):
             return super().query(query, columns)
         named = (self.named(zip(columns or query.columns, row, strict=True)) for row in query.rows)
         return " UNION ALL ".join(f"SELECT {row}" for row in named)
+
+    def select(self, select: Select, columns: Sequence[Column]) -> str:
+        """Spark sorts by no window function or subquery, so those are computed beneath."""
+        keys = tuple(key.expr for key in select.order_by)
+        hidden = (node for key in keys if key not in select.items for node in walk(key))
+        if not any(isinstance(node, Query | Window) for node in hidden):
+            return super().select(select, columns)
+        items = select.items + keys
+        computed = tuple(Column(next(self._own_ids), "", item.type) for item in items)
+        inner = replace(select, columns=computed, items=items, order_by=(), limit=None, offset=0)
+        values, width = tuple(map(reference, computed)), len(select.items)
+        pairs = zip(select.order_by, values[width:], strict=True)
+        outer = Select(
+            select.columns,
+            values[:width],
+            Derived(inner, ""),
+            order_by=tuple(replace(key, expr=value) for key, value in pairs),
+            limit=select.limit,
+            offset=select.offset,
+        )
+        return super().select(outer, columns)
 
     def _where(self, condition: Expr | None) -> str:
         is_list = isinstance(condition, Call) and condition.name == "and"
@@ -137,14 +162,16 @@ class SparkQueryWriter(QueryWriter):
 
     def _frame_bound(self, bound: FrameBound) -> str:
         offset = bound.offset
-        if bound.unit or not isinstance(offset, Literal) or not isinstance(offset.value, int):
+        if not isinstance(offset, Literal) or not isinstance(offset.value, int):
             return super()._frame_bound(bound)
+        if bound.unit:  # Spark takes only bare literals here
+            return f"{self.interval(str(offset.value), bound.unit)} {bound.side}"
         if offset.value <= _MOST_ROWS:
             return f"{offset.value} {bound.side}"
         raise refusal(f"a frame of more than {_MOST_ROWS} rows")
 
     def interval(self, amount: str, unit: str) -> str:
-        return f"({amount} * INTERVAL 1 {unit})"
+        return f"INTERVAL {amount} {unit}"
 
 
 def lower_query(query: Query) -> str:

@@ -9,8 +9,20 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from analysis.bound.expressions import ZERO_DATE, Aggregate, Call, Cast, Expr, Literal, Parameter
+from analysis.bound.expressions import (
+    ZERO_DATE,
+    Aggregate,
+    Call,
+    Cast,
+    Expr,
+    Let,
+    Literal,
+    Parameter,
+)
+from analysis.bound.queries import Query
 from analysis.errors import Er, SqlError
+from analysis.functions.registry import is_volatile
+from analysis.tree import find
 from analysis.types import Kind, SqlType
 from qe.engines.scalar import ScalarWriter
 from qe.engines.spark.errors import refusal
@@ -68,7 +80,18 @@ class SparkScalarWriter(ScalarWriter):
                 return self._cast(expr)
             case Call(name="printed", arguments=(text,)):  # a number's type, but already text
                 return self.write(text)
+            case Let() if _must_repeat(expr.values):
+                values = [self.write(value) for value in expr.values]
+                outer, self._shared = self._shared, values
+                body, self._shared = self.write(expr.body), outer
+                return body
         return super().write(expr)
+
+    def _computed_once(
+        self, template: str, arguments: Sequence[Expr], written: Sequence[str]
+    ) -> list[int]:
+        computed = super()._computed_once(template, arguments, written)
+        return [] if computed and _must_repeat(arguments) else computed
 
     def _cast(self, cast: Cast) -> str:
         source, type = cast.operand.type, cast.type
@@ -100,6 +123,12 @@ class SparkScalarWriter(ScalarWriter):
         if type.is_string or type.kind in (Kind.BOOL, Kind.NULL, Kind.JSON):
             return sql
         return f"CAST({sql} AS {engine_type(type)})"
+
+
+def _must_repeat(values: Sequence[Expr]) -> bool:
+    """Spark takes no subquery in or beside a lambda. It runs equal ones only once."""
+    has_subquery = any(any(find(value, Query)) for value in values)
+    return has_subquery and not any(map(is_volatile, values))
 
 
 def _within(source: SqlType, type: SqlType) -> bool:

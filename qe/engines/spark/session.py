@@ -54,7 +54,8 @@ class SparkSession:
             for batch in batches:
                 pairs = zip(batch.columns, sql.types, strict=True)
                 arrays = [  # a number may have been printed already
-                    array if array.type == pa.string() else array.cast(type) for array, type in pairs
+                    array if array.type == pa.string() else array.cast(type)
+                    for array, type in pairs
                 ]
                 yield pa.RecordBatch.from_arrays(arrays, batch.schema.names)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from analysis.bound.expressions import Call
 from analysis.errors import Er, SqlError
 from analysis.functions.arguments import constant
@@ -65,7 +67,12 @@ def micros(moment: str) -> str:
 
 def known(call: Call, index: int) -> str:
     """An argument that must be a constant."""
-    value = constant(call.arguments[index])
+    argument = call.arguments[index]
+    if isinstance(argument, Call) and argument.name == "join_strings":
+        return "".join(
+            known(replace(argument, name=call.name), n) for n in range(len(argument.arguments))
+        )
+    value = constant(argument)
     if value is None:
         raise refusal(f"{call.name} with an argument that is not a constant")
     return str(value)

@@ -94,7 +94,7 @@ class TableWriter:
         overwrite = self._insert.overwrite
         if overwrite is None:
             try:
-                self._link.run(f"INSERT INTO {self._name} {rows}")
+                self._link.insert(self._name, rows)
             finally:
                 self._discard(staging)
             return

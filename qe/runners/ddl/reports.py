@@ -23,7 +23,7 @@ from qe.arrow import record_batch
 from qe.dispatch import runs
 from qe.environment import ConnectionEnvironment
 from qe.partitions import census
-from qe.query_execution import fetch, inputs_for, rows_of
+from qe.query_execution import fetch, inputs_for, row_count, rows_of
 from qe.results import Rows
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def _partition_rows(table: Table, context: ConnectContext) -> Iterator[Sequence[
     distribution = table.distribution or Distribution()
     spread = (", ".join(distribution.columns) or "RANDOM", distribution.buckets)
     if table.partitioning is None:  # as in Doris, the table is its own one partition
-        yield table.id, table.name, "NORMAL", "", "", *spread, context.session.row_count(table)
+        yield table.id, table.name, "NORMAL", "", "", *spread, row_count(table, context)
         return
     found = census(table, context)
     keys = ", ".join(table.partitioning.expressions).replace("`", "")
