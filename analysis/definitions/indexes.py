@@ -117,8 +117,8 @@ def _without_redundant(indexes: list[Index]) -> list[Index]:
     kept = list(indexes)
     for index in indexes:
         others = [other for other in kept if other is not index]
-        columns = [part.column for part in index.parts]
-        if index.implicit and any(starts_with(other, columns) for other in others):
+        # The parts must be alike in direction too.
+        if index.implicit and any(each.parts[: len(index.parts)] == index.parts for each in others):
             kept = others
     return kept
 
