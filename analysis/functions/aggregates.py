@@ -147,8 +147,9 @@ def average(use: Use, value: Expr) -> Expr:
         type = with_fixed_decimals(types.DOUBLE, [number.type], increment)
         return apply("/", type, total, as_double(rows))
     type = quotient_type(number.type, _COUNT, increment)
-    if use.call.distinct:  # which MySQL always rounds
-        type = replace(type, hidden=type.hidden or 1)
+    if use.call.distinct:  # for which MySQL works out the increment twice over
+        finer = quotient_type(number.type, _COUNT, 2 * increment)
+        type = replace(type, hidden=finer.carried_scale - type.scale)
     mean = apply("decimal_quotient", type, total, rows)
     return settled(mean) if use.over else mean
 
