@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from analysis import types
@@ -10,8 +10,18 @@ from analysis.analyzer import Analyzer
 from analysis.binder.projection import column_for, references, select_from, select_items
 from analysis.binder.relations import scan_cte
 from analysis.binder.set_operations import combine, row_number
-from analysis.bound.expressions import Column, ColumnRef, Expr, Literal, SortKey, Window, reference
-from analysis.bound.queries import Cte, Join, Query, Select, With, source_columns
+from analysis.bound.expressions import (
+    Call,
+    Cast,
+    Column,
+    ColumnRef,
+    Expr,
+    Literal,
+    SortKey,
+    Window,
+    reference,
+)
+from analysis.bound.queries import Cte, Derived, Join, Query, Select, With, source_columns
 from analysis.functions.coercion import coerce, compare
 from analysis.functions.registry import call
 from analysis.tree import Node, find, rewrite
@@ -30,6 +40,9 @@ class State:
 
 def row_by_row(analyzer: Analyzer, select: Select, states: Sequence[State]) -> Query:
     """The recursion's columns are a row's number and then its items. Row 0 holds the start."""
+    steps = [_step(state, select.items[state.position]) for state in states]
+    if all(steps):
+        return _counting(analyzer, select, zip(states, filter(None, steps), strict=True))
     items = list(select.items)
     start: list[Expr] = [Literal(item.type.with_nullable(True), None) for item in items]
     for state in states:
@@ -41,8 +54,8 @@ def row_by_row(analyzer: Analyzer, select: Select, states: Sequence[State]) -> Q
     visits_id = analyzer.next_id()
     last = scan_cte(analyzer, visits_id, anchor.columns, "last")
     row = scan_cte(analyzer, rows.id, rows.query.columns, "row")
-    moves = dict(zip(inputs, row.columns[1:], strict=True))
-    moves |= {state.column: last.columns[1 + state.position] for state in states}
+    moves = dict(zip(inputs, map(reference, row.columns[1:]), strict=True))
+    moves |= {state.column: reference(last.columns[1 + state.position]) for state in states}
     number = reference(row.columns[0])
     follows = compare("=", number, call(analyzer, "+", reference(last.columns[0]), _ONE))
     outputs = [number, *(_moved(item, moves) for item in items)]
@@ -57,6 +70,30 @@ def row_by_row(analyzer: Analyzer, select: Select, states: Sequence[State]) -> Q
     return With(columns, (rows, visits), replace(result, order_by=(SortKey(visit),)))
 
 
+def _step(state: State, item: Expr) -> Literal | None:
+    """What an integer counter gains with each row, if that is all that happens to it."""
+    match _uncast(item):
+        case Call(name="+", arguments=(last, Literal() as step)) if state.column.type.is_integer:
+            return step if _uncast(last) == reference(state.column) else None
+    return None
+
+
+def _uncast(expr: Expr) -> Expr:
+    return _uncast(expr.operand) if isinstance(expr, Cast) and expr.type.is_integer else expr
+
+
+def _counting(analyzer: Analyzer, select: Select, counters: Iterable[tuple[State, Expr]]) -> Query:
+    """Counters follow from the row's number, which is far quicker than a recursion."""
+    rows, inputs = _numbered_rows(analyzer, select)
+    number, *values = references(rows.query)
+    moves = dict(zip(inputs, values, strict=True))
+    for state, step in counters:
+        gained = call(analyzer, "*", call(analyzer, "-", number, _ONE), step)
+        moves[state.column] = coerce(call(analyzer, "+", state.initial, gained), state.column.type)
+    items = tuple(_moved(item, moves) for item in select.items)
+    return Select(select.columns, items, Derived(rows.query, ""), order_by=(SortKey(number),))
+
+
 def _numbered_rows(analyzer: Analyzer, select: Select) -> tuple[Cte, list[Column]]:
     """The SELECT's rows in order, each with its number and the columns that its items use."""
     local = set(source_columns(select.source)) if select.source else set()
@@ -69,10 +106,11 @@ def _numbered_rows(analyzer: Analyzer, select: Select) -> tuple[Cte, list[Column
     return Cte(analyzer.next_id(), "rows", numbered), inputs
 
 
-def _moved(expr: Expr, moves: Mapping[Column, Column]) -> Expr:
+def _moved(expr: Expr, moves: Mapping[Column, Expr]) -> Expr:
     def move(node: Node) -> Node | None:
         if isinstance(node, ColumnRef) and node.column in moves:
-            return replace(node, column=moves[node.column])
+            moved = moves[node.column]
+            return replace(moved, type=node.type) if isinstance(moved, ColumnRef) else moved
         return None
 
     return rewrite(expr, move)
