@@ -2,7 +2,11 @@
 
 import importlib.util
 import os
+import select
 import signal
+import socket
+import socketserver
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -262,6 +266,29 @@ def test_kill_query_and_time_outs_cancel_the_job(cluster, here, there):
         there.error(ENDLESS.replace("SELECT", "SELECT /*+ MAX_EXECUTION_TIME(1500) */"))[0] == 3024
     )
     assert there.value("SELECT COUNT(*) FROM numbers") == 2000
+
+
+class Relay(socketserver.BaseRequestHandler):
+    """Passes a connection on to the cluster."""
+
+    def handle(self):
+        with socket.create_connection(("127.0.0.1", self.server.cluster_port)) as cluster:
+            other = {self.request: cluster, cluster: self.request}
+            while data := (ready := select.select(other, [], [])[0][0]).recv(2**16):
+                other[ready].sendall(data)
+
+
+def test_a_cluster_that_returns_is_usable_at_once(cluster, here):
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay, bind_and_activate=False) as relay:
+        relay.cluster_port, relay.daemon_threads = cluster.port, True
+        relay.server_bind()
+        remote = f"sc://127.0.0.1:{relay.server_address[1]}"
+        here.run(f"CREATE CATALOG far PROPERTIES ('type' = 'spark', 'remote' = '{remote}')")
+        assert here.error("SHOW TABLES FROM far.d")[0] == 1429
+        relay.server_activate()
+        threading.Thread(target=relay.serve_forever, daemon=True).start()
+        assert ("sample",) in here.rows("SHOW TABLES FROM far.d")
+        relay.shutdown()
 
 
 def test_a_query_survives_the_death_of_its_executors(cluster, here, there):
