@@ -37,15 +37,15 @@ _FUNCTIONS = frozenset(
 def partitioned(analyzer: Analyzer, table: Table, clause: PartitionBy) -> Table:
     if table.storage is Storage.TEMPORARY:
         raise SqlError(Er.PARTITION_NO_TEMPORARY, "Cannot create temporary table with partitions")
-    is_external = table.storage is Storage.EXTERNAL  # which gets a partition for each value
-    in_doris = table.model is not Model.MYSQL or is_external
+    by_value = table.storage is Storage.EXTERNAL and clause.method == "LIST"
+    in_doris = table.model is not Model.MYSQL or by_value
     keys, unit = _truncation(table, clause) if in_doris else (clause.expressions, None)
     partitioning = Partitioning(
         clause.method,
         tuple(map(to_sql, keys)),
         by_columns=clause.by_columns or in_doris,
         linear=clause.linear,
-        automatic=clause.automatic or unit is not None or is_external,
+        automatic=clause.automatic or unit is not None or by_value,
         unit=unit,
     )
     _check_keys(analyzer, table, partitioning, keys)

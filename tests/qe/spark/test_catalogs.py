@@ -86,7 +86,7 @@ def test_a_faulty_definition_is_refused(db, rest, number):
 
 
 def test_users_see_only_catalogs_in_which_they_have_a_privilege(db, lake):
-    with new_user(db) as stranger, new_user(db, f"SELECT ON {lake}.d.*") as reader:
+    with new_user(db) as stranger, new_user(db, f"SELECT ON {lake}.*.*") as reader:
         assert lake not in catalogs(stranger)
         assert stranger.error(f"SWITCH {lake}")[0] == 1227
         assert stranger.error(f"SELECT * FROM {lake}.d.t")[0] == 1142

@@ -138,7 +138,7 @@ def test_it_answers_as_the_embedded_engine_does(here, there, sql):
         ("SELECT (SELECT id FROM sample)", 1242, "more than 1 row"),
         ("SELECT * FROM absent", 1146, "d.absent"),
         ("SELECT SOUNDEX(s) FROM sample", 1235, "soundex on Spark"),
-        ("SELECT CAST(s AS DATE) FROM sample", 1235, "reading a date"),
+        ("SELECT DATE(CONCAT('24.1.', id)) FROM sample", 1235, "reading a date"),
         ("SELECT * FROM sample JOIN internal.d.numbers", 1235, "two catalogs"),
         ("DELETE FROM internal.d.numbers WHERE n IN (SELECT id FROM sample)", 1235, "two catalogs"),
         ("UPDATE sample SET i = 1", 1235, "UPDATE"),
