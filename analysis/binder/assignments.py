@@ -16,6 +16,7 @@ from analysis import types
 from analysis.analyzer import Analyzer
 from analysis.binder.clauses.block import has_window
 from analysis.binder.clauses.items import label_of
+from analysis.binder.customary_order import in_union_order
 from analysis.binder.expressions import bind_expression
 from analysis.binder.projection import project, references
 from analysis.binder.row_by_row import State, row_by_row
@@ -88,7 +89,7 @@ def bind_written(analyzer: Analyzer, node: nodes.Query) -> tuple[Query, Assignin
         or not _assigned(node)
         or any(_assigning_tables(node.source))
     ):
-        return outer.query(node), None
+        return in_union_order(analyzer, outer.query(node)), None
     assigning = bind_row_assignments(node, outer)
     return assigning.rows(analyzer), assigning.finals(analyzer)
 
