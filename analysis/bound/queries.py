@@ -93,6 +93,11 @@ class Grouping(Node):
 
 
 @dataclass(frozen=True, slots=True)
+class ImpliedKey(SortKey):
+    """A sort key that follows from a window, and that the statement did not ask for."""
+
+
+@dataclass(frozen=True, slots=True)
 class Select(Query):
     items: tuple[Expr, ...]  # one for each column
     source: Source | None = None

@@ -20,6 +20,7 @@ from analysis.bound.queries import (
     Cte,
     CteScan,
     Derived,
+    ImpliedKey,
     Query,
     Select,
     SetOperation,
@@ -133,7 +134,7 @@ class Tracer:
         match query:
             case Select():
                 yield from (query.source, query.where, query.having, query.qualify)
-                yield from query.order_by
+                yield from (key for key in query.order_by if not isinstance(key, ImpliedKey))
                 yield from query.grouping.keys if query.grouping else ()
             case SetOperation():
                 yield from map(self._rows_of, query.inputs)

@@ -11,7 +11,7 @@ from analysis.binder.clauses.window_errors import UNNAMED, window_error
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Aggregate, Expr, Literal, SortKey, Window
-from analysis.bound.queries import Query, Select, With
+from analysis.bound.queries import ImpliedKey, Query, Select, With
 from analysis.errors import Er
 from analysis.functions.coercion import group_key
 from analysis.syntax import nodes
@@ -64,7 +64,8 @@ def in_window_order(query: Query) -> Query:
             own = [*map(SortKey, part.over.partition_by), *part.over.order_by]
             numbers_ties = [SortKey(part)] if own and part.name == "row_number" else []
             keys = [*own, *numbers_ties, *keys]
-    order_by = dict.fromkeys(key for key in keys if not isinstance(key.expr, Literal))
+    varying = (key for key in keys if not isinstance(key.expr, Literal))
+    order_by = dict.fromkeys(ImpliedKey(k.expr, k.descending, k.nulls_first) for k in varying)
     return replace(query, order_by=tuple(order_by)) if order_by else query
 
 
