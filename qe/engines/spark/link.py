@@ -88,7 +88,7 @@ class _Call:
         self._operation_id = str(uuid.uuid4())
         self._rpc: Any = None
         self._interruption: Any = None
-        self._writes = False
+        self._executes = self._writes = False
 
     def execute(self, plan: Any) -> Iterator[Any]:
         """The settings go every time: the server may have forgotten the session."""
@@ -101,7 +101,7 @@ class _Call:
             client_observed_server_side_session_id=self._rpc.result().server_side_session_id,
             **self._sender,
         )
-        self._writes = plan.HasField("command")
+        self._executes, self._writes = True, plan.HasField("command")
         self._rpc = self._stub.ExecutePlan(request, metadata=self._headers)
         yield from self._rpc
 
@@ -110,13 +110,12 @@ class _Call:
         self._stub.ReleaseSession(request, _INTERRUPT_SECONDS, self._headers)
 
     def interrupt(self) -> None:
-        """Cancel the job, without blocking.
-
-        A write is still waited for: its cleaning up would take the next one's files with it.
-        """
+        """Cancel the job, without blocking. It is called again until the statement has ended."""
         if self._rpc is None or self._rpc.done():
             return
-        if self._interruption is None or self._interruption.done():
+        if not self._executes:
+            self._rpc.cancel()
+        elif self._interruption is None or self._interruption.done():
             request = proto.InterruptRequest(
                 interrupt_type=proto.InterruptRequest.INTERRUPT_TYPE_OPERATION_ID,
                 operation_id=self._operation_id,
@@ -124,8 +123,15 @@ class _Call:
             )
             with suppress(ValueError):  # the channel has just been closed
                 sent = self._stub.Interrupt.future(request, _INTERRUPT_SECONDS, self._headers)
-                sent.add_done_callback(lambda _: self._writes or self._rpc.cancel())
+                sent.add_done_callback(self._stop_waiting)
                 self._interruption = sent
+
+    def _stop_waiting(self, interruption: Any) -> None:
+        """Not if the interruption overtook the job, which would then run on unseen. Nor for a
+        write, whose cleaning up would take the next one's files with it."""
+        settled = interruption.exception() or interruption.result().interrupted_ids
+        if settled and not self._writes:
+            self._rpc.cancel()
 
     def close(self) -> None:
         self.interrupt()  # if its rows were not read to the end

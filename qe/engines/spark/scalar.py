@@ -63,7 +63,8 @@ class SparkScalarWriter(ScalarWriter):
         raise refusal("a parameter without a value")
 
     def function(self, parameters: Sequence[str], body: str) -> str:
-        return f"({', '.join(parameters)}) -> {body}"
+        names = ", ".join(parameters)
+        return f"({names}) -> {body}" if len(parameters) > 1 else f"{names} -> {body}"
 
     def let(self, values: Mapping[str, str], body: str) -> str:
         if len(values) == 1:

@@ -87,7 +87,7 @@ def foreign_type(name: str) -> tuple[SqlType, str]:
         return types.array(element[0]), "{}"
     if name.startswith(NESTED):
         return types.LONGTEXT, "to_json({})"
-    return types.LONGTEXT, "CAST({} AS STRING COLLATE UTF8_BINARY)"
+    return types.LONGTEXT, "collate(CAST({} AS STRING), 'UTF8_BINARY')"
 
 
 def result_type(type: SqlType) -> pa.DataType:

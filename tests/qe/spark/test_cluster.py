@@ -28,11 +28,12 @@ CREATE TABLE sample (
 ROWS = r"""
 INSERT INTO sample VALUES
 (1, 7, 18446744073709551615, 2.5, 2.5, '12.5abc', 'Été', '2024-01-31', '2023-12-31 23:59:59.999999',
- '2024-03-01 12:00:00', '-838:59:59', 'a', x'00ff', '{"a": [1]}', 2024, 513),
+ '2024-03-01 12:00:00', '-838:59:59', 'a', x'00ff',
+ '{"a": [1e20, "],\\"", {"b": 2}], "": {"b": 1}, "b": "é\\n"}', 2024, 513),
 (2, -3, 0, -1234567.8915, -0.125, 'a\\b''${x}%', 'ete', '1000-03-01', '1969-12-31 00:00:00.5',
  '1970-01-01 00:00:01', '01:02:03.456', 'z', '', 'null', 1901, 0),
 (3, 0, 9223372036854775808, 0, 1e10, '', 'zèbre', '2021-01-03', '9999-12-31 01:02:03',
- '2038-01-01', '00:00:00', 'a', 'x', '1', 2155, 1),
+ '2038-01-01', '00:00:00', 'a', 'x', '[[], 1]', 2155, 1),
 (4, 7, 5, 0.0005, 0, 'straße,😀 ', 'A', '2020-02-29', '2020-02-29 12:30:00', NULL, '100:00:00',
  NULL, NULL, NULL, NULL, NULL),
 (5, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL)"""
@@ -42,7 +43,8 @@ EXPRESSIONS = {
         FLOOR(f), ABS(i), u & i, u | 1, u ^ 3, ~i, u << 3, u >> id, BIT_COUNT(u), SQRT(f),
         GREATEST(i, p), CAST(p AS SIGNED), CAST(i AS UNSIGNED), CAST(u AS SIGNED),
         CAST(p AS DECIMAL(4,1)), s + 1, CAST(s AS SIGNED), CAST(s AS DECIMAL(5,0)), CONCAT(f, p),
-        FORMAT(p, 2), IF(i > 0, p, i), e + 0, bits + 1""",
+        FORMAT(p, 2), IF(i > 0, p, i), e + 0, bits + 1, BIN(i), CONV(bits + 0, 10, 36),
+        CASE WHEN id < 3 THEN i ELSE p END""",
     "text": r"""LENGTH(s), CHAR_LENGTH(s), UPPER(s), REVERSE(s), LEFT(s, i), RIGHT(s, i),
         SUBSTRING(s, i), SUBSTRING(s, -2, i), SUBSTRING_INDEX(s, 'a', -1), LPAD(s, id, 'xy'),
         RPAD(s, 12, ''), LOCATE('a', s), LOCATE('', s, id), TRIM(BOTH '12' FROM s), REPEAT(s, i),
@@ -50,6 +52,8 @@ EXPRESSIONS = {
         TO_BASE64(REPEAT(s, 9)), ASCII(s), s LIKE '%\\\\%', s LIKE '%\\%', s LIKE s, s LIKE '%,_ ',
         s REGEXP '^[[:alpha:]]+,', REGEXP_SUBSTR(s, '\\d+', 1, 2), REGEXP_INSTR(s, ' '),
         REGEXP_REPLACE(s, '(a)', '$1$1'), ci = 'ETE', ci LIKE 'e%', ci < 'b', s = 'a\\b''${x}%'""",
+    "json": """j->'$.a', j->'$.b', j->>'$.b', j->'$.a[0]', j->>'$.a[1]', j->'$.a[2].b', j->'$.a[3]',
+        j->'$[0]', j->'$[0][0]', j->'$[1]', j->'$.a[0]' + 0""",
     "dates": """d + INTERVAL i MONTH, dt + INTERVAL 1 DAY, dt - INTERVAL 1 YEAR,
         d + INTERVAL 1 HOUR, TIME_FORMAT(tm, '%H %k %h:%i:%s.%f %p %T'),
         DATEDIFF(dt, d), TIMESTAMPDIFF(MONTH, dt, d), WEEK(d), YEARWEEK(d, 3), LAST_DAY(dt),
@@ -66,6 +70,8 @@ QUERIES = [
        SUM(i) OVER (ORDER BY d RANGE INTERVAL 1 YEAR PRECEDING) FROM sample ORDER BY id""",
     """SELECT id, id IN (SELECT i FROM sample), id > ALL (SELECT i FROM sample WHERE i < 5),
        (SELECT COUNT(*) FROM sample b WHERE b.i = a.id + 6) FROM sample a ORDER BY id""",
+    """SELECT i, 100 * SUM(p) / (SELECT SUM(p) FROM sample) FROM sample GROUP BY i
+       ORDER BY ROW_NUMBER() OVER (ORDER BY i DESC) LIMIT 3""",
     """WITH RECURSIVE r (n) AS
        (SELECT MIN(id) FROM sample UNION ALL SELECT n + 1 FROM r WHERE n < 3)
        SELECT n, s FROM r LEFT JOIN sample ON i = n + 6 ORDER BY n, s LIMIT 1, 2""",
@@ -249,9 +255,8 @@ def test_grants_rules_audit_and_lineage_name_the_catalog(here):
         here.run("CREATE SQL_BLOCK_RULE big PROPERTIES ('cardinality' = '100', 'global' = 'true')")
         assert "sql block rule: big" in reader.error("SELECT * FROM lake.d.numbers")[1]
         here.run("DROP SQL_BLOCK_RULE big")
-    assert {"lake.d.numbers.n", "d.numbers.n"} <= set(
-        here.rows("SHOW LINEAGE FOR lake.d.numbers")[0]
-    )
+    [link] = here.rows("SHOW LINEAGE FOR lake.d.numbers.n")
+    assert {"lake.d.numbers.n", "d.numbers.n"} <= set(link)
 
 
 def test_kill_query_and_time_outs_cancel_the_job(cluster, here, there):

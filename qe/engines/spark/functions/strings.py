@@ -11,6 +11,7 @@ from qe.engines.spark.errors import refusal
 from qe.engines.spark.templates import FAR, IS_ASCII, known, let, matches, only_if, small, text
 
 _LONGEST = 2**26  # as in MySQL, a result that no packet could hold is NULL
+_NUMERALS = {2: "[01]{1,64}", 10: r"-?\d{1,18}|\d{19}", 16: "[0-9a-fA-F]{1,16}"}
 # Java gives these letters capitals or small forms that MySQL does not: ß is SS, for one.
 _CASE_ALIKE = (
     r"[\x00-\xde\xe0-\u012f\u0132-\u0148\u014a-\u017e\u0400-\u045f\u2000-\u206f\u3000-\u9fff]"
@@ -89,6 +90,14 @@ def _digits(base: int) -> Lowering:
     return lowering
 
 
+def _conv(call: Call) -> str:
+    source, target = int(known(call, 1)), int(known(call, 2))
+    if source not in _NUMERALS or not 2 <= target <= 36:
+        raise refusal("conv between these bases")
+    converted = f"conv({{0}}, {source}, {target})"
+    return only_if(matches("{0}", _NUMERALS[source]), converted, "conv of other than plain digits")
+
+
 def _sha2(call: Call) -> str:
     if known(call, 1) not in ("0", "224", "256", "384", "512"):
         raise refusal("sha2 of that length")
@@ -133,6 +142,7 @@ PRIMITIVES: dict[str, Lowering] = {
     "has_form": lambda call: matches("{0}", known(call, 1)),
     "starts_with": "startswith({0}, {1})",
     "ends_with": "endswith({0}, {1})",
+    "conv": _conv,
     "hex": _digits(16),
     "bin": _digits(2),
     "unhex": f"CASE WHEN {matches('{0}', '[0-9a-fA-F]*')} THEN unhex({{0}}) END",
