@@ -63,6 +63,7 @@ class StmtExecutor:
         self._activity = Activity(origin, f"{_RUN_ID}-{next(_statement_numbers):016x}", time.time())
         self._began = self._phase_began = time.perf_counter()
         self._statement_type = "UNKNOWN"
+        self._executed_text = ""
         self._access = _NO_ACCESS
         self._rows_sent = 0
 
@@ -90,8 +91,10 @@ class StmtExecutor:
     def _process(self, sink: Sink) -> Done | Sent:
         context = self._context
         block_rules.check_text(context, self._origin.text)
+        # Text that was prepared under another sql_mode may mean something else under this one.
+        cacheable = self._parsed is None or self._parsed.sql_mode == context.variables.sql_mode
         cached = Lookup(context, self._origin.text, self._parameters)
-        if cached.plan is not None:
+        if cacheable and cached.plan is not None:
             with suppress(StaleCatalog):
                 return self._run(cached.plan, sink, cached.values)
 
@@ -104,7 +107,7 @@ class StmtExecutor:
                 plan = self._analyze(parsed.statement, environment)
                 with suppress(StaleCatalog):
                     outcome = self._run(plan, sink)
-                    if plan.reusable and environment.repeatable and not parsed.hints:
+                    if cacheable and plan.reusable and environment.repeatable and not parsed.hints:
                         cached.remember(plan)
                     return outcome
                 context.warnings.clear()
@@ -131,6 +134,7 @@ class StmtExecutor:
         bound = self._bind(statement, self._parameters, environment)
         if isinstance(bound, BoundExecute):
             prepared = statement_to_execute(bound, context)
+            self._executed_text = prepared.text
             block_rules.check_text(context, prepared.text)
             statement = prepared.statement
             bound = self._bind(statement, bound.arguments, environment)
@@ -242,6 +246,7 @@ class StmtExecutor:
             query_time=seconds * 1000,
             return_rows=self._rows_sent,
             stmt=self._origin.text,
+            executed_stmt=self._executed_text,
             access=self._access,
             phases=self._activity.phases,
             sql_mode=context.variables.sql_mode,

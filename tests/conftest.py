@@ -4,8 +4,8 @@ import os
 import uuid
 
 import pytest
-from fe.testing import temporary_server
 
+from fe.testing import temporary_server
 from tests.reference_mysql import reference_mysql
 from tests.support import Client, program
 

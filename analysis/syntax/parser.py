@@ -49,6 +49,7 @@ class Parsed:
     statement: Statement | None  # None if there are only comments
     parameter_count: int = 0
     hints: Mapping[str, nodes.Expr] = field(default_factory=dict)  # variables, in lower case
+    sql_mode: frozenset[str] = frozenset()  # under which the text was read
 
 
 class Parser(Cursor):
@@ -159,7 +160,7 @@ def parse_statement(
             raise SqlError(Er.EMPTY_QUERY, "Query was empty")
         return Parsed(None)
     statement = parser.whole(parser.statement)
-    return Parsed(statement, parser.parameter_count, read_hints(parser.lexer.hints))
+    return Parsed(statement, parser.parameter_count, read_hints(parser.lexer.hints), sql_mode)
 
 
 def parse_expression(text: str) -> nodes.Expr:

@@ -26,6 +26,7 @@ class AuditEvent:
     return_rows: int = 0
     affected_rows: int = 0
     stmt: str = ""  # as it arrived, secrets and all
+    executed_stmt: str = ""  # the prepared text that an EXECUTE ran
     sql_mode: frozenset[str] = frozenset()  # says where its strings end
     access: Access = _NO_ACCESS
     phases: dict[str, float] = field(default_factory=dict)  # ms by name

@@ -129,6 +129,7 @@ class AuditLog:
             "sql_digest": sql_digest,
             "stmt": text[:limit],
             "stmt_truncated": len(text) > limit,
+            "executed_stmt": logged_text(event.executed_stmt, event.sql_mode).text[:limit],
             "tables_read": access.tables_read,
             "columns_read": access.columns_read,
             "tables_written": access.tables_written,

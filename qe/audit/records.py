@@ -31,6 +31,7 @@ FIELDS = {
     "sql_digest": "VARCHAR",
     "stmt": "VARCHAR",
     "stmt_truncated": "BOOLEAN",
+    "executed_stmt": "VARCHAR",
     "tables_read": _NAMES,
     "columns_read": _NAMES,
     "tables_written": _NAMES,

@@ -29,7 +29,7 @@ _CONDITIONS = {
     "until": "time < {0}::TIMESTAMP",
     "state": "state = {0}",
     "slow": "slow",
-    "text": "contains(lower(stmt), lower({0}))",
+    "text": "contains(lower(concat(stmt, executed_stmt)), lower({0}))",
     "digest": "starts_with(sql_digest, {0})",
     "query_id": "query_id = {0}",
     "without_logins": "(stmt_type <> 'LOGIN' OR state = 'ERR')",

@@ -34,7 +34,7 @@ _COLUMN_TYPES = {
     ),
 }
 _COLUMNS = {name: _COLUMN_TYPES[type][0] for name, type in FIELDS.items()}
-_COLUMNS |= {"error_message": types.TEXT, "stmt": types.LONGTEXT}
+_COLUMNS |= {"error_message": types.TEXT, "stmt": types.LONGTEXT, "executed_stmt": types.LONGTEXT}
 
 
 @system_table("__internal_schema", "audit_log", _COLUMNS)

@@ -104,3 +104,15 @@ def test_prepared_statement_with_changing_types(table):
         for key, rows in [(1, 1), (2, 1), (9, 0), (None, 0), ("2", 1), (2.5, 0), (3, 1)]:
             cursor.execute("SELECT name FROM t WHERE id = ?", [key])
             assert len(cursor.fetchall()) == rows
+
+
+def test_text_prepared_under_another_sql_mode_is_kept_apart(db):
+    sql = "SELECT '1' || '2' AS v"
+    connection = mysql.connector.connect(port=db.server.port, user="root", use_pure=True)
+    with connection, connection.cursor(prepared=True) as prepared, connection.cursor() as plain:
+        for mode in ("PIPES_AS_CONCAT", ""):
+            plain.execute(f"SET sql_mode = '{mode}'")
+            prepared.execute(sql)
+            assert prepared.fetchall() == [("12",)]
+        plain.execute(sql)
+        assert plain.fetchall() == [(1,)]

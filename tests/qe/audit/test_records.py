@@ -162,3 +162,11 @@ def test_own_records_do_not_name_what_the_user_may_not_see(db):
         assert client.rows(names, through_view["query_id"]) == [(f'["{db.database}.v"]', "[]")]
         assert client.rows(names, denied["query_id"]) == [("[]", "[]")]
     assert through_view["columns_read"] == denied["columns_read"] == [f"{db.database}.secret.a"]
+
+
+def test_execute_records_the_text_that_it_ran(db):
+    db.run("SET @text = CONCAT('SEL', 'ECT 6 * 7')", "PREPARE q FROM @text", "EXECUTE q")
+    assert db.rows(
+        "SELECT stmt, executed_stmt FROM __internal_schema.audit_log"
+        " WHERE db = DATABASE() AND executed_stmt <> ''"
+    ) == [("EXECUTE q", "SELECT 6 * 7")]
