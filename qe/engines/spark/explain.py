@@ -80,12 +80,11 @@ class _Translator:
                 described = nodes.get(heading[1], PlanNode(""))
             elif field := _FIELD.fullmatch(line):
                 self._describe(described, field[1], field[2])
-            elif branch := _TREE_LINE.fullmatch(line):
+            elif (branch := _TREE_LINE.fullmatch(line)) and branch[3] not in nodes:
                 while path[-1][0] >= len(branch[1]):
                     path.pop()
-                node = nodes.setdefault(branch[3], self._node(branch[2]))
-                if all(node is not child for child in path[-1][1].children):
-                    path[-1][1].children.append(node)
+                node = nodes[branch[3]] = self._node(branch[2])
+                path[-1][1].children.append(node)
                 path.append((len(branch[1]), node))
         return _unwrapped(top.children[-1])
 
@@ -122,5 +121,7 @@ class _Translator:
 
 
 def _unwrapped(node: PlanNode) -> PlanNode:
-    node.children = [_unwrapped(child) for child in node.children]
+    """A subquery is spelled out only under the first operator that uses it."""
+    shown = (child for child in node.children if child.children or child.operator != "Subquery")
+    node.children = [_unwrapped(child) for child in shown]
     return node.children[0] if _WRAPPER.match(node.operator) and len(node.children) == 1 else node

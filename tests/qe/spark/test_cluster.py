@@ -256,7 +256,7 @@ def test_grants_rules_audit_and_lineage_name_the_catalog(here):
         assert "sql block rule: big" in reader.error("SELECT * FROM lake.d.numbers")[1]
         here.run("DROP SQL_BLOCK_RULE big")
     [link] = here.rows("SHOW LINEAGE FOR lake.d.numbers.n")
-    assert {"lake.d.numbers.n", "d.numbers.n"} <= set(link)
+    assert link[:3] == ("lake.d.numbers", "n", "d.numbers.n")
 
 
 def test_kill_query_and_time_outs_cancel_the_job(cluster, here, there):
