@@ -61,7 +61,7 @@ def sniff(sample: str, hints: Hints, known_columns: Collection[str]) -> Shape:
 def _rows(sample: str, separator: str, skipped: int) -> list[_Row]:
     """Those that are not blank."""
     lines = itertools.islice(io.StringIO(sample.replace(separator, "\x1f"), None), skipped, None)
-    csv.field_size_limit(len(sample) + 1)
+    csv.field_size_limit(max(csv.field_size_limit(), len(sample) + 1))
     reader = csv.reader(lines, delimiter="\x1f")
     rows, before = [], skipped
     for cells in itertools.islice(reader, _SAMPLE_ROWS):

@@ -48,9 +48,7 @@ def outcome(client, sql):
         return cursor.description, cursor.fetchall()
 
 
-@settings(
-    derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
-)
+@settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck))
 @given(
     shape=SHAPES,
     column=st.sampled_from(COLUMNS),

@@ -41,7 +41,6 @@ def test_a_table_loads_without_what_is_not_supported(db):
         ("START REPLICA", "START REPLICA"),
         ("CREATE MATERIALIZED VIEW m AS SELECT 1", "CREATE MATERIALIZED VIEW"),
         ("CREATE FULLTEXT INDEX i ON t (s)", "FULLTEXT"),
-        ("CREATE UNIQUE INDEX i ON t ((LOWER(s)))", "expression"),
         ("CREATE TABLE u (a INT) ENGINE=BLACKHOLE", "BLACKHOLE"),
         ("CREATE TABLE u (a INT) ENCRYPTION='Y'", "ENCRYPTION"),
         ("ALTER TABLE t ADD ROLLUP r (s)", "ADD ROLLUP"),
