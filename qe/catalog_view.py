@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
@@ -54,7 +55,11 @@ class CatalogView:
         if catalog == INTERNAL:
             return [*system_databases().values(), *self.snapshot.all(Database)]
         system = self._within(catalog, system_databases()[_INFORMATION_SCHEMA])
-        return [system, *self._external(catalog).databases().values()]
+        return itertools.chain([system], self._external_databases(catalog))
+
+    def _external_databases(self, catalog: str) -> Iterator[Database]:
+        """Lazily, so that checking a catalog's name does not need its cluster."""
+        yield from self._external(catalog).databases().values()
 
     def relations(self, catalog: str, database: str) -> Iterable[Table | View]:
         """External tables come without their columns."""

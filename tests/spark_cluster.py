@@ -27,6 +27,10 @@ _SETTINGS = {
     "spark.master.rest.enabled": "false",
     "spark.sql.shuffle.partitions": "2",
     "spark.driver.maxResultSize": "0",
+    # A task deep in a cross join does not notice that it was cancelled.
+    "spark.task.reaper.enabled": "true",
+    "spark.task.reaper.killTimeout": "5s",
+    "spark.task.reaper.pollingInterval": "1s",
     "spark.driver.extraJavaOptions": _JAVA_OPTIONS,
     "spark.executor.extraJavaOptions": _JAVA_OPTIONS,
 }

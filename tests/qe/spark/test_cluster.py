@@ -298,11 +298,11 @@ def test_a_cluster_that_returns_is_usable_at_once(cluster, here):
 
 def test_a_query_survives_the_death_of_its_executors(cluster, here, there):
     sql, start = SLOW.format("", ""), cluster.log.stat().st_size
-    executors = cluster.executors()
-    assert len(executors) == 2
     with ThreadPoolExecutor() as pool:
         outcome = pool.submit(there.value, sql)
         wait_for_job(cluster, start)
+        executors = cluster.executors()
+        assert len(executors) == 2
         for executor in executors:  # since either may have the task
             os.kill(executor, signal.SIGKILL)
         assert outcome.result() == here.value(sql)
