@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from analysis.bound.expressions import Call
+from analysis.errors import Er
 from analysis.functions.arguments import constant, constant_integer
 from analysis.functions.dates.operands import DAY, HOUR, MINUTE
 from analysis.values.temporal import MAX_TIME, SECOND
@@ -126,7 +127,7 @@ PRIMITIVES: dict[str, Lowering] = {
     f"THEN -CAST({_into_month('{1}')} < {_into_month('{0}')} AS BIGINT) "
     f"ELSE CAST({_into_month('{1}')} > {_into_month('{0}')} AS BIGINT) END)",
     "period_as_months": "CASE WHEN {0} <= 0 OR {0} % 100 NOT BETWEEN 1 AND 12 "
-    "THEN error('portico:1210:Incorrect arguments to ' || {1}) "
+    f"THEN error('portico:{Er.WRONG_ARGUMENTS.number}:Incorrect arguments to ' || {{1}}) "
     f"ELSE {_PERIOD_YEAR} * 12 + {{0}} % 100 - 1 END",
     "months_as_period": "({0} // 12 * 100 + {0} % 12 + 1)",
     "without_zero_fraction": "replace({0}, '.000000', '')",

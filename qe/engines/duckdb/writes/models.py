@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from analysis.catalog.schema import Model, TableColumn
 from analysis.definitions.doris import sequence_column
+from analysis.errors import Er
 from qe.engines.duckdb.lowering import lower_expression
 from qe.engines.duckdb.types import engine_type, quote
 from qe.engines.duckdb.writes.arrays import name_of
@@ -53,7 +54,9 @@ def _in_sequence(rows: pa.Table, name: str) -> pa.Table:
 
 
 def _merged(column: TableColumn, value: str) -> str:
-    tag = quote(f"portico:1264:Out of range value for column '{column.name}'")
+    tag = quote(
+        f"portico:{Er.WARN_DATA_OUT_OF_RANGE.number}:Out of range value for column '{column.name}'"
+    )
     template = _MERGES[column.merge or "REPLACE"]
     merged = template.format(value, type=engine_type(column.type), overflow=f"error({tag})")
     return f"{merged} AS {name_of(column)}"
