@@ -4,12 +4,16 @@ BIN := $(VENV)/bin
 export SPARK_VENV ?= .venv-spark
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint spark bench
+.PHONY: run test lint spark bench bytecode
 
-run: $(VENV)/.server
+# Start-up is twice as slow where Python is told not to keep bytecode, so it is made here.
+bytecode: | $(BIN)/pip
+	@$(BIN)/python -m compileall -q analysis fe protocol qe
+
+run: $(VENV)/.server bytecode
 	$(BIN)/portico serve $(ARGS)
 
-test: $(VENV)/.tests
+test: $(VENV)/.tests bytecode
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.lint
@@ -21,7 +25,7 @@ lint: $(VENV)/.lint
 spark: $(SPARK_VENV)/.spark
 	@$(PYTHON) -m tests.spark_cluster $(ARGS)
 
-bench: $(VENV)/.bench
+bench: $(VENV)/.bench bytecode
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 
 $(BIN)/pip:
