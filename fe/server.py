@@ -27,6 +27,8 @@ from qe.server import ServerState
 from qe.settings import MB, Settings
 from qe.version import SERVER_VERSION, VERSION
 
+_HEAD_START_SECONDS = 0.3
+
 
 def serve(settings: Settings, *, demo: bool = False) -> None:
     os.umask(0o077)  # data, logs and keys are the owner's alone
@@ -63,13 +65,22 @@ async def _run(
     await listener.start(query_socket)
     _announce(server.settings)
 
-    # aiohttp is slow to import. Meanwhile SQL is served, and HTTP clients wait in the backlog.
+    # aiohttp is slow to import. SQL goes first, and an HTTP client waits in the backlog.
+    await _until_wanted(http_socket)
     await asyncio.to_thread(importlib.import_module, "fe.http.app")
     from fe.http.app import start_http
 
     http = await start_http(server, http_socket)
     await stopping.wait()
     await asyncio.gather(listener.stop(server.settings.shutdown_timeout), http.cleanup())
+
+
+async def _until_wanted(http_socket: socket.socket) -> None:
+    loop, knocked = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(http_socket.fileno(), knocked.set)
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(knocked.wait(), _HEAD_START_SECONDS)
+    loop.remove_reader(http_socket.fileno())
 
 
 def _announce(settings: Settings) -> None:

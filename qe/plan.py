@@ -76,8 +76,10 @@ class Plan:
         return self.query is not None and self.query.stored_only
 
     def compile(self, context: ConnectContext) -> None:
+        if self.query is not None:
+            return
         check_promises(self.bound)
-        if isinstance(self.bound, BoundQuery) and self.bound.plain and self.query is None:
+        if isinstance(self.bound, BoundQuery) and self.bound.plain:
             self.query = CompiledQuery(self.bound.query, context)
 
 

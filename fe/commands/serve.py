@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from fe.configuration import load_settings
+from fe.quick_start import import_libraries_alone
 
 
 def command(
@@ -25,6 +26,7 @@ def command(
     settings = load_settings(conf, os.environ, flags)
 
     gc.disable()  # until the server is up: start-up makes many objects and hardly any garbage
+    import_libraries_alone()
     from fe.server import serve  # the engine is slow to import, and --help does not need it
 
     serve(settings, demo=demo)
