@@ -22,12 +22,12 @@ from functools import cached_property
 from pathlib import Path
 
 import duckdb
-import mysql.connector
 
 from benchmarks import tpch
 from benchmarks.load import TABLE, insert_of
 from benchmarks.measuring import MB, connect, fresh_database, in_turns, run, seconds
 from fe.testing import temporary_server
+from tests.checks import wire_check
 from tests.reference_mysql import reference_mysql
 
 ROUNDS = 5
@@ -138,11 +138,14 @@ def export(bench):
         return subprocess.run(command, stdout=output, check=True).stdout
 
     def binary(port):
-        connection = mysql.connector.connect(port=port, user="root", ssl_disabled=True)
-        with connection, connection.cursor(prepared=True) as cursor:
-            cursor.execute(sql.replace("lineitem", "small.lineitem"))
-            while cursor.fetchmany(10_000):
-                pass
+        """Only counts the packets: a driver in Python would take far longer than the server."""
+        with wire_check.Server(port, 60) as server:
+            client = server.connect(wire_check.Cap.MODERN, "small")
+            client.send_execute(client.prepare(sql))
+            stream, packets = client.sock.makefile("rb", MB), 0
+            while stream.read(int.from_bytes(stream.read(4)[:3], "little"))[0] != 0xFE:
+                packets += 1
+            assert packets > 600_000
 
     outputs = (client(port, "DISABLED", subprocess.PIPE).splitlines() for port in ports)
     require_agreement(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeGuard
@@ -39,11 +39,7 @@ class CompiledQuery:
         self._tables = [scan.table for scan in find(query, TableScan)]
         self.stored_only = all(table.storage is Storage.BASE for table in self._tables)
 
-    def batches(
-        self, context: ConnectContext, values: Sequence[object]
-    ) -> Iterable[pa.RecordBatch]:
-        if self.constant:
-            return self.constant
+    def batches(self, context: ConnectContext, values: Sequence[object]) -> Batches:
         if self.stored_only:
             return self._still_current(context.session.fetch(self._sql, {}, values), context)
         return engine_for(self._query, context).fetch(self._sql, inputs_for(self._query, context))

@@ -42,6 +42,7 @@ Outcome: TypeAlias = Done | Sent | SqlError
 
 _REANALYSES = 20
 _NO_ACCESS = Access()
+_ONE_ROW = Sent(1)
 _RUN_ID = os.urandom(8).hex()
 _statement_numbers = itertools.count(1)
 
@@ -163,10 +164,14 @@ class StmtExecutor:
         plan.compile(context)
         self._end_phase("plan")
 
+        context.found_rows_counted = False
+        if plan.query is not None and plan.query.constant:
+            sink(plan.query.fields, plan.query.constant)
+            self._rows_sent = 1
+            return _ONE_ROW
         self._set_deadline(plan.bound)
         context.check_interrupted()
         self._prepare_transaction(plan.bound)
-        context.found_rows_counted = False
         if plan.query is not None:
             return self._send(plan.query.fields, plan.query.batches(context, values), sink)
         result = dispatch.run(plan.bound, context)

@@ -46,7 +46,8 @@ class Snapshot:
         return cast("R | None", self.records.get(kind.KIND, {}).get(key))
 
     def all(self, kind: type[R]) -> Iterable[R]:
-        return cast("Iterable[R]", self.records.get(kind.KIND, {}).values())
+        found = self.records.get(kind.KIND)
+        return cast("Iterable[R]", found.values()) if found else ()
 
     def apply(self, edits: Iterable[Edit]) -> Snapshot:
         """Apply the edits in order, provided that each finds what it was analyzed against."""

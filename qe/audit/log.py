@@ -106,7 +106,7 @@ class AuditLog:
         text, sql_hash, sql_digest = logged_text(event.stmt, event.sql_mode)
         limit = min(self._settings.audit_plugin_max_sql_length, _MAX_STATEMENT_LENGTH)
         second, micros = divmod(int(event.time * 1e6), 1_000_000)
-        access = event.access
+        access, executed, message = event.access, event.executed_stmt, event.error_message
         return {
             "time": f"{_utc_second(second)}.{micros:06}Z",
             "query_id": event.query_id,
@@ -120,7 +120,7 @@ class AuditLog:
             "is_query": event.is_query,
             "state": event.state,
             "error_code": event.error_code,
-            "error_message": valid_unicode(event.error_message[:_MAX_MESSAGE_LENGTH]),
+            "error_message": message and valid_unicode(message[:_MAX_MESSAGE_LENGTH]),
             "query_time": _to_microsecond(event.query_time),
             "return_rows": event.return_rows,
             "affected_rows": event.affected_rows,
@@ -129,7 +129,7 @@ class AuditLog:
             "sql_digest": sql_digest,
             "stmt": text[:limit],
             "stmt_truncated": len(text) > limit,
-            "executed_stmt": logged_text(event.executed_stmt, event.sql_mode).text[:limit],
+            "executed_stmt": executed and logged_text(executed, event.sql_mode).text[:limit],
             "tables_read": access.tables_read,
             "columns_read": access.columns_read,
             "tables_written": access.tables_written,

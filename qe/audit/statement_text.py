@@ -4,6 +4,7 @@ import functools
 import hashlib
 from typing import NamedTuple
 
+from analysis.shapes import shape_of
 from analysis.syntax.digest import digest
 from analysis.syntax.masking import mask_secrets
 
@@ -27,10 +28,13 @@ def _logged_text(statement: str, sql_mode: frozenset[str]) -> LoggedText:
     masked = mask_secrets(statement, sql_mode)
     text = valid_unicode(masked)
     sql_hash = hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
-    return LoggedText(text, sql_hash, digest(masked, sql_mode))
+    if len(masked) > _REMEMBERED_LENGTH:
+        return LoggedText(text, sql_hash, digest(masked, sql_mode))
+    return LoggedText(text, sql_hash, _remembered_digest(shape_of(masked)[0], sql_mode))
 
 
 _remembered = functools.lru_cache(maxsize=1024)(_logged_text)
+_remembered_digest = functools.lru_cache(maxsize=1024)(digest)
 
 
 def valid_unicode(text: str) -> str:

@@ -1,5 +1,8 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from analysis.shapes import shape_of
 from analysis.syntax.digest import digest
 from analysis.syntax.lexical import STEP
 
@@ -43,3 +46,28 @@ def test_other_statements_do_not():
 def test_double_quotes_follow_the_mode():
     assert digest('SELECT "a"') == digest("SELECT 1")
     assert digest('SELECT "a"', frozenset({"ANSI_QUOTES"})) == digest("SELECT a")
+
+
+_PIECES = [
+    "a",
+    "`= 1 `",
+    "=",
+    "<>",
+    "- ",
+    "1",
+    "1.5",
+    "'x'",
+    "'= 2 '",
+    "''",
+    " ",
+    "(",
+    ")",
+    ",",
+    "N",
+]
+
+
+@settings(derandomize=True, deadline=None, max_examples=500)
+@given(st.lists(st.sampled_from(_PIECES), max_size=12).map("".join))
+def test_a_text_has_the_digest_of_its_shape(text):
+    assert digest(shape_of(text)[0]) == digest(text)
