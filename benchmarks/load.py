@@ -121,14 +121,14 @@ def streaming(server):
 @scenario(engine_memory_limit_mb=256)
 def spilling(server):
     connection = with_numbers(server)
-    text = "CONCAT(MD5(a.i * 1000 + b.i), REPEAT('x', 1000))"
+    text = "CONCAT(MD5(a.i * 1000 + b.i + c.i * 1000000), REPEAT('x', 68))"
     with memory_samples(server) as samples, connection.cursor(pymysql.cursors.SSCursor) as rows:
-        rows.execute(f"SELECT {text} AS s FROM n a, n b ORDER BY s")
+        rows.execute(f"SELECT {text} AS s FROM n a, n b, n c WHERE c.i < 5 ORDER BY s")
         previous, count = "", 0
         for (value,) in rows:
             assert value > previous
             previous, count = value, count + 1
-    yield f"{count:,} rows of 1 kB sorted under a 256 MB limit: {max(samples):.0f} MB resident"
+    yield f"{count:,} rows of 100 bytes sorted within 256 MB: {max(samples):.0f} MB resident"
 
 
 def batch(connection, statements):
