@@ -21,6 +21,7 @@ _DELIMITED = re.compile(
 )
 _COMPACT = re.compile(r"(\d+)(?:T(\d*))?(?=(?:\.\d*)?\s*$|[^\d!-/:-@\[-`{-~])", re.ASCII)
 _TAIL = re.compile(r"(?:\.(\d*))?(?:([-+])(\d\d):(\d\d))?\s*", re.ASCII)
+_DATE_AND_HOUR = re.compile(r"[0-9]+-[0-9]+-[0-9]+ [0-9]")
 _TIME = re.compile(
     r"(-?)\s*(?:(\d{1,10})\s+(?=\d.))?(\d{0,20})(?::(\d+)(?::(\d+))?)?(?:\.(\d*))?\s*", re.ASCII
 )
@@ -109,7 +110,7 @@ def parse_time(text: str) -> Span | None:
     moment = parse_datetime(text) if len(text) >= 12 and _has_date(text) else None
     if moment is not None and moment.has_time:
         return Span(time_of_day(moment.value), moment.scale, moment.clean)
-    match = _TIME.match(text)
+    match = None if _DATE_AND_HOUR.match(text) else _TIME.match(text)
     if match is None or not (match[3] or match[6]):
         return None
     sign, days, first, minutes, seconds, fraction = match.groups("")

@@ -39,11 +39,14 @@ class Definition:
         self._create(table.id, table)
         self._transaction.counters[table.id] = 1
 
-    def rebuild_table(self, old: Table, new: Table, rows: BoundInsert) -> Done:
-        """Put the given rows, which are read from the old table, in its place."""
+    def rebuild_table(self, old: Table, new: Table, rows: BoundInsert, first: int | None) -> Done:
+        """Put the given rows, which are read from the old table, in its place.
+
+        Those that need an AUTO_INCREMENT value are numbered from `first`, if it is given.
+        """
         transaction = self._transaction
         scratch = transaction.store.new_id()
-        transaction.counters[scratch] = transaction.next_value(old)
+        transaction.counters[scratch] = first or transaction.next_value(old)
         self._create(scratch, new)
         done = run_write(transaction, rows.into(scratch), {})
         self._drop(old)

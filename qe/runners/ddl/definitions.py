@@ -58,7 +58,7 @@ def _commit(
         for table in statement.created_tables():
             work.create_table(table)
         for move in statement.moves:
-            done = _move(work, move) or done
+            done = _move(work, move, statement) or done
         for table, value in statement.next_values:
             work.set_auto_increment(table, value)
         if load is not None and statement.load is not None:
@@ -83,13 +83,15 @@ def _create_temporary_as(
     return done
 
 
-def _move(work: Definition, move: Move) -> Done | None:
+def _move(work: Definition, move: Move, statement: BoundDefinition) -> Done | None:
     if move.replaces is None or not isinstance(move.write, BoundInsert):
         if work.write(move.write, {}).affected_rows and move.refusal:
             raise move.refusal
         return None
+    new = move.write.target.table
+    first = next((value for table, value in statement.next_values if table.id == new.id), None)
     try:
-        return work.rebuild_table(move.replaces, move.write.target.table, move.write)
+        return work.rebuild_table(move.replaces, new, move.write, first)
     except SqlError as error:
         raise SqlError(_REBUILD_ERRORS.get(error.code, error.code), error.message) from None
 
