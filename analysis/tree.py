@@ -14,6 +14,10 @@ class Node:
     """Its children are the nodes in its fields, directly or in tuples."""
 
 
+def _field_names(node: Node) -> tuple[str, ...]:
+    return node.__match_args__
+
+
 def _collect(value: object, found: list[Node]) -> None:
     if isinstance(value, Node):
         found.append(value)
@@ -24,7 +28,7 @@ def _collect(value: object, found: list[Node]) -> None:
 
 def children(node: Node) -> list[Node]:
     found: list[Node] = []
-    for name in node.__match_args__:
+    for name in _field_names(node):
         _collect(getattr(node, name), found)
     return found
 
@@ -55,8 +59,8 @@ def rewrite(root: N, replacement: Callable[[Node], Node | None]) -> N:
             return value
         if (replaced := replacement(value)) is not None:
             return replaced
-        changes = {}
-        for name in value.__match_args__:
+        changes: dict[str, Any] = {}
+        for name in _field_names(value):
             old = getattr(value, name)
             if (new := visit(old)) is not old:
                 changes[name] = new
