@@ -97,7 +97,7 @@ def test_a_record_shows_its_batch_and_no_more(server):
 def test_running_queries_are_shown_masked_and_to_their_owners(server):
     with Client(server) as root, Client(server) as sleeper:
         sql = "SELECT SLEEP(60) /* SET PASSWORD = 'hush' */, 'password' = 'hush'"
-        thread = threading.Thread(target=lambda: sleeper.connection.query(sql))
+        thread = threading.Thread(target=sleeper.error, args=[sql])
         thread.start()
         try:
             while thread.is_alive() and "SLEEP" not in str(root.rows("SHOW PROCESSLIST")):

@@ -159,8 +159,8 @@ def test_own_records_do_not_name_what_the_user_may_not_see(db):
         through_view = last_record(client)
         client.error("SELECT * FROM secret")
         denied = last_record(client)
-        assert client.rows(names, through_view["query_id"]) == [(f'["{db.database}.v"]', "[]")]
-        assert client.rows(names, denied["query_id"]) == [("[]", "[]")]
+        assert client.rows(names, [through_view["query_id"]]) == [(f'["{db.database}.v"]', "[]")]
+        assert client.rows(names, [denied["query_id"]]) == [("[]", "[]")]
     assert through_view["columns_read"] == denied["columns_read"] == [f"{db.database}.secret.a"]
 
 

@@ -6,6 +6,7 @@ import select
 import signal
 import socket
 import socketserver
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -91,7 +92,10 @@ def cluster(tmp_path_factory):
 @pytest.fixture(scope="module")
 def outsider(cluster):
     """Another user of the cluster, who speaks Spark's SQL."""
-    from qe.engines.spark.link import Link, Remote
+    with pytest.MonkeyPatch.context() as patch:
+        # pyspark takes a main module without a file, as in a pytest worker, for its own doctests.
+        patch.setattr(sys.modules["__main__"], "__file__", __file__, raising=False)
+        from qe.engines.spark.link import Link, Remote
 
     return Link(Remote(ExternalCatalog(0, "outside", (("remote", cluster.remote),))))
 
