@@ -5,12 +5,12 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
+from analysis.base.errors import Condition, Er, SqlError
+from analysis.base.types import SqlType
 from analysis.bound.expressions import Column, Expr, Origin
 from analysis.catalog.schema import Database, Table, View
 from analysis.environment import Environment
-from analysis.errors import Condition, Er, SqlError
 from analysis.syntax.nodes import TableName
-from analysis.types import SqlType
 
 
 class Analyzer:

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
+from analysis.base.errors import Condition
 from analysis.bound.expressions import Literal
 from analysis.catalog.schema import Database, Table, View
 from analysis.catalog.snapshot import Snapshot
-from analysis.errors import Condition
 
 VariableValue: TypeAlias = int | float | str | None
 

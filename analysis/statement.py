@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING, ClassVar
 
+from analysis.base.tree import Node
 from analysis.bound.expressions import Column, Expr
+from analysis.catalog.privileges import Need
 from analysis.catalog.schema import Table, TableColumn
 from analysis.catalog.snapshot import Edit
-from analysis.privileges import Need
-from analysis.tree import Node
 
 if TYPE_CHECKING:
     from analysis.analyzer import Analyzer

@@ -8,14 +8,14 @@ import random
 import secrets
 from collections.abc import Iterable, Iterator
 
+from analysis.base.errors import SqlError
 from analysis.catalog.schema import Database
-from analysis.errors import SqlError
 from analysis.statement import OriginStatement
 from analysis.syntax.printer import quote_string
 from fe.errors import CommandError
-from qe.context import ConnectContext
 from qe.security.accounts import ROOT
 from qe.server import ServerState
+from qe.session.context import ConnectContext
 from qe.stmt_executor import Outcome, StmtExecutor
 
 _ANALYST = "demo_analyst"

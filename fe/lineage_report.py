@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
-from analysis.lineage.edges import Edge, EdgeKind, Nature, Place
+from analysis.inspection.lineage.edges import Edge, EdgeKind, Nature, Place
 from qe.version import VERSION
 
 if TYPE_CHECKING:

@@ -22,7 +22,7 @@ import structlog
 from fe.errors import CommandError
 from protocol.listener import Listener
 from protocol.options import Options
-from qe.errors import StartupError
+from qe.base.errors import StartupError
 from qe.server import ServerState
 from qe.settings import MB, Settings
 from qe.version import SERVER_VERSION, VERSION

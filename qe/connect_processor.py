@@ -8,20 +8,20 @@ from typing import cast
 
 from mysql_mimic.types import ServerStatus
 
+from analysis.base.errors import Er, SqlError
 from analysis.catalog.schema import INTERNAL
-from analysis.errors import Er, SqlError
 from analysis.functions.literals import literal_of
 from analysis.statement import OriginStatement
 from analysis.syntax.parser import parse_statement
 from analysis.syntax.splitter import split_statements
 from protocol.charsets import decode
 from protocol.handler import Credential, Field, Parameter, Prepared, Reply, WireError
-from qe import commands
-from qe.context import ConnectContext, PreparedStatement
-from qe.plan_cache import LONGEST_CACHED_TEXT, constant_answer
-from qe.results import Done, Sent
-from qe.runners.prepare import describe, prepare
+from qe.base.results import Done, Sent
+from qe.control import commands
+from qe.control.prepare import describe, prepare
+from qe.planning.plan_cache import LONGEST_CACHED_TEXT, constant_answer
 from qe.security import login
+from qe.session.context import ConnectContext, PreparedStatement
 from qe.stmt_executor import Outcome, StmtExecutor, as_sql_error
 
 _IN_TRANSACTION = int(ServerStatus.SERVER_STATUS_IN_TRANS)

@@ -13,20 +13,20 @@ from analysis.environment import VariableValue
 from protocol.handler import Peer
 from protocol.passwords import password_matches
 from qe.audit.log import AuditLog
+from qe.base.metrics import Metrics
+from qe.catalogs.registry import Clusters
 from qe.connect_processor import ConnectProcessor
-from qe.context import ConnectContext
-from qe.dynamic_partitions import move_windows
-from qe.engines.duckdb.store import Store
-from qe.external.catalogs import Clusters
-from qe.metrics import Metrics
-from qe.named_locks import NamedLocks
-from qe.plan_cache import PlanCache
-from qe.recycle_bin import purge_expired
+from qe.ddl.dynamic_partitions import move_windows
+from qe.ddl.recycle_bin import purge_expired
+from qe.planning.plan_cache import PlanCache
 from qe.security import login
+from qe.session.context import ConnectContext
+from qe.session.named_locks import NamedLocks
+from qe.session.variables.definitions import defaults
+from qe.session.variables.values import Variables
+from qe.session.watchdog import Periodic, Watchdog
 from qe.settings import Settings
-from qe.variables.definitions import defaults
-from qe.variables.values import Variables
-from qe.watchdog import Periodic, Watchdog
+from qe.storage.store import Store
 
 _FIRST_INTERNAL_ID = 2**32  # the wire's ids have 32 bits
 _FRAMES_PER_LEVEL = 80  # of nesting, in the parser, the binder or the lowering

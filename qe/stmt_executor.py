@@ -12,30 +12,30 @@ from typing import TypeAlias
 import pyarrow as pa
 import structlog
 
-from analysis.access import Access
+from analysis.base.errors import Condition, Er, SqlError
 from analysis.bound.expressions import Expr
 from analysis.catalog.snapshot import StaleCatalog
-from analysis.errors import Condition, Er, SqlError
+from analysis.inspection.access import Access
 from analysis.statement import BoundStatement, Effect, OriginStatement, Statement
 from analysis.statements.prepare import BoundExecute
 from analysis.syntax.masking import mask_secrets
 from analysis.syntax.parser import Parsed, parse_statement
 from protocol.handler import Field
-from qe import dispatch
 from qe.audit.event import AuditEvent
-from qe.connection_calls import with_calls_made
-from qe.context import Activity, ConnectContext
-from qe.environment import ConnectionEnvironment
-from qe.fields import field_of
-from qe.plan import Plan
-from qe.plan_cache import Lookup
-from qe.results import Done, Sent
-from qe.runners.prepare import statement_to_execute
-from qe.runners.transactions import require_writable
-from qe.runners.variables import hinted
+from qe.base.results import Done, Sent
+from qe.control.connection_calls import with_calls_made
+from qe.control.prepare import statement_to_execute
+from qe.control.transactions import require_writable
+from qe.control.variables import hinted
+from qe.planning import dispatch
+from qe.planning.environment import ConnectionEnvironment
+from qe.planning.fields import field_of
+from qe.planning.plan import Plan
+from qe.planning.plan_cache import Lookup
 from qe.security import block_rules
 from qe.security.authorization import authorize
 from qe.security.concealment import DeniedAccess
+from qe.session.context import Activity, ConnectContext
 
 Sink: TypeAlias = Callable[[Sequence[Field], Iterable[pa.RecordBatch]], None]
 Outcome: TypeAlias = Done | Sent | SqlError

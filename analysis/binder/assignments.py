@@ -12,8 +12,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import SqlError, unsupported
+from analysis.base.tree import Node, children, find, rewrite, walk
+from analysis.base.types import Kind, SqlType
 from analysis.binder.clauses.block import has_window
 from analysis.binder.clauses.items import label_of
 from analysis.binder.customary_order import in_union_order
@@ -29,14 +32,11 @@ from analysis.bound.expressions import (
     reference,
 )
 from analysis.bound.queries import Query, Select
-from analysis.errors import SqlError, unsupported
 from analysis.functions.aggregates import is_aggregate
 from analysis.functions.coercion import common_type
 from analysis.functions.registry import is_volatile
 from analysis.functions.variables import as_variable
 from analysis.syntax import nodes
-from analysis.tree import Node, children, find, rewrite, walk
-from analysis.types import Kind, SqlType
 
 _LAZY_FUNCTIONS = ("IF", "IFNULL", "COALESCE", "ELT")
 

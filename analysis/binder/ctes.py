@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Protocol
 
+from analysis.base.errors import Er, SqlError
 from analysis.binder.recursion import bind_recursive, is_recursive
 from analysis.binder.relations import as_relation, scan_cte
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Column
 from analysis.bound.queries import Cte, CteScan, Query, With
-from analysis.errors import Er, SqlError
 from analysis.syntax import nodes
 
 

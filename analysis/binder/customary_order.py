@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
 from analysis.binder.clauses.block import has_window
 from analysis.binder.projection import column_for, deduplicated, references, select_from
 from analysis.binder.relations import is_mergeable

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.tree import find
+from analysis.base.types import Coercibility
 from analysis.bound.expressions import ColumnRef, Expr
-from analysis.errors import Er, SqlError, unsupported
 from analysis.functions import registry
 from analysis.functions.aggregates import is_aggregate
 from analysis.functions.assignment import declared_default
@@ -18,8 +20,6 @@ from analysis.functions.strictness import warn_of_truncation
 from analysis.syntax import nodes
 from analysis.syntax.parser import parse_expression
 from analysis.syntax.printer import to_sql
-from analysis.tree import find
-from analysis.types import Coercibility
 
 if TYPE_CHECKING:
     from analysis.binder.scope import Scope

@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er
+from analysis.base.types import SqlType
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Column, Expr, reference
 from analysis.bound.queries import Derived, Join, Query, Select, SetOperation, Source, Unnest
-from analysis.errors import Er
+from analysis.catalog.type_names import column_type
 from analysis.functions.arguments import constant, null
 from analysis.functions.building import fail
 from analysis.functions.coercion import as_integer, as_text, coerce, is_null, negation
@@ -23,8 +25,6 @@ from analysis.functions.json.value import typed_value, value_at
 from analysis.functions.literals import connection_collation, literal_of
 from analysis.functions.registry import apply
 from analysis.syntax import nodes
-from analysis.type_names import column_type
-from analysis.types import SqlType
 
 _ORDINAL = SqlType(types.Kind.INT, 10, unsigned=True)
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from analysis.base.errors import Er, SqlError
+from analysis.base.tree import Node, rewrite
 from analysis.bound.expressions import Column, ColumnRef, Expr, Origin, reference
-from analysis.errors import Er, SqlError
 from analysis.syntax.nodes import ColumnName, TableName
-from analysis.tree import Node, rewrite
 
 
 @dataclass(frozen=True, slots=True)

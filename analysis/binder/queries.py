@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from analysis.analyzer import Analyzer
+from analysis.base.tree import find
 from analysis.binder.clauses.ordering import bind_ordered
 from analysis.binder.ctes import CommonTables
 from analysis.binder.customary_order import in_union_order
@@ -14,7 +15,6 @@ from analysis.binder.set_operations import bind_set_operation, bind_values
 from analysis.bound.expressions import ColumnRef
 from analysis.bound.queries import Query
 from analysis.syntax import nodes
-from analysis.tree import find
 
 
 def bind_query(analyzer: Analyzer, query: nodes.Query, outer: Scope | None = None) -> Query:

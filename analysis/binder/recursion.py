@@ -8,7 +8,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from analysis import types
+from analysis.base import types
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.tree import find
+from analysis.base.types import Kind, SqlType
 from analysis.binder.clauses.block import has_window
 from analysis.binder.clauses.ordering import bind_limit
 from analysis.binder.projection import (
@@ -25,14 +28,11 @@ from analysis.binder.set_operations import check_widths, combine, same_rows
 from analysis.bound.expressions import Case, Column, Expr, Literal, reference
 from analysis.bound.queries import Cte, CteScan, Derived, Join, Query, Select, Source, With
 from analysis.catalog.schema import TableColumn
-from analysis.errors import Er, SqlError, unsupported
+from analysis.catalog.type_names import storable
 from analysis.functions.assignment import store
 from analysis.functions.coercion import coerce, compare, conjunction, fail
 from analysis.functions.registry import call
 from analysis.syntax import nodes
-from analysis.tree import find
-from analysis.type_names import storable
-from analysis.types import Kind, SqlType
 
 _DEPTH = types.BIGINT.with_nullable(False)
 

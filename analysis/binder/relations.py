@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, SqlError
 from analysis.binder.clauses.block import has_window
 from analysis.binder.projection import with_settled_values
 from analysis.bound.expressions import Column
 from analysis.bound.queries import CteScan, Query, Select
-from analysis.errors import Er, SqlError
 
 
 def as_relation(analyzer: Analyzer, query: Query, names: Sequence[str]) -> Query:

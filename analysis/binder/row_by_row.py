@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.tree import Node, find, rewrite
 from analysis.binder.projection import column_for, references, select_from, select_items
 from analysis.binder.relations import scan_cte
 from analysis.binder.set_operations import combine, row_number
@@ -24,7 +25,6 @@ from analysis.bound.expressions import (
 from analysis.bound.queries import Cte, Derived, Join, Query, Select, With, source_columns
 from analysis.functions.coercion import coerce, compare
 from analysis.functions.registry import call
-from analysis.tree import Node, find, rewrite
 
 _ZERO, _ONE = Literal(types.BIGINT, 0), Literal(types.BIGINT, 1)
 

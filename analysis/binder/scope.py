@@ -11,12 +11,12 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
 from analysis.analyzer import Analyzer
+from analysis.base.tree import Node, rewrite
 from analysis.binder.namespace import Field, Namespace, Qualifier, unknown_column
 from analysis.bound.expressions import ColumnRef, Expr
 from analysis.bound.queries import Query
 from analysis.catalog.schema import Table, View
 from analysis.syntax import nodes
-from analysis.tree import Node, rewrite
 
 if TYPE_CHECKING:
     from analysis.binder.clauses.block import Block

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, SqlError
+from analysis.base.tree import find
 from analysis.binder.clauses.block import AliasScope, Block, HavingScope, has_window
 from analysis.binder.clauses.grouping import apply_grouping, bind_group_by
 from analysis.binder.clauses.items import bind_items
@@ -17,10 +19,8 @@ from analysis.binder.projection import column_for, compares_plainly, deduplicate
 from analysis.binder.scope import NOTHING, Scope
 from analysis.bound.expressions import Expr
 from analysis.bound.queries import Derived, Join, Query, Select, TableScan
-from analysis.errors import Er, SqlError
 from analysis.functions.coercion import conjunction
 from analysis.syntax import nodes
-from analysis.tree import find
 
 
 def bind_select(node: nodes.Select, outer: Scope, *, tests_existence: bool = False) -> Query:

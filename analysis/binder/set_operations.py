@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
+from analysis.base.types import SqlType
 from analysis.binder.expressions import bind_expression
 from analysis.binder.projection import (
     appended,
@@ -21,11 +23,9 @@ from analysis.binder.projection import (
 from analysis.binder.scope import NOTHING, Scope
 from analysis.bound.expressions import Expr, Literal, SortKey, Window
 from analysis.bound.queries import Derived, Join, Query, Select, SetOperation, Values
-from analysis.errors import Er, SqlError
 from analysis.functions.aggregates import bind_aggregate
 from analysis.functions.coercion import coerce, common_type, compare, conjunction, group_key
 from analysis.syntax import nodes
-from analysis.types import SqlType
 
 
 def bind_set_operation(node: nodes.SetOperation, outer: Scope) -> Query:

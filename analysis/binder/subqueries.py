@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError, unsupported
 from analysis.binder.clauses.block import has_window
 from analysis.binder.expressions import bind_expression
 from analysis.binder.projection import project, references, select_from
@@ -14,7 +15,6 @@ from analysis.binder.scope import Scope
 from analysis.binder.select import bind_select
 from analysis.bound.expressions import Case, Exists, Expr, Literal, Quantified, ScalarSubquery
 from analysis.bound.queries import Query, Select
-from analysis.errors import Er, SqlError, unsupported
 from analysis.functions.coercion import comparable, compare, conjunction
 from analysis.functions.registry import call
 from analysis.syntax import nodes

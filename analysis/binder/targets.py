@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
+from analysis.base.tree import find
 from analysis.binder.clauses.ordering import bind_limit, ordered_by
 from analysis.binder.clauses.sources import bind_from
 from analysis.binder.ctes import CommonTables
@@ -20,9 +22,7 @@ from analysis.binder.select import bind_filter
 from analysis.bound.expressions import Column, ColumnRef, Expr, Literal, reference
 from analysis.bound.queries import Derived, Join, Query, Select, Source, TableScan
 from analysis.catalog.schema import Table, TableColumn, View
-from analysis.errors import Er, SqlError
 from analysis.syntax import nodes
-from analysis.tree import find
 
 
 @dataclass(frozen=True, slots=True)

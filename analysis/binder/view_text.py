@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import TypeVar, cast
 
 from analysis.analyzer import Analyzer
+from analysis.base.tree import Node, find, rewrite
 from analysis.binder.clauses.items import label_of
 from analysis.binder.namespace import Field, Qualifier
 from analysis.binder.scope import empty_scope
 from analysis.catalog.schema import INTERNAL, Table, View
 from analysis.syntax import nodes
 from analysis.syntax.printer import to_sql
-from analysis.tree import Node, find, rewrite
 
 N = TypeVar("N", bound=Node)
 

@@ -7,12 +7,12 @@ import functools
 from typing import Any, cast
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, SqlError
 from analysis.binder.relations import as_relation
 from analysis.binder.scope import Context, Scope
 from analysis.bound.queries import Query
 from analysis.catalog.schema import Storage, Table, View
 from analysis.environment import Catalog, Environment, VariableValue
-from analysis.errors import Er, SqlError
 from analysis.syntax.parser import parse_query
 
 _BROKEN_REFERENCES = (Er.NO_SUCH_TABLE, Er.BAD_DB_ERROR, Er.BAD_FIELD_ERROR, Er.SP_DOES_NOT_EXIST)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import TYPE_CHECKING, TypeAlias
 
+from analysis.base.tree import Node
+from analysis.base.types import SqlType
 from analysis.catalog.schema import Table, TableColumn
-from analysis.tree import Node
-from analysis.types import SqlType
 
 if TYPE_CHECKING:
     from analysis.bound.queries import Query

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from analysis.base.tree import Node
 from analysis.bound.expressions import Column, Expr, SortKey
 from analysis.catalog.schema import Table, View
-from analysis.tree import Node
 
 
 @dataclass(frozen=True, slots=True)

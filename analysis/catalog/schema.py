@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import ClassVar
 
+from analysis.base.types import DEFAULT_COLLATION, SqlType
 from analysis.catalog.snapshot import Key, Record
-from analysis.types import DEFAULT_COLLATION, SqlType
 
 INTERNAL = "internal"
 PRIMARY = "PRIMARY"

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.collations import charset_of
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.types import Coercibility, Kind, SqlType
 from analysis.bound.expressions import Aggregate, Expr, Literal, SortKey, Window
-from analysis.collations import charset_of
-from analysis.errors import Er, SqlError, unsupported
 from analysis.functions.building import cast, conjunction, first_present, is_null, negation
 from analysis.functions.coercion import (
     as_double,
@@ -35,7 +36,6 @@ from analysis.functions.operators.arithmetic import precision_increment, quotien
 from analysis.functions.registry import Rule, apply, check_argument_count, registrar
 from analysis.syntax import nodes
 from analysis.syntax.printer import to_sql
-from analysis.types import Coercibility, Kind, SqlType
 
 _COUNT = types.BIGINT.with_nullable(False)
 _RANK = replace(_COUNT, unsigned=True)

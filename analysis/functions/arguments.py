@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.types import Coercibility, SqlType
 from analysis.bound.expressions import Case, Expr, Literal, Value
 from analysis.functions.literals import connection_collation, literal_of
 from analysis.functions.registry import apply, folds
-from analysis.types import Coercibility, SqlType
 
 LONGEST = 2**24  # characters, where a result's length depends on the data
 

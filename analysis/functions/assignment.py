@@ -12,8 +12,10 @@ from dataclasses import replace
 
 import msgspec
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import (
     ZERO_DATE,
     Case,
@@ -26,7 +28,6 @@ from analysis.bound.expressions import (
     reference,
 )
 from analysis.catalog.schema import TableColumn
-from analysis.errors import Er, SqlError, unsupported
 from analysis.functions.building import cast, fail, first_present, is_null, share
 from analysis.functions.coercion import as_datetime, as_double, as_number, as_string
 from analysis.functions.conversion.numbers import member_number, whole_digits
@@ -38,7 +39,6 @@ from analysis.functions.literals import NULL, literal_of
 from analysis.functions.registry import apply
 from analysis.functions.strictness import strict_arithmetic
 from analysis.functions.zones import from_utc, to_utc
-from analysis.types import Kind, SqlType
 from analysis.values.storing import Destination, Given, stored
 from analysis.values.zones import session_zone
 

@@ -7,7 +7,10 @@ import itertools
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 
-from analysis import types
+from analysis.base import types
+from analysis.base.errors import Er
+from analysis.base.tree import walk
+from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import (
     Call,
     Case,
@@ -20,11 +23,8 @@ from analysis.bound.expressions import (
     Shared,
     Value,
 )
-from analysis.errors import Er
 from analysis.functions.literals import FALSE, TRUE, literal_of
 from analysis.functions.registry import apply, is_volatile
-from analysis.tree import walk
-from analysis.types import Kind, SqlType
 from analysis.values import numbers, temporal
 
 _FEW_NODES = 16

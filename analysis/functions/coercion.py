@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.types import Kind
 from analysis.bound.expressions import Call, Column, Expr, reference
 from analysis.functions.building import (
     cast,
@@ -34,7 +35,6 @@ from analysis.functions.conversion.strings import (
 from analysis.functions.conversion.temporal import as_date, as_datetime, as_time
 from analysis.functions.conversion.unifying import choose, coerce, common_type
 from analysis.functions.zones import from_utc
-from analysis.types import Kind
 from analysis.values.zones import session_zone
 
 __all__ = [

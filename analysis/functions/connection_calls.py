@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
 from analysis.bound.expressions import Expr
 from analysis.functions.coercion import as_double, as_text, coerce
 from analysis.functions.registry import apply, function, volatile

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
 from analysis.bound.expressions import Expr, Literal
-from analysis.errors import Er, SqlError
 from analysis.functions.arguments import LONGEST, integer, system_text_type
 from analysis.functions.coercion import as_double
 from analysis.functions.connection_calls import set_last_insert_id

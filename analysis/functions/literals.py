@@ -8,13 +8,13 @@ import math
 from dataclasses import replace
 from decimal import Decimal
 
-from analysis import collations, types
 from analysis.analyzer import Analyzer
+from analysis.base import collations, types
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.types import BINARY, DEFAULT_COLLATION, Coercibility, Kind, SqlType
 from analysis.bound.expressions import HexLiteral, Literal, Value
-from analysis.errors import Er, SqlError, unsupported
 from analysis.syntax import nodes
 from analysis.syntax.nodes import LiteralKind
-from analysis.types import BINARY, DEFAULT_COLLATION, Coercibility, Kind, SqlType
 from analysis.values import numbers, temporal, zones
 from analysis.values.text import decode
 

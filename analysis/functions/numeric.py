@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import unsupported
+from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Expr, Literal
-from analysis.errors import unsupported
 from analysis.functions.arguments import clamped, constant, constant_integer, integer, text_type
 from analysis.functions.coercion import (
     as_binary,
@@ -21,7 +22,6 @@ from analysis.functions.coercion import (
 )
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import Rule, apply, call, function, volatile
-from analysis.types import Kind, SqlType
 
 _ZERO = integer(0)
 _BIGINT_DIGITS = 18  # any number of this many digits fits

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from analysis.base.errors import Er
 from analysis.bound.expressions import Call, Case, Expr, Let, Literal, Shared
-from analysis.errors import Er
 from analysis.functions.arguments import null
 from analysis.functions.building import disjunction, fail, first_present, is_null
 

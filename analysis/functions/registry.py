@@ -16,11 +16,11 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from analysis.analyzer import Analyzer
+from analysis.base.discovery import import_all
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.tree import Node, find
+from analysis.base.types import SqlType
 from analysis.bound.expressions import ZERO_DATE, Call, Expr, Literal, Value
-from analysis.discovery import import_all
-from analysis.errors import Er, SqlError, unsupported
-from analysis.tree import Node, find
-from analysis.types import SqlType
 
 if TYPE_CHECKING:
     from analysis.binder.scope import Scope

@@ -6,16 +6,16 @@ import re
 from dataclasses import replace
 from typing import TypeVar
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er
+from analysis.base.tree import Node, find, rewrite
 from analysis.bound.expressions import Call, Expr, Literal
-from analysis.errors import Er
 from analysis.functions.building import fail, share
 from analysis.functions.conversion.strings import joined
 from analysis.functions.literals import literal_of
 from analysis.functions.refusals import REFUSALS, refusing
 from analysis.functions.registry import apply
-from analysis.tree import Node, find, rewrite
 
 N = TypeVar("N", bound=Node)
 

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from analysis import types
+from analysis.base import types
+from analysis.base.types import FLOATS, Kind
 from analysis.bound.expressions import Call, Expr, ScalarSubquery
 from analysis.bound.queries import Select
 from analysis.functions.coercion import as_text, coerce, presented
-from analysis.types import FLOATS, Kind
 
 
 def as_variable(value: Expr) -> Expr:

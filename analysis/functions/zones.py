@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import datetime as dt
 
+from analysis.base.types import SqlType
 from analysis.bound.expressions import Expr
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, folds
-from analysis.types import SqlType
 from analysis.values.zones import UTC, shifted, time_zone
 
 

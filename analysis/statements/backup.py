@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
 from analysis.bound.expressions import Column
-from analysis.privileges import Need, Privilege
+from analysis.catalog.privileges import Need, Privilege
 from analysis.statement import BoundStatement, Effect, Statement
 from analysis.syntax.parser import Parser, grammar
 

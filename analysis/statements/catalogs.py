@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError, unsupported
 from analysis.catalog.external import ExternalCatalog
+from analysis.catalog.privileges import NOTHING, Need, Privilege
 from analysis.catalog.schema import INTERNAL, Properties
-from analysis.definitions.names import repeated
-from analysis.definitions.nodes import properties_sql
-from analysis.errors import Er, SqlError, unsupported
-from analysis.privileges import NOTHING, Need, Privilege
+from analysis.ddl.names import repeated
+from analysis.ddl.nodes import properties_sql
 from analysis.statement import ConnectionStatement, Statement
 from analysis.statements.ddl.reports import BoundReport, report_columns
 from analysis.statements.security.base import BoundAdministration

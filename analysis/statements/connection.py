@@ -6,15 +6,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import unsupported
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import empty_scope
 from analysis.bound.expressions import Expr
-from analysis.errors import unsupported
+from analysis.catalog.privileges import Need, Privilege
 from analysis.functions.coercion import coerce
 from analysis.functions.variables import as_variable
-from analysis.privileges import Need, Privilege
 from analysis.statement import BoundStatement, ConnectionStatement, Effect, Statement
 from analysis.syntax import nodes
 from analysis.syntax.parser import Parser, grammar

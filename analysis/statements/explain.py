@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import ClassVar
 
-from analysis import types
-from analysis.access import sources
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError, unsupported
 from analysis.bound.expressions import Column
 from analysis.bound.queries import Derived, Query
-from analysis.errors import Er, SqlError, unsupported
-from analysis.lineage.statements import defined_views
-from analysis.privileges import Need, Privilege, need
+from analysis.catalog.privileges import Need, Privilege, need
+from analysis.inspection.access import sources
+from analysis.inspection.lineage.statements import defined_views
 from analysis.statement import BoundStatement, Effect, Statement
 from analysis.statements.ddl.bound import BoundDefinition
 from analysis.statements.lineage import EDGE_COLUMNS

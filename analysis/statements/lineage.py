@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
 from analysis.bound.expressions import Column
+from analysis.catalog.privileges import Need, need
 from analysis.catalog.schema import Table, View
-from analysis.errors import Er, SqlError
-from analysis.privileges import Need, need
 from analysis.statement import BoundStatement, Effect, Statement
 from analysis.syntax.nodes import TableName
 from analysis.syntax.parser import Parser, grammar

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, SqlError
+from analysis.base.tree import find
 from analysis.binder.assignments import Assigning, bind_assigning
 from analysis.binder.clauses.ordering import UNLIMITED
 from analysis.binder.clauses.windows import in_window_order
@@ -16,16 +18,14 @@ from analysis.binder.projection import limited, project, row_count
 from analysis.binder.scope import Scope, empty_scope
 from analysis.bound.expressions import Column
 from analysis.bound.queries import Query
+from analysis.catalog.privileges import Need
 from analysis.catalog.schema import Table
-from analysis.errors import Er, SqlError
 from analysis.functions.coercion import presented
 from analysis.functions.variables import as_variable
-from analysis.privileges import Need
 from analysis.statement import BoundStatement, Effect, Statement
 from analysis.syntax import nodes
 from analysis.syntax.parser import Parser, grammar
 from analysis.syntax.printer import to_sql
-from analysis.tree import find
 
 
 @dataclass(frozen=True, slots=True)

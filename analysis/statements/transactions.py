@@ -6,19 +6,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
-from analysis.access import sources
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, unsupported
+from analysis.base.tree import Node
 from analysis.binder.clauses.sources import bind_from
 from analysis.binder.scope import empty_scope
 from analysis.bound.queries import TableScan
+from analysis.catalog.privileges import Need, Privilege, need
 from analysis.catalog.schema import Storage, Table, View
-from analysis.errors import Er, unsupported
-from analysis.privileges import Need, Privilege, need
+from analysis.inspection.access import sources
 from analysis.statement import ConnectionStatement, Statement
 from analysis.syntax import nodes
 from analysis.syntax.parser import Parser, grammar
 from analysis.syntax.printer import quote_name, spaced, to_sql
-from analysis.tree import Node
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,20 +6,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from analysis import collations
 from analysis.analyzer import Analyzer
+from analysis.base import collations
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.tree import Node
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import empty_scope
 from analysis.bound.expressions import Expr
-from analysis.errors import Er, SqlError, unsupported
+from analysis.catalog.privileges import Need, Privilege
 from analysis.functions.literals import literal_of
 from analysis.functions.variables import as_variable
-from analysis.privileges import Need, Privilege
 from analysis.statement import BoundStatement, Effect, Statement
 from analysis.syntax import nodes
 from analysis.syntax.parser import Parser, grammar
 from analysis.syntax.printer import quote_name, quote_string, to_sql
-from analysis.tree import Node
 
 USER = "USER"
 NEXT_TRANSACTION = "NEXT TRANSACTION"

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import TypeVar
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 from analysis.syntax.keywords import CHARACTER_SETS, RESERVED
 from analysis.syntax.lexer import Lexer, Token, TokenKind
 from analysis.syntax.lexical import quoting_of

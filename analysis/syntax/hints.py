@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 
-from analysis.errors import SqlError
+from analysis.base.errors import SqlError
 from analysis.syntax.cursor import Cursor
 from analysis.syntax.lexer import TokenKind
 from analysis.syntax.nodes import Expr, Literal, LiteralKind

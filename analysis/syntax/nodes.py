@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from analysis.tree import Node
+from analysis.base.tree import Node
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,15 +7,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
-from analysis.discovery import import_all
-from analysis.errors import Er, SqlError
+from analysis.base.discovery import import_all
+from analysis.base.errors import Er, SqlError
+from analysis.base.tree import Node, children
 from analysis.syntax import nodes
 from analysis.syntax.cursor import NESTING, Cursor, too_deep
 from analysis.syntax.hints import read_hints
 from analysis.syntax.lexer import TokenKind
 from analysis.syntax.lexical import BLANKS
 from analysis.syntax.rules import expressions, queries, sources, type_names
-from analysis.tree import Node, children
 
 if TYPE_CHECKING:
     from analysis.statement import Statement

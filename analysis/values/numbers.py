@@ -9,8 +9,8 @@ import struct
 import sys
 from decimal import Decimal
 
-from analysis.errors import Er, SqlError
-from analysis.types import MAX_DECIMAL_DIGITS, Kind, SqlType
+from analysis.base.errors import Er, SqlError
+from analysis.base.types import MAX_DECIMAL_DIGITS, Kind, SqlType
 
 # Wide enough that the product of any two of our decimals is exact.
 EXACT = decimal.Context(prec=200, rounding=decimal.ROUND_HALF_UP)

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple, TypeAlias
 
+from analysis.base.collations import charset_of, collation_of
+from analysis.base.errors import Er
+from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import ZERO_DATE, Value
-from analysis.collations import charset_of, collation_of
-from analysis.errors import Er
-from analysis.types import Kind, SqlType
 from analysis.values import numbers, temporal, text, zones
 
 Given: TypeAlias = int | float | Decimal | str | bytes

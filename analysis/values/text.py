@@ -6,9 +6,9 @@ import functools
 import unicodedata
 from collections.abc import Callable
 
-from analysis.collations import CHARSETS, COLLATIONS, Order
-from analysis.errors import Er, SqlError
-from analysis.types import BINARY
+from analysis.base.collations import CHARSETS, COLLATIONS, Order
+from analysis.base.errors import Er, SqlError
+from analysis.base.types import BINARY
 
 # MySQL's latin1 is cp1252, with that code page's five gaps read as control characters.
 _LATIN1 = {

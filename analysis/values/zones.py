@@ -8,7 +8,7 @@ import re
 import zoneinfo
 
 from analysis.analyzer import Analyzer
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 
 UTC = "+00:00"
 _OFFSET = re.compile(r"([-+])(\d{1,2}):([0-5]?\d)", re.ASCII)

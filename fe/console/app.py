@@ -12,7 +12,7 @@ from typing import TypeVar
 import duckdb
 from aiohttp import web
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 from fe.console import audit, lineage, overview
 from fe.console.rendering import BadRequest, Visit, render
 from fe.http.access import basic_login, require_own_site, unauthorized

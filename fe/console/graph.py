@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 
-from analysis.lineage.edges import EdgeKind, Place
+from analysis.inspection.lineage.edges import EdgeKind, Place
 from qe.lineage.graph import shown_table
 from qe.lineage.links import Link
 

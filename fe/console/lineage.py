@@ -7,16 +7,16 @@ from collections import defaultdict
 
 from aiohttp import web
 
-from analysis.access import full_name
+from analysis.base.errors import SqlError
+from analysis.catalog.privileges import Need
 from analysis.catalog.schema import Table, View
-from analysis.errors import SqlError
-from analysis.privileges import Need
+from analysis.inspection.access import full_name
 from fe.console.graph import graph
 from fe.console.rendering import BadRequest, Visit, render
-from qe.catalog_view import CatalogView
-from qe.context import ConnectContext
+from qe.catalogs.view import CatalogView
 from qe.lineage.graph import DOWNSTREAM, UPSTREAM, follow, visible_edges
 from qe.security.authorization import allows
+from qe.session.context import ConnectContext
 
 _MAX_LINKS = 5000
 

@@ -6,14 +6,14 @@ import datetime as dt
 import time
 from collections.abc import Iterator
 
-from analysis.privileges import Need, Privilege
+from analysis.catalog.privileges import Need, Privilege
 from analysis.syntax.masking import mask_secrets
 from fe.console.charts import SPANS, chart
 from fe.console.rendering import BadRequest, Visit, duration, render
 from qe.audit.review import Row
 from qe.audit.selection import Selection, utc_now
-from qe.context import ConnectContext
 from qe.security.authorization import allows
+from qe.session.context import ConnectContext
 
 
 def page(visit: Visit) -> str:

@@ -15,9 +15,9 @@ from qe.audit.export import visible
 from qe.audit.index import AuditIndex
 from qe.audit.review import Review
 from qe.audit.statement_text import valid_unicode
-from qe.context import ConnectContext
+from qe.audit.tables import visible_records
 from qe.security.authorization import is_administrator
-from qe.system.audit_log import visible_records
+from qe.session.context import ConnectContext
 from qe.version import VERSION
 
 

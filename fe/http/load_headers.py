@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from analysis.errors import Er, SqlError, unsupported
+from analysis.base.errors import Er, SqlError, unsupported
 from analysis.statements.loading.options import PROPERTIES, Layout
 from analysis.statements.loading.statement import StreamLoadStmt
 from analysis.statements.writes.assignments import SetItem

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 
 from aiohttp import HttpVersion11, web
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 from analysis.statement import OriginStatement
 from analysis.syntax.nodes import TableName
 from analysis.syntax.parser import Parsed
@@ -21,10 +21,10 @@ from fe.http.access import basic_login, require_own_site, unauthorized
 from fe.http.load_headers import settings_for, statement_for
 from protocol.worker import Worker
 from qe.audit.statement_text import valid_unicode
-from qe.context import ConnectContext
 from qe.loading.labels import LABEL_USED
 from qe.loading.records import Tally, Upload
 from qe.server import ServerState
+from qe.session.context import ConnectContext
 from qe.stmt_executor import Outcome, StmtExecutor
 
 _ROUTE = "/api/{db}/{table}/_stream_load"

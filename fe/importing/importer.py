@@ -14,7 +14,7 @@ import pymysql
 from rich.console import Console
 from rich.progress import Progress
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 from analysis.syntax.printer import name_list, quote_name
 from fe.client import Connection
 from fe.errors import CommandError

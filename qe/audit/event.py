@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from analysis.access import Access
+from analysis.inspection.access import Access
 
 _NO_ACCESS = Access()
 

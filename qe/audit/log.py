@@ -16,7 +16,7 @@ from pathlib import Path
 import orjson
 import structlog
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 from qe.audit.event import AuditEvent
 from qe.audit.files import RotatingFile, log_files
 from qe.audit.statement_text import logged_text, valid_unicode

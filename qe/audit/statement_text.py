@@ -4,7 +4,7 @@ import functools
 import hashlib
 from typing import NamedTuple
 
-from analysis.shapes import shape_of
+from analysis.inspection.shapes import shape_of
 from analysis.syntax.digest import digest
 from analysis.syntax.masking import mask_secrets
 

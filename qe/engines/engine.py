@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from analysis.bound.queries import Query
 from analysis.statement import BoundStatement
-from qe.results import Done
+from qe.base.results import Done
 
 Batches: TypeAlias = Generator[pa.RecordBatch, None, None]
 

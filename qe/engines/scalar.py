@@ -10,6 +10,9 @@ from dataclasses import replace
 from string import Formatter
 from typing import Protocol, TypeAlias
 
+from analysis.base.errors import unsupported
+from analysis.base.tree import walk
+from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import (
     Aggregate,
     Call,
@@ -29,10 +32,7 @@ from analysis.bound.expressions import (
     SortKey,
     Window,
 )
-from analysis.errors import unsupported
 from analysis.functions.registry import is_volatile
-from analysis.tree import walk
-from analysis.types import Kind, SqlType
 
 # A template is `str.format` text: {0}, {1}... are the arguments, {args} is all of them and {type}
 # is the result's type. It must be safe as an operand, and may repeat an argument at no risk.

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from analysis.access import full_name
 from analysis.bound import queries as q
 from analysis.bound.expressions import Column, Expr
+from analysis.inspection.access import full_name
 from qe.engines.engine import PlanNode
+from qe.engines.wording import Wording, type_text
 from qe.explain.logical import grouping_details, limit_details, scan_details, subqueries_in
-from qe.explain.wording import Wording, type_text
 
 
 def _typed(column: Column) -> str:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from analysis.access import full_name
+from analysis.base.tree import Node, find, walk
 from analysis.bound import queries as q
 from analysis.bound.expressions import Aggregate, Exists, Expr, Quantified, ScalarSubquery
+from analysis.inspection.access import full_name
 from analysis.statements.writes.bound import BoundWrite
-from analysis.tree import Node, find, walk
 from qe.engines.engine import PlanNode
-from qe.explain.wording import Wording
+from qe.engines.wording import Wording
 
 
 def own_parts(roots: Iterable[Node | None]) -> Iterator[Node]:

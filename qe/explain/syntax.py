@@ -5,9 +5,9 @@ from __future__ import annotations
 import dataclasses
 from enum import Enum
 
+from analysis.base.tree import Node
 from analysis.syntax import nodes
 from analysis.syntax.printer import to_sql
-from analysis.tree import Node
 from qe.engines.engine import PlanNode
 
 _LEAVES = (nodes.Literal, nodes.ColumnName, nodes.TableName, nodes.TypeName)

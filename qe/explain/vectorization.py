@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from analysis.base.tree import children, find, walk
 from analysis.bound.expressions import Call, ColumnRef, Expr, Literal
 from analysis.bound.queries import Query
-from analysis.tree import children, find, walk
 from qe.engines.duckdb.scalar import primitives
 from qe.engines.duckdb.templates import PythonUse, python_use
 from qe.engines.engine import PlanNode
+from qe.engines.wording import Wording
 from qe.explain.logical import own_parts
-from qe.explain.wording import Wording
 
 # From the best to the worst. An expression is as slow as the slowest of its calls.
 _TITLES = {

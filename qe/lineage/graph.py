@@ -9,17 +9,17 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import SqlError
+from analysis.catalog.privileges import Need, Privilege, need
 from analysis.catalog.schema import Table, View
-from analysis.errors import SqlError
-from analysis.lineage.edges import Nature, Place, table_place, view_place
-from analysis.lineage.statements import expanded, view_edges
-from analysis.privileges import Need, Privilege, need
-from qe.environment import ConnectionEnvironment
+from analysis.inspection.lineage.edges import Nature, Place, table_place, view_place
+from analysis.inspection.lineage.statements import expanded, view_edges
 from qe.lineage.links import Link, PresentNames
+from qe.planning.environment import ConnectionEnvironment
 from qe.security.authorization import allows
 
 if TYPE_CHECKING:
-    from qe.context import ConnectContext
+    from qe.session.context import ConnectContext
 
 UPSTREAM, DOWNSTREAM = "UPSTREAM", "DOWNSTREAM"
 _GONE = (Nature.DROPPED, Nature.TEMPORARY)

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from analysis.catalog.schema import Table, View
 from analysis.catalog.snapshot import Key, Record, Snapshot
-from analysis.lineage.edges import EdgeKind, Nature, Place, table_place, view_place
+from analysis.inspection.lineage.edges import EdgeKind, Nature, Place, table_place, view_place
 
 
 @dataclass(frozen=True, slots=True)

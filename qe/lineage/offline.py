@@ -10,24 +10,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Condition, SqlError
 from analysis.bound.expressions import Literal
 from analysis.catalog.schema import INTERNAL, Database, Table, View
 from analysis.catalog.snapshot import Edit, Snapshot
 from analysis.environment import Facts, VariableValue
-from analysis.errors import Condition, SqlError
-from analysis.lineage.edges import Edge
-from analysis.lineage.statements import defined_views, lineage_of
+from analysis.inspection.lineage.edges import Edge
+from analysis.inspection.lineage.statements import defined_views, lineage_of
 from analysis.statement import BoundStatement
 from analysis.statements.connection import BoundUse
 from analysis.statements.ddl.bound import BoundDefinition
 from analysis.syntax.masking import mask_secrets
 from analysis.syntax.parser import parse_statement
 from analysis.syntax.splitter import split_statements
+from qe.session.variables.definitions import canonical_name, defaults
+from qe.session.variables.values import Variables
 from qe.settings import Settings
-from qe.variables.definitions import canonical_name, defaults
-from qe.variables.values import Variables
 
 _DEFINING = {"CREATE", "ALTER", "DROP", "RENAME", "RECOVER", "USE"}
 _FIRST_WORD = re.compile(r"(?:\s+|(?:--|#)[^\n]*|/\*!\d*|/\*.*?\*/)*+(\w+|[^;])", re.DOTALL)

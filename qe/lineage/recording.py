@@ -5,17 +5,17 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING
 
+from analysis.base.tree import walk
 from analysis.bound.queries import TableScan
 from analysis.catalog.schema import Storage
 from analysis.catalog.snapshot import Edit, Snapshot
-from analysis.lineage.statements import written_edges
+from analysis.inspection.lineage.statements import written_edges
 from analysis.statement import BoundStatement
-from analysis.tree import walk
 from qe.lineage.links import Link, PresentNames
-from qe.system.registry import system_databases
+from qe.planning.system_tables import system_databases
 
 if TYPE_CHECKING:
-    from qe.context import ConnectContext
+    from qe.session.context import ConnectContext
 
 
 def edits(statement: BoundStatement, context: ConnectContext) -> list[Edit]:

@@ -13,7 +13,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 from analysis.values.temporal import format_time
 from qe.loading.records import Records, unreadable
 from qe.loading.streams import ChunkFile

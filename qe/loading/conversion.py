@@ -9,15 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from analysis.base.errors import Condition, Er, SqlError
+from analysis.base.types import Kind
 from analysis.bound.expressions import Value
-from analysis.errors import Condition, Er, SqlError
 from analysis.statements.loading.bound import FileField
-from analysis.types import Kind
 from analysis.values.storing import Destination, Fault, stored
-from qe.engines.duckdb.writes.arrays import array_of, stored_type
 from qe.loading.quick_cast import quick_cast
 from qe.loading.records import Records, Tally
 from qe.loading.streams import is_transcoded, original_bytes
+from qe.storage.writes.arrays import array_of, stored_type
 
 _NULL_REFUSED = Fault(Er.WARN_NULL_TO_NOTNULL, "NULL is not allowed")
 _EMPTY, _NULL = pa.scalar(b"", pa.binary()), pa.scalar(None, pa.binary())

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 from qe.loading.quick_csv import QuickCsv
 from qe.loading.records import LONGEST_RECORD, Records, Tally, columns_of, unreadable
 from qe.loading.tokenizer import BrokenQuote, Dialect, Tokenizer

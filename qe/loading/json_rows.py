@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import msgspec
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 from analysis.statements.loading.options import JsonPath, LoadOptions
 from qe.loading.records import LONGEST_RECORD, Records, Tally, columns_of, unreadable
 

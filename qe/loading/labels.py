@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from analysis.base.errors import Er, SqlError
 from analysis.catalog.labels import LoadLabel
 from analysis.catalog.schema import Database
 from analysis.catalog.snapshot import Edit, StaleCatalog
-from analysis.errors import Er, SqlError
 
 if TYPE_CHECKING:
-    from qe.context import ConnectContext
+    from qe.session.context import ConnectContext
 
 LABEL_USED = Er.DUP_KEY
 

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analysis.collations import charset_of
-from analysis.types import INTEGER_BITS, Kind, SqlType
+from analysis.base.collations import charset_of
+from analysis.base.types import INTEGER_BITS, Kind, SqlType
 from analysis.values import numbers, zones
 from analysis.values.storing import Destination
-from qe.engines.duckdb.writes.arrays import stored_type
+from qe.storage.writes.arrays import stored_type
 
 _DIGITS = b"0123456789"
 _EPOCH = dt.datetime(1970, 1, 1)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 
 CHUNK_BYTES = 4 * 1024 * 1024
 LONGEST_RECORD = 64 * 1024 * 1024

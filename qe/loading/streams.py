@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from analysis import collations
+from analysis.base import collations
 from protocol import charsets
 from qe.loading.records import CHUNK_BYTES, unreadable
 

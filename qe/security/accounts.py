@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
+from analysis.catalog.privileges import Level, Privilege
 from analysis.catalog.snapshot import Key, Record, Snapshot
-from analysis.privileges import Level, Privilege
 from analysis.syntax.printer import quote_name
 from protocol.handler import Credential
 from protocol.passwords import CACHING_SHA2

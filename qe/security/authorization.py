@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from analysis.access import Access, access_of
+from analysis.base.errors import Er, SqlError
+from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.schema import INTERNAL, View
-from analysis.errors import Er, SqlError
-from analysis.privileges import Need, Privilege
+from analysis.inspection.access import Access, access_of
 from analysis.statement import BoundStatement
 from qe.security.accounts import ROOT, Account, AccountName, quoted
 from qe.security.rights import Rights, rights_of
 
 if TYPE_CHECKING:
-    from qe.context import ConnectContext
+    from qe.session.context import ConnectContext
 
 # Everyone reads these, since they show each user only what is theirs. Nobody writes them.
 PUBLIC_DATABASES = {

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 import re2
 
+from analysis.base.errors import Er, SqlError
 from analysis.catalog.snapshot import Key, Record
-from analysis.errors import Er, SqlError
 from analysis.statement import BoundStatement
 from analysis.statements.security.block_rules import RuleStatement
 from analysis.syntax.parser import parse_statement
@@ -18,7 +18,7 @@ from qe.audit.statement_text import logged_text
 from qe.security.scans import Scan, scans_of
 
 if TYPE_CHECKING:
-    from qe.context import ConnectContext
+    from qe.session.context import ConnectContext
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,17 +11,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from analysis.access import Access, access_of
-from analysis.errors import Er, SqlError
-from analysis.privileges import Need, Privilege
+from analysis.base.errors import Er, SqlError
+from analysis.base.tree import Node, children
+from analysis.catalog.privileges import Need, Privilege
+from analysis.inspection.access import Access, access_of
 from analysis.statement import BoundStatement, Statement
 from analysis.statements.writes.delete import DeleteStmt
 from analysis.syntax.nodes import ColumnName, Star, TableName, WithClause
-from analysis.tree import Node, children
 from qe.security.authorization import allows, current_rights, denial
 
 if TYPE_CHECKING:
-    from qe.context import ConnectContext
+    from qe.session.context import ConnectContext
 
 _ABOUT_A_DATABASE = {Er.BAD_DB_ERROR, Er.DB_CREATE_EXISTS, Er.DB_DROP_EXISTS, Er.NO_SUCH_DB}
 

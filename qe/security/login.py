@@ -9,13 +9,13 @@ import weakref
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from analysis.base.errors import Er, SqlError
+from analysis.catalog.privileges import Privilege
 from analysis.catalog.snapshot import Edit, Snapshot
-from analysis.errors import Er, SqlError
-from analysis.privileges import Privilege
 from protocol.handler import Credential, Peer
 from protocol.passwords import decoy_credential, make_credential
 from qe.audit.event import AuditEvent
-from qe.errors import StartupError
+from qe.base.errors import StartupError
 from qe.security.accounts import ROOT, Account, AccountName, Grant, quoted
 from qe.security.hosts import host_matches, is_loopback, specificity
 from qe.security.throttle import Throttle

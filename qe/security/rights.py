@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from analysis.catalog.privileges import DATABASE_PRIVILEGES, Level, Privilege
 from analysis.catalog.snapshot import Snapshot
-from analysis.privileges import DATABASE_PRIVILEGES, Level, Privilege
 from qe.security.accounts import Account, AccountName, roles_reached
 
 _ROLE_PRIVILEGES = {Privilege.CREATE_ROLE, Privilege.DROP_ROLE}

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
+from analysis.base.tree import Node, find
 from analysis.bound.queries import TableScan
 from analysis.catalog.schema import Storage, Table
 from analysis.statement import BoundStatement
 from analysis.statements.ddl.bound import BoundDefinition
 from analysis.statements.explain import BoundExplain
 from analysis.statements.writes.bound import BoundWrite
-from analysis.tree import Node, find
-from qe.partitions import scanned_partitions, scanned_rows
-from qe.query_execution import row_count
+from qe.planning.execution import row_count
+from qe.planning.partitions import scanned_partitions, scanned_rows
 
 if TYPE_CHECKING:
-    from qe.context import ConnectContext
+    from qe.session.context import ConnectContext
 
 _MEASURED = (Storage.BASE, Storage.EXTERNAL)
 

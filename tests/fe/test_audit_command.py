@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from analysis.access import Access
+from analysis.inspection.access import Access
 from qe.audit.event import AuditEvent
 from qe.audit.index import AuditIndex
 from qe.audit.log import AuditLog

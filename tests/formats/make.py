@@ -8,7 +8,7 @@ import urllib.request
 from pathlib import Path
 
 from fe.testing import temporary_server
-from qe.engines.duckdb.folder import FORMAT
+from qe.storage.folder import FORMAT
 from tests.support import Client
 
 CHECKPOINTED = [

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from fe.testing import temporary_server
-from qe.engines.duckdb.folder import FORMAT
+from qe.storage.folder import FORMAT
 from tests.formats.make import stream_load
 from tests.support import Client
 

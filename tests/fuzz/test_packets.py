@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from analysis.errors import Er
+from analysis.base.errors import Er
 from tests.checks.wire_check import Cap, Client, Closed, Com, Type, frame, prefixed
 from tests.support import Client as SqlClient
 

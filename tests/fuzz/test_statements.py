@@ -5,7 +5,7 @@ import random
 import pymysql
 import pytest
 
-from analysis.errors import Er
+from analysis.base.errors import Er
 from tests.sql_generator import damaged, generate, recorded_statements
 
 CLIENT_ERRORS = range(2000, 3000)  # the connection was lost, or the answer made no sense

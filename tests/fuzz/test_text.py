@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from analysis.errors import SqlError
+from analysis.base.errors import SqlError
 from analysis.syntax.digest import digest
 from analysis.syntax.masking import mask_secrets
 from analysis.syntax.parser import parse_statement

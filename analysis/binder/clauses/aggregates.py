@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from analysis import types
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
+from analysis.base.tree import Node, find, rewrite
 from analysis.binder.clauses.block import Block
 from analysis.binder.clauses.ordering import ordered_by
 from analysis.binder.clauses.windows import bind_window
@@ -12,10 +14,8 @@ from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Aggregate, Case, ColumnRef, Expr, Literal, SortKey, reference
 from analysis.bound.queries import GROUPING
-from analysis.errors import Er, SqlError
 from analysis.functions.aggregates import bind_aggregate
 from analysis.syntax import nodes
-from analysis.tree import Node, find, rewrite
 
 
 def bind_aggregate_call(call: nodes.Call, scope: Scope) -> Expr:

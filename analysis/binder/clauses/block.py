@@ -6,15 +6,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, SqlError
+from analysis.base.tree import Node, find, walk
 from analysis.binder.namespace import Field, Namespace, ambiguous_column
 from analysis.binder.projection import select_items
 from analysis.binder.scope import Lookup, Scope
 from analysis.bound.expressions import Aggregate, Column, ColumnRef, Expr, reference
 from analysis.bound.queries import Computed, Select
-from analysis.errors import Er, SqlError
 from analysis.functions.literals import TRUE
 from analysis.syntax import nodes
-from analysis.tree import Node, find, walk
 
 
 @dataclass(frozen=True, slots=True)

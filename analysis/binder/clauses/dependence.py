@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeAlias
 
+from analysis.base.tree import find
 from analysis.binder.clauses.block import has_window
 from analysis.bound.expressions import Aggregate, Call, Cast, Column, ColumnRef, Expr
 from analysis.bound.queries import (
@@ -24,7 +25,6 @@ from analysis.functions.coercion import group_key
 from analysis.functions.registry import is_volatile
 from analysis.syntax.nodes import ColumnName
 from analysis.syntax.parser import parse_expression
-from analysis.tree import find
 
 Ids: TypeAlias = frozenset[int]
 Dependence: TypeAlias = tuple[Ids, Ids]  # the first determine the second

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from decimal import ROUND_HALF_UP, Decimal
 
-from analysis import types
+from analysis.base import types
+from analysis.base.errors import Er, unsupported
+from analysis.base.types import Kind
 from analysis.binder.clauses.window_errors import window_error
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr, Frame, FrameBound, Literal, Parameter, Window
-from analysis.errors import Er, unsupported
 from analysis.functions.coercion import coerce, common_type
 from analysis.syntax import nodes
-from analysis.types import Kind
 
 _SIDES = ("PRECEDING", "CURRENT", "FOLLOWING")
 _MONTHS = {"YEAR": 12, "QUARTER": 3, "MONTH": 1}

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 
+from analysis.base.errors import Er, SqlError
+from analysis.base.tree import find
 from analysis.binder.clauses.block import Block
 from analysis.binder.clauses.dependence import bare_column, determined_by
 from analysis.bound.expressions import Aggregate, Call, Column, Expr
 from analysis.bound.queries import Select
-from analysis.errors import Er, SqlError
 from analysis.functions.coercion import group_key, sort_key
-from analysis.tree import find
 
 
 def check_grouping(block: Block, select: Select, *, check_items: bool) -> None:

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TypeVar
 
-from analysis import types
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
+from analysis.base.tree import Node, find, rewrite
 from analysis.binder.clauses.block import AliasScope, Block, GroupKey, Item, has_window
 from analysis.binder.clauses.group_check import check_grouping
 from analysis.binder.expressions import bind_expression
@@ -24,10 +26,8 @@ from analysis.bound.expressions import (
     reference,
 )
 from analysis.bound.queries import GROUPING, Computed, Grouping, Select
-from analysis.errors import Er, SqlError
 from analysis.functions.coercion import as_condition, group_key, sort_key
 from analysis.syntax import nodes
-from analysis.tree import Node, find, rewrite
 
 CLAUSE = "group statement"
 MAX_CUBE_KEYS = 12

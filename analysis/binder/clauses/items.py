@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from analysis.base.errors import Er, SqlError
 from analysis.binder.clauses.block import Block, Item, ItemScope
 from analysis.binder.expressions import bind_expression
 from analysis.binder.namespace import Field, unknown_column
 from analysis.binder.scope import Scope
-from analysis.errors import Er, SqlError
 from analysis.syntax import nodes
 from analysis.syntax.printer import to_sql
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from analysis import types
+from analysis.base import types
+from analysis.base.errors import Er, SqlError, unsupported
 from analysis.binder.clauses.joins import Bound
 from analysis.binder.expressions import bind_expression
 from analysis.binder.namespace import Namespace, Qualifier
@@ -13,7 +14,6 @@ from analysis.binder.relations import as_relation
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr, Literal, reference
 from analysis.bound.queries import Derived, Join, Unnest
-from analysis.errors import Er, SqlError, unsupported
 from analysis.functions.registry import call
 from analysis.syntax import nodes
 

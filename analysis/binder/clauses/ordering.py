@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from analysis.base.errors import Er, SqlError
+from analysis.base.tree import walk
 from analysis.binder.clauses.block import AliasScope, Block, Item, has_window
 from analysis.binder.expressions import bind_expression
 from analysis.binder.namespace import Namespace
@@ -11,10 +13,8 @@ from analysis.binder.projection import references, select_from
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr, Literal, Parameter, SortKey
 from analysis.bound.queries import Query
-from analysis.errors import Er, SqlError
 from analysis.functions.coercion import sort_key
 from analysis.syntax import nodes
-from analysis.tree import walk
 
 CLAUSE = "order clause"
 UNLIMITED = 2**62  # LIMIT 18446744073709551615 is how MySQL spells an OFFSET alone

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from analysis.base.errors import Er, SqlError
 from analysis.binder.clauses.joins import Bound, join
 from analysis.binder.clauses.lateral_views import bind_lateral_view
 from analysis.binder.json_table import bind_json_table
@@ -14,9 +15,8 @@ from analysis.binder.scope import NOTHING, Scope
 from analysis.binder.views import expand_within
 from analysis.bound.queries import Derived
 from analysis.catalog.schema import Storage, Table, View
-from analysis.errors import Er, SqlError
+from analysis.ddl.partitions import restriction
 from analysis.functions.coercion import read_column
-from analysis.partitions import restriction
 from analysis.syntax import nodes
 
 CLAUSE = "from clause"

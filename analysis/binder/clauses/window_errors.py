@@ -1,6 +1,6 @@
 """MySQL's complaints about windows."""
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 
 UNNAMED = "<unnamed window>"
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from analysis.base.errors import Er
+from analysis.base.tree import walk
 from analysis.binder.clauses.block import AliasScope, Block, is_ordinal
 from analysis.binder.clauses.frames import framed
 from analysis.binder.clauses.ordering import ordered_by
@@ -12,10 +14,8 @@ from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Aggregate, Expr, Literal, SortKey, Window
 from analysis.bound.queries import ImpliedKey, Query, Select, With
-from analysis.errors import Er
 from analysis.functions.coercion import group_key
 from analysis.syntax import nodes
-from analysis.tree import walk
 
 
 def check_named_windows(block: Block) -> None:

@@ -5,7 +5,10 @@ from __future__ import annotations
 import datetime as dt
 from decimal import Decimal
 
-from analysis import types
+from analysis.base import types
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.tree import walk
+from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import (
     ZERO_DATE,
     Aggregate,
@@ -16,15 +19,12 @@ from analysis.bound.expressions import (
     Parameter,
     Shared,
 )
-from analysis.errors import Er, SqlError, unsupported
 from analysis.functions.building import cast, fail, first_present, is_null_literal, share
 from analysis.functions.conversion import numbers, strings, temporal
 from analysis.functions.conversion.unifying import coerce, common_type
 from analysis.functions.json.conversion import json_key, json_scalar
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply
-from analysis.tree import walk
-from analysis.types import Kind, SqlType
 from analysis.values.numbers import leading_number
 
 COMPARISONS = ("=", "<>", "<", "<=", ">", ">=", "<=>")

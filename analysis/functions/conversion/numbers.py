@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from decimal import Decimal
 
-from analysis import types
+from analysis.base import types
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Call, Case, Expr, HexLiteral, Literal
-from analysis.errors import Er, SqlError, unsupported
 from analysis.functions.building import cast, is_null_literal, with_results
 from analysis.functions.conversion.strings import as_string, scalar_text
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, folds
-from analysis.types import Kind, SqlType
 from analysis.values import numbers, temporal
 
 SIGNED_RANGE = types.BIGINT.integer_range

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from analysis import types
+from analysis.base import types
+from analysis.base.collations import CHARSETS, COLLATIONS, Order, charset_of, collation_of, merge
+from analysis.base.errors import Er, SqlError
+from analysis.base.types import BINARY, DEFAULT_COLLATION, Coercibility, Kind, SqlType
 from analysis.bound.expressions import Case, Column, Expr, Lambda, Let, Literal, reference
-from analysis.collations import CHARSETS, COLLATIONS, Order, charset_of, collation_of, merge
-from analysis.errors import Er, SqlError
 from analysis.functions.building import cast, first_present, has_mixed_scales, with_results
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, folds
-from analysis.types import BINARY, DEFAULT_COLLATION, Coercibility, Kind, SqlType
 from analysis.values import numbers, temporal, text
 
 JSON_COLLATION = "utf8mb4_bin"

@@ -5,14 +5,14 @@ from __future__ import annotations
 import datetime as dt
 from decimal import Decimal
 
-from analysis import types
+from analysis.base import types
+from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Expr, Literal
 from analysis.functions.building import cast
 from analysis.functions.conversion.numbers import as_number, as_unsigned, is_textual
 from analysis.functions.conversion.strings import as_string, scalar_text
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, folds
-from analysis.types import Kind, SqlType
 from analysis.values import temporal
 
 _MICROSECONDS = 6

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from analysis import types
+from analysis.base import types
+from analysis.base.collations import merge
+from analysis.base.errors import unsupported
+from analysis.base.types import INTEGER_BITS, Kind, SqlType
 from analysis.bound.expressions import Case, Column, Expr, Lambda, reference
-from analysis.collations import merge
-from analysis.errors import unsupported
 from analysis.functions.building import cast, is_null_literal
 from analysis.functions.conversion import numbers, strings, temporal
 from analysis.functions.json.conversion import parsed_json
 from analysis.functions.registry import apply
-from analysis.types import INTEGER_BITS, Kind, SqlType
 
 _INTEGER_LIKE = {
     Kind.BOOL: SqlType(Kind.INT, 1),

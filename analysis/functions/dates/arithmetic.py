@@ -6,12 +6,13 @@ import calendar
 import datetime as dt
 from dataclasses import replace
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
+from analysis.base.types import Kind, SqlType
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr
-from analysis.errors import Er, SqlError
 from analysis.functions.arguments import either, integer, integer_type, null
 from analysis.functions.building import share
 from analysis.functions.coercion import as_date, as_datetime, as_integer, as_time, compare
@@ -34,7 +35,6 @@ from analysis.functions.registry import (
     wrong_argument_count,
 )
 from analysis.syntax import nodes
-from analysis.types import Kind, SqlType
 
 
 def shifted(analyzer: Analyzer, start: Expr, span: Span) -> Expr:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import datetime as dt
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
 from analysis.bound.expressions import Expr, Literal
-from analysis.errors import Er, SqlError
 from analysis.functions.arguments import constant, constant_integer, either, integer, null
 from analysis.functions.building import share
 from analysis.functions.coercion import as_datetime, as_text

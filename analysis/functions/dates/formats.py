@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import datetime as dt
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
+from analysis.base.types import Kind, SqlType
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr
-from analysis.errors import Er, SqlError
 from analysis.functions.arguments import constant, text_type
 from analysis.functions.coercion import as_text, as_time
 from analysis.functions.dates.operands import moment
@@ -18,7 +19,6 @@ from analysis.functions.literals import literal_of, text_literal
 from analysis.functions.refusals import REFUSALS
 from analysis.functions.registry import apply, call, folds, function, syntax_function
 from analysis.syntax import nodes
-from analysis.types import Kind, SqlType
 
 _WIDTHS = {"M": 64, "W": 64, "a": 32, "b": 32, "r": 11, "T": 8, "H": 7, "k": 7, "f": 6, "j": 3}
 _WIDTHS |= dict.fromkeys("DYXx", 4)

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from analysis import types
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
+from analysis.base.types import SqlType
 from analysis.bound.expressions import Expr
-from analysis.errors import Er, SqlError
 from analysis.functions.arguments import integer
 from analysis.functions.coercion import as_integer, as_text
 from analysis.functions.dates.operands import DAY, HOUR, MINUTE, microseconds
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, folds
-from analysis.types import SqlType
 from analysis.values.temporal import SECOND
 
 # For each unit, what it is counted in and how many of those it is.

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Expr
 from analysis.functions.arguments import either, has_form, integer, text_type
 from analysis.functions.coercion import as_datetime, as_number, as_text, coerce, settled
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, folds
-from analysis.types import Kind, SqlType
 from analysis.values.temporal import SECOND
 
 MINUTE = 60 * SECOND

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import datetime as dt
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
+from analysis.base.types import Kind, SqlType
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr
-from analysis.errors import Er, SqlError
 from analysis.functions.arguments import either, integer, integer_type
 from analysis.functions.building import share
 from analysis.functions.coercion import as_date, as_integer, as_time
@@ -19,7 +20,6 @@ from analysis.functions.dates.operands import has_date, microseconds, moment
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import Rule, apply, call, folds, function, syntax_function
 from analysis.syntax import nodes
-from analysis.types import Kind, SqlType
 from analysis.values.temporal import SECOND
 
 # By function: the primitive, and the digits of its result.

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.types import Kind
 from analysis.bound.expressions import Expr
 from analysis.functions.arguments import LONGEST, integer, null, resized
 from analysis.functions.coercion import (
@@ -19,7 +20,6 @@ from analysis.functions.coercion import (
 )
 from analysis.functions.doris.elements import as_array, element_type, mapped
 from analysis.functions.registry import Rule, apply, function
-from analysis.types import Kind
 
 
 def _alike(arrays: Sequence[Expr], values: Sequence[Expr] = ()) -> list[Expr]:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import functools
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
+from analysis.base.types import Kind
 from analysis.bound.expressions import Expr
-from analysis.errors import Er, SqlError
 from analysis.functions.arguments import integer, null
 from analysis.functions.coercion import as_text
 from analysis.functions.doris.elements import mapped
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import Rule, apply, call, function
-from analysis.types import Kind
 
 _MEMBER = types.UNSIGNED_BIGINT
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from analysis import types
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
+from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Column, Expr, Lambda, reference
-from analysis.errors import Er, SqlError
 from analysis.functions.arguments import null
 from analysis.functions.registry import apply
-from analysis.types import Kind, SqlType
 
 _ELEMENT_ID = 0  # no column of a statement has it
 

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from analysis import types
+from analysis.base import types
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.tree import walk
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr, Lambda, reference
-from analysis.errors import Er, SqlError, unsupported
 from analysis.functions.arguments import integer
 from analysis.functions.coercion import as_condition, settled
 from analysis.functions.doris.elements import as_array, element_type, mapped
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, call, syntax_function
 from analysis.syntax import nodes
-from analysis.tree import walk
 
 _SUBQUERIES = (nodes.Subquery, nodes.Exists, nodes.Quantified)
 

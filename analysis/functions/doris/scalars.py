@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
+from analysis.base.types import SqlType
 from analysis.bound.expressions import Expr
-from analysis.errors import Er, SqlError
 from analysis.functions.arguments import constant, constant_integer, null, resized
 from analysis.functions.coercion import as_date, as_integer, as_text, common_strings
 from analysis.functions.dates.arithmetic import shifted, whole_units
@@ -17,7 +18,6 @@ from analysis.functions.json.value import typed_value
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import Rule, apply, call, function
 from analysis.functions.text.operands import searchable
-from analysis.types import SqlType
 
 _TRUNCATIONS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from analysis import types
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
+from analysis.base.types import Coercibility, Kind, SqlType
 from analysis.bound.expressions import Aggregate, Call, Case, ColumnRef, Expr, Let, Literal
-from analysis.errors import Er, SqlError
 from analysis.functions.arguments import null
 from analysis.functions.building import cast, first_present
 from analysis.functions.conversion.numbers import as_double, as_integer
@@ -14,7 +15,6 @@ from analysis.functions.conversion.strings import JSON_COLLATION, as_binary, as_
 from analysis.functions.json import documents
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, folds
-from analysis.types import Coercibility, Kind, SqlType
 
 JSON_NULL = Literal(types.JSON.with_nullable(False), "null")
 _OPAQUE_TYPES = {Kind.VARCHAR: 15, Kind.BIT: 16, Kind.TEXT: 252, Kind.CHAR: 254}

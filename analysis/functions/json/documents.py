@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import orjson
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 
 Json: TypeAlias = "bool | int | float | Decimal | str | list[Json] | dict[str, Json] | None"
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
+from analysis.base.types import Kind
 from analysis.bound.expressions import Expr
-from analysis.errors import Er, SqlError
 from analysis.functions.arguments import constant, either, has_form, integer, null
 from analysis.functions.building import (
     conjunction,
@@ -29,7 +30,6 @@ from analysis.functions.json.conversion import (
 from analysis.functions.json.paths import Path, parse_path, parse_single_path
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import Rule, apply, function, wrong_argument_count
-from analysis.types import Kind
 
 
 def path_argument(path: Expr, parse: Callable[[str], Path] = parse_path) -> Expr:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 from analysis.functions.json.documents import InvalidJsonError, Json, ordered_keys, parse, quote
 
 

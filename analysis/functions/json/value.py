@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from analysis import types
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
+from analysis.base.types import Kind, SqlType
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Case, Expr
-from analysis.errors import Er, SqlError
+from analysis.catalog.type_names import cast_type
 from analysis.functions.arguments import constant, either, has_form, integer, null
 from analysis.functions.building import fail, first_present, share
 from analysis.functions.coercion import (
@@ -19,8 +21,6 @@ from analysis.functions.json.paths import names_many, parse_path
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, syntax_function
 from analysis.syntax import nodes
-from analysis.type_names import cast_type
-from analysis.types import Kind, SqlType
 
 
 def typed_value(

@@ -10,17 +10,17 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any, TypeAlias
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
+from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Expr, Literal
-from analysis.errors import Er, SqlError
 from analysis.functions.building import cast
 from analysis.functions.coercion import as_decimal, as_double, as_number
 from analysis.functions.conversion.numbers import whole_digits
 from analysis.functions.conversion.unifying import with_fixed_decimals
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, folds, function
-from analysis.types import Kind, SqlType
 from analysis.values import numbers
 
 Number: TypeAlias = int | float | Decimal

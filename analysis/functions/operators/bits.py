@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
 from analysis.bound.expressions import Expr, HexLiteral
 from analysis.functions.conversion.numbers import as_unsigned
 from analysis.functions.conversion.strings import as_binary

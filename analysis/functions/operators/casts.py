@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from analysis import collations, types
 from analysis.analyzer import Analyzer
+from analysis.base import collations, types
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.types import BINARY, Coercibility, Kind, SqlType
 from analysis.bound.expressions import Expr, Literal
-from analysis.errors import Er, SqlError, unsupported
+from analysis.catalog.type_names import cast_type
 from analysis.functions.building import cast, is_null_literal
 from analysis.functions.coercion import as_double, as_number, as_string, as_unsigned, coerce
 from analysis.functions.conversion.numbers import as_signed, is_textual, to_decimal
@@ -14,8 +16,6 @@ from analysis.functions.conversion.temporal import to_temporal
 from analysis.functions.literals import connection_collation, literal_of, with_coercibility
 from analysis.functions.registry import apply, folds, function
 from analysis.syntax.nodes import TypeName
-from analysis.type_names import cast_type
-from analysis.types import BINARY, Coercibility, Kind, SqlType
 
 
 def explicit_cast(analyzer: Analyzer, expr: Expr, name: TypeName) -> Expr:

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Sequence
 
 from analysis.analyzer import Analyzer
+from analysis.base.types import Kind
 from analysis.bound.expressions import Case, Expr
 from analysis.functions.building import cast, first_present, share
 from analysis.functions.coercion import (
@@ -23,7 +24,6 @@ from analysis.functions.conversion.temporal import as_date
 from analysis.functions.literals import NULL
 from analysis.functions.operators.predicates import in_one_collation
 from analysis.functions.registry import apply, function
-from analysis.types import Kind
 
 
 def simple_case(operand: Expr, branches: Sequence[tuple[Expr, Expr]], otherwise: Expr) -> Expr:

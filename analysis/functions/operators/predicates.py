@@ -6,10 +6,11 @@ import functools
 import re
 from collections.abc import Sequence
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
+from analysis.base.types import DEFAULT_COLLATION, Kind
 from analysis.bound.expressions import ZERO_DATE, Call, Case, Expr, Literal
-from analysis.errors import Er, SqlError
 from analysis.functions.building import cast, conjunction, disjunction, is_null, share
 from analysis.functions.coercion import (
     as_condition,
@@ -25,7 +26,6 @@ from analysis.functions.conversion.comparing import COMPARISONS
 from analysis.functions.conversion.strings import as_letters, collation_key, in_collation
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, function
-from analysis.types import DEFAULT_COLLATION, Kind
 
 
 def _comparison(name: str, _: Analyzer, left: Expr, right: Expr) -> Expr:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from analysis.analyzer import Analyzer
+from analysis.base.types import text_length
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr
@@ -25,7 +26,6 @@ from analysis.functions.registry import (
 )
 from analysis.functions.text.operands import like, string_result
 from analysis.syntax import nodes
-from analysis.types import text_length
 
 
 def _length(*strings: Expr) -> int:

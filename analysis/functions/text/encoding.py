@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.collations import charset
+from analysis.base.errors import unsupported
+from analysis.base.types import Kind, text_length
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr, HexLiteral
-from analysis.collations import charset
-from analysis.errors import unsupported
 from analysis.functions.arguments import bytes_type, integer, system_text_type, text_type
 from analysis.functions.coercion import as_binary, as_condition, as_integer, as_text, as_unsigned
 from analysis.functions.conversion.strings import in_collation
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, function, syntax_function, volatile
 from analysis.syntax import nodes
-from analysis.types import Kind, text_length
 
 _FALSE = literal_of(False)
 

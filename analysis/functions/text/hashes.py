@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import unsupported
+from analysis.base.types import text_length
 from analysis.bound.expressions import Expr
-from analysis.errors import unsupported
 from analysis.functions.arguments import (
     LONGEST,
     bytes_type,
@@ -17,7 +18,6 @@ from analysis.functions.arguments import (
 )
 from analysis.functions.coercion import as_binary, as_integer
 from analysis.functions.registry import apply, function, volatile, wrong_argument_count
-from analysis.types import text_length
 
 volatile("random_bytes")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from analysis import types
+from analysis.base import types
 from analysis.bound.expressions import Expr
 from analysis.functions.arguments import resized
 from analysis.functions.building import cast

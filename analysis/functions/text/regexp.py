@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
 from analysis.bound.expressions import Expr
-from analysis.errors import Er, SqlError
 from analysis.functions.arguments import LONGEST, integer
 from analysis.functions.coercion import as_integer, as_text, common_strings
 from analysis.functions.conversion.strings import joined

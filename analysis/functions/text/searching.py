@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.types import Kind
 from analysis.bound.expressions import Case, Expr
 from analysis.functions.arguments import either, integer, integer_type
 from analysis.functions.building import share
@@ -19,7 +20,6 @@ from analysis.functions.coercion import (
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, call, function
 from analysis.functions.text.operands import like, searchable
-from analysis.types import Kind
 
 
 def _bytes_or_utf8(text: Expr) -> Expr:

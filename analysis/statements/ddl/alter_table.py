@@ -6,26 +6,19 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import unsupported
+from analysis.catalog.privileges import Need, Privilege, need
 from analysis.catalog.schema import Table
 from analysis.catalog.snapshot import Edit
-from analysis.definitions.alter.actions import (
-    Actions,
-    AddConstraint,
-    Drop,
-    RenameTo,
-    actions,
-    skip_method,
-)
-from analysis.definitions.alter.alteration import Alteration
-from analysis.definitions.foreign_keys import children_of, following, reference_needs
-from analysis.definitions.grammar import index_body, index_kind, index_method
-from analysis.definitions.indexes import UNSUPPORTED_KINDS, duplicate_index, find_index
-from analysis.definitions.names import already_exists, changeable_table, tolerate
-from analysis.definitions.nodes import IndexDef
-from analysis.definitions.options import next_auto_increment
-from analysis.definitions.tables import renamed
-from analysis.errors import unsupported
-from analysis.privileges import Need, Privilege, need
+from analysis.ddl.alter.actions import Actions, AddConstraint, Drop, RenameTo, actions, skip_method
+from analysis.ddl.alter.alteration import Alteration
+from analysis.ddl.foreign_keys import children_of, following, reference_needs
+from analysis.ddl.grammar import index_body, index_kind, index_method
+from analysis.ddl.indexes import UNSUPPORTED_KINDS, duplicate_index, find_index
+from analysis.ddl.names import already_exists, changeable_table, tolerate
+from analysis.ddl.nodes import IndexDef
+from analysis.ddl.options import next_auto_increment
+from analysis.ddl.tables import renamed
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition, is_temporary
 from analysis.statements.ddl.partitions import partition_change

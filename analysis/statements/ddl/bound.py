@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from analysis.base.errors import SqlError, unsupported
 from analysis.bound.queries import Query
+from analysis.catalog.privileges import Need
 from analysis.catalog.schema import INTERNAL, Recycled, Storage, Table
 from analysis.catalog.snapshot import Edit, Record
-from analysis.errors import SqlError, unsupported
-from analysis.privileges import Need
 from analysis.statement import BoundStatement, Effect, Flow
 
 

@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, SqlError, unsupported
 from analysis.binder.queries import bind_query
 from analysis.bound.expressions import Column
+from analysis.catalog.privileges import Need, Privilege, need
 from analysis.catalog.schema import (
     INTERNAL,
     Database,
@@ -19,11 +21,11 @@ from analysis.catalog.schema import (
     TableColumn,
 )
 from analysis.catalog.snapshot import Edit
-from analysis.definitions import doris
-from analysis.definitions.columns import define_column, implied_column
-from analysis.definitions.foreign_keys import reference_needs
-from analysis.definitions.grammar import element_list, names, table_option
-from analysis.definitions.names import (
+from analysis.ddl import doris
+from analysis.ddl.columns import define_column, implied_column
+from analysis.ddl.foreign_keys import reference_needs
+from analysis.ddl.grammar import element_list, names, table_option
+from analysis.ddl.names import (
     already_exists,
     base_table,
     check_distinct_columns,
@@ -31,7 +33,7 @@ from analysis.definitions.names import (
     permanent_relation,
     tolerate,
 )
-from analysis.definitions.nodes import (
+from analysis.ddl.nodes import (
     ColumnDef,
     Element,
     Option,
@@ -39,12 +41,10 @@ from analysis.definitions.nodes import (
     options_sql,
     properties_sql,
 )
-from analysis.definitions.options import next_auto_increment, with_options
-from analysis.definitions.tables import complete
-from analysis.errors import Er, SqlError, unsupported
-from analysis.partitions.definition import HASHED, partitioned
-from analysis.partitions.syntax import PartitionBy, partition_by
-from analysis.privileges import Need, Privilege, need
+from analysis.ddl.options import next_auto_increment, with_options
+from analysis.ddl.partitions.definition import HASHED, partitioned
+from analysis.ddl.partitions.syntax import PartitionBy, partition_by
+from analysis.ddl.tables import complete
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition, is_temporary
 from analysis.statements.writes.insert import bind_insert

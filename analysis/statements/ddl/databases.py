@@ -6,21 +6,21 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.tree import Node
+from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.schema import INTERNAL, Database, Properties, Recycled, Table, View
 from analysis.catalog.snapshot import Edit
-from analysis.definitions.foreign_keys import refuse_dropping_parents
-from analysis.definitions.grammar import at_any, database_option, option_list
-from analysis.definitions.names import check_name, refuse_system_database, tolerate
-from analysis.definitions.nodes import Option, option_values, options_sql, properties_sql
-from analysis.definitions.options import chosen_collation, merged, refuse_encryption
-from analysis.errors import Er, SqlError, unsupported
-from analysis.privileges import Need, Privilege
+from analysis.ddl.foreign_keys import refuse_dropping_parents
+from analysis.ddl.grammar import at_any, database_option, option_list
+from analysis.ddl.names import check_name, refuse_system_database, tolerate
+from analysis.ddl.nodes import Option, option_values, options_sql, properties_sql
+from analysis.ddl.options import chosen_collation, merged, refuse_encryption
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition
 from analysis.syntax.nodes import TableName
 from analysis.syntax.parser import Parser, grammar
 from analysis.syntax.printer import quote_name, spaced
-from analysis.tree import Node
 
 
 @dataclass(frozen=True, slots=True)

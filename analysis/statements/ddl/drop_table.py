@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, SqlError
+from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.schema import Recycled, Storage, Table
 from analysis.catalog.snapshot import Edit
-from analysis.definitions.foreign_keys import refuse_dropping_parents
-from analysis.definitions.names import changeable_name
-from analysis.errors import Er, SqlError
-from analysis.privileges import Need, Privilege
+from analysis.ddl.foreign_keys import refuse_dropping_parents
+from analysis.ddl.names import changeable_name
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition, is_temporary, single_catalog
 from analysis.syntax.nodes import TableName

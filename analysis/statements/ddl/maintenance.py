@@ -5,17 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import SqlError, unsupported
 from analysis.binder.projection import scan_table, select_items
 from analysis.binder.views import expand_view
 from analysis.bound.expressions import reference
 from analysis.bound.queries import Query
+from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.schema import Table, View
-from analysis.definitions.grammar import accept_phrase, names
-from analysis.definitions.names import base_table
-from analysis.errors import SqlError, unsupported
-from analysis.privileges import Need, Privilege
+from analysis.ddl.grammar import accept_phrase, names
+from analysis.ddl.names import base_table
 from analysis.statement import Statement
 from analysis.statements.ddl.reports import BoundReport, report_columns
 from analysis.syntax.nodes import TableName

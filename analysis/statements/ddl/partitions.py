@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.catalog.privileges import Privilege, need
 from analysis.catalog.schema import Model, Partition, Recycled, Table
 from analysis.catalog.snapshot import Edit
-from analysis.definitions.grammar import accept_phrase
-from analysis.definitions.names import changeable_table, check_name, tolerate
-from analysis.errors import Er, SqlError, unsupported
-from analysis.partitions import syntax
-from analysis.partitions.definition import (
+from analysis.ddl.grammar import accept_phrase
+from analysis.ddl.names import changeable_table, check_name, tolerate
+from analysis.ddl.partitions import syntax
+from analysis.ddl.partitions.definition import (
     HASHED,
     add_partitions,
     find_partition,
@@ -22,8 +23,7 @@ from analysis.partitions.definition import (
     partitioning_of,
     with_partitions,
 )
-from analysis.partitions.membership import is_automatic_name
-from analysis.privileges import Privilege, need
+from analysis.ddl.partitions.membership import is_automatic_name
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition, Move
 from analysis.statements.ddl.rows import check_fit, copy_rows, delete_rows, in_partitions

@@ -7,23 +7,23 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.schema import INTERNAL, Model, Partition, Recycled, Table, View
 from analysis.catalog.snapshot import Edit
-from analysis.definitions.doris import invalid
-from analysis.definitions.names import (
+from analysis.ddl.doris import invalid
+from analysis.ddl.names import (
     already_exists,
     changeable_table,
     check_name,
     home_of,
     permanent_relation,
 )
-from analysis.definitions.tables import renamed
-from analysis.errors import Er, SqlError, unsupported
-from analysis.partitions.definition import partitioning_of, with_partitions
-from analysis.partitions.points import key_types, ranks
-from analysis.privileges import Need, Privilege
+from analysis.ddl.partitions.definition import partitioning_of, with_partitions
+from analysis.ddl.partitions.points import key_types, ranks
+from analysis.ddl.tables import renamed
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition, Move
 from analysis.statements.ddl.databases import DatabaseName, database_exists

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import ClassVar, NoReturn
 
 from analysis.analyzer import Analyzer
-from analysis.definitions.names import tolerate
-from analysis.errors import Er, SqlError, unsupported
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.ddl.names import tolerate
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition
 from analysis.syntax.nodes import TableName

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.catalog.privileges import Need, Privilege, need
 from analysis.catalog.schema import INTERNAL, Database, Table, View
 from analysis.catalog.snapshot import Edit, Snapshot
-from analysis.definitions.foreign_keys import following
-from analysis.definitions.names import already_exists, changeable_name, home_of
-from analysis.definitions.tables import renamed
-from analysis.errors import Er, SqlError, unsupported
-from analysis.privileges import Need, Privilege, need
+from analysis.ddl.foreign_keys import following
+from analysis.ddl.names import already_exists, changeable_name, home_of
+from analysis.ddl.tables import renamed
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition, single_catalog
 from analysis.syntax.nodes import TableName

@@ -6,20 +6,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from analysis.analyzer import Analyzer
+from analysis.base.tree import Node
+from analysis.base.types import SqlType
 from analysis.binder.expressions import bind_condition, bind_expression
 from analysis.binder.projection import scan_table, select_items
 from analysis.binder.scope import row_scope
 from analysis.bound.expressions import Column, SortKey, reference
 from analysis.bound.queries import Select
+from analysis.catalog.privileges import Need
 from analysis.catalog.schema import Storage, Table, TableColumn
 from analysis.functions.coercion import sort_key
-from analysis.privileges import Need
 from analysis.statement import BoundStatement, Effect
 from analysis.syntax import nodes
 from analysis.syntax.parser import Parser
 from analysis.syntax.printer import order_by_sql, spaced, to_sql
-from analysis.tree import Node
-from analysis.types import SqlType
 
 _LISTING_ID = 2**41  # beyond any stored or system table's
 

@@ -6,16 +6,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, SqlError
+from analysis.base.types import Kind, SqlType
 from analysis.binder.projection import scan_table, select_items
 from analysis.bound.expressions import Column, Expr, reference
 from analysis.catalog.schema import Table, TableColumn
-from analysis.definitions.columns import next_column_id
-from analysis.definitions.modes import refuses_zero_dates
-from analysis.errors import Er, SqlError
+from analysis.ddl.columns import next_column_id
+from analysis.ddl.modes import refuses_zero_dates
+from analysis.ddl.partitions import fits, restriction
 from analysis.functions.assignment import implicit_default
 from analysis.functions.coercion import fail, negation, read_column
 from analysis.functions.literals import literal_of
-from analysis.partitions import fits, restriction
 from analysis.statement import BoundStatement
 from analysis.statements.ddl.bound import Move
 from analysis.statements.writes.bound import Numbering
@@ -24,7 +25,6 @@ from analysis.statements.writes.delete import bind_delete_where
 from analysis.statements.writes.insert import NewRows
 from analysis.statements.writes.storing import Storing
 from analysis.syntax.nodes import ColumnName
-from analysis.types import Kind, SqlType
 
 
 def copy_rows(

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.collations import COLLATIONS
+from analysis.catalog.privileges import Need, Privilege, need
 from analysis.catalog.schema import Table, View
-from analysis.collations import COLLATIONS
-from analysis.definitions.display import create_database_sql, create_view_sql
-from analysis.definitions.names import base_table, wrong_object
-from analysis.privileges import Need, Privilege, need
+from analysis.ddl.display import create_database_sql, create_view_sql
+from analysis.ddl.names import base_table, wrong_object
 from analysis.statement import Statement
 from analysis.statements.ddl.databases import DatabaseName, database_name
 from analysis.statements.ddl.reports import (

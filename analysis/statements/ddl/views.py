@@ -7,13 +7,16 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.tree import find, walk
 from analysis.binder.queries import bind_query
 from analysis.binder.view_text import view_definition
 from analysis.bound import queries as bound
 from analysis.bound.expressions import Aggregate, Column
+from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.schema import INTERNAL, Table, View
 from analysis.catalog.snapshot import Edit
-from analysis.definitions.names import (
+from analysis.ddl.names import (
     MAX_NAME_LENGTH,
     already_exists,
     check_distinct_columns,
@@ -23,9 +26,7 @@ from analysis.definitions.names import (
     tolerate,
     wrong_object,
 )
-from analysis.errors import Er, SqlError, unsupported
 from analysis.functions.literals import connection_collation
-from analysis.privileges import Need, Privilege
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition, is_temporary
 from analysis.statements.ddl.drop_table import places_of, report_missing
@@ -33,7 +34,6 @@ from analysis.statements.ddl.refusals import refuse_stored_program
 from analysis.syntax import nodes
 from analysis.syntax.parser import Parser, grammar
 from analysis.syntax.printer import comma_separated, name_list, quote_name, spaced, to_sql
-from analysis.tree import find, walk
 
 _VARIABLES = (nodes.UserVariable, nodes.SystemVariable, nodes.Assign, nodes.Placeholder)
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from analysis.catalog.privileges import Need
 from analysis.catalog.schema import Table
-from analysis.privileges import Need
 from analysis.statement import BoundStatement, Effect, Flow
 from analysis.statements.loading.options import Layout, LoadOptions
 from analysis.statements.writes.bound import BoundInsert

@@ -5,22 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
+from analysis.base.tree import N, Node, rewrite
+from analysis.base.types import Kind
 from analysis.binder.expressions import bind_condition, bind_expression
 from analysis.binder.projection import scan_table, select_items
 from analysis.binder.scope import Scope, row_scope
 from analysis.bound.expressions import Expr
 from analysis.bound.queries import Select
 from analysis.catalog.schema import Storage, Table, TableColumn
-from analysis.errors import Er, SqlError
 from analysis.functions.coercion import read_column
 from analysis.statements.loading.bound import FILE_TABLE_ID, FileField
 from analysis.statements.writes.assignments import SetItem
 from analysis.statements.writes.insert import listed_columns
 from analysis.syntax import nodes
-from analysis.tree import N, Node, rewrite
-from analysis.types import Kind
 from analysis.values.storing import Destination
 from analysis.values.zones import session_zone
 

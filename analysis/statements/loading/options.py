@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from analysis.errors import Er, SqlError, unsupported
+from analysis.base.errors import Er, SqlError, unsupported
 
 JsonPath = tuple[str | int, ...]
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, TypeAlias
 
-from analysis import collations
 from analysis.analyzer import Analyzer
+from analysis.base import collations
+from analysis.base.errors import Er, SqlError, unsupported
 from analysis.catalog.schema import Properties, Storage, Table
-from analysis.errors import Er, SqlError, unsupported
 from analysis.statement import Statement
 from analysis.statements.loading.bound import BoundLoad
 from analysis.statements.loading.mapping import Mapping

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from analysis.analyzer import Analyzer
-from analysis.errors import Er, SqlError
-from analysis.privileges import Need
+from analysis.base.errors import Er, SqlError
+from analysis.catalog.privileges import Need
 from analysis.statement import BoundStatement, Effect
 from analysis.syntax.parser import Parser
 from analysis.syntax.printer import quote_string

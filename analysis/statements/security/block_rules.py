@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import unsupported
+from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.schema import Properties
-from analysis.errors import unsupported
-from analysis.privileges import Need, Privilege
 from analysis.statement import Statement
 from analysis.statements.security.base import BoundAdministration, clause, resolve
 from analysis.syntax.parser import Parser, grammar

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
-from analysis.errors import unsupported
-from analysis.privileges import Level, Need, Privilege, need_at
+from analysis.base.errors import unsupported
+from analysis.catalog.privileges import Level, Need, Privilege, need_at
 from analysis.statement import Statement
 from analysis.statements.security.base import (
     AccountName,

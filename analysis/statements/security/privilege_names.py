@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from analysis.errors import Er, SqlError
-from analysis.privileges import Level, Privilege, all_privileges
+from analysis.base.errors import Er, SqlError
+from analysis.catalog.privileges import Level, Privilege, all_privileges
 
 P = Privilege
 _LOAD = {P.INSERT, P.UPDATE, P.DELETE}

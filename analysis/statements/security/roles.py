@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
-from analysis.privileges import Need, Privilege
+from analysis.catalog.privileges import Need, Privilege
 from analysis.statement import Effect, Statement
 from analysis.statements.security.base import (
     AccountName,

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
 from analysis.bound.expressions import Column
+from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.schema import INTERNAL
-from analysis.privileges import Need, Privilege
 from analysis.statement import Effect, Statement
 from analysis.statements.security.base import (
     AccountName,

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
-from analysis.errors import Er, SqlError, unsupported
-from analysis.privileges import Need, Privilege
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.catalog.privileges import Need, Privilege
 from analysis.statement import Statement
 from analysis.statements.security.base import (
     AccountName,

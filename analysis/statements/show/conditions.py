@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
 from analysis.bound.expressions import Column
 from analysis.statement import ConnectionStatement, Statement
 from analysis.syntax.parser import Parser, grammar

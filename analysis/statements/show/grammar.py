@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from analysis.errors import Er, SqlError, unsupported
+from analysis.base.errors import Er, SqlError, unsupported
 from analysis.statement import Statement
 from analysis.statements.show.forms import FORMS, Subject
 from analysis.statements.show.listings import ShowStmt

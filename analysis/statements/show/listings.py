@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
 from analysis.binder.expressions import bind_condition
 from analysis.binder.scope import row_scope
 from analysis.bound.expressions import Column, SortKey, reference
 from analysis.bound.queries import Select, TableScan
+from analysis.catalog.privileges import NOTHING, Need, need
 from analysis.catalog.schema import INTERNAL, Storage, Table, TableColumn, View
-from analysis.privileges import NOTHING, Need, need
 from analysis.statement import BoundStatement, Effect, Statement
 from analysis.statements.show.forms import FORMS, Form, Subject
 from analysis.syntax import nodes

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from analysis.base.errors import Er, SqlError
+from analysis.base.tree import Node, walk
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import (
@@ -18,14 +20,12 @@ from analysis.bound.expressions import (
 )
 from analysis.bound.queries import Cte, Derived, TableScan
 from analysis.catalog.schema import Table, TableColumn
-from analysis.errors import Er, SqlError
 from analysis.functions.building import fail
 from analysis.statements.writes.bound import Assignment
 from analysis.statements.writes.storing import Row, Storing, generated_value_given, require_steady
 from analysis.syntax import nodes
 from analysis.syntax.parser import Parser
 from analysis.syntax.printer import to_sql
-from analysis.tree import Node, walk
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from analysis.base.errors import Er
+from analysis.base.tree import Node
 from analysis.binder.assignments import Assigning
 from analysis.bound.expressions import Column, Expr, reference
 from analysis.bound.queries import Query, TableScan
+from analysis.catalog.privileges import Need, Privilege, needs_through
 from analysis.catalog.schema import Table, TableColumn, View
-from analysis.errors import Er
-from analysis.privileges import Need, Privilege, needs_through
 from analysis.statement import BoundStatement, Effect, Flow
-from analysis.tree import Node
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, unsupported
+from analysis.base.tree import find, rewrite
 from analysis.binder.clauses.sources import bind_from
 from analysis.binder.scope import empty_scope
 from analysis.bound.expressions import Column, ColumnRef, Expr, reference
 from analysis.bound.queries import Derived, Query, Select, Source, TableScan
 from analysis.catalog.schema import View
-from analysis.errors import Er, unsupported
 from analysis.functions.building import conjunction, first_present, negation
 from analysis.functions.literals import FALSE
 from analysis.statements.writes.bound import Rule
 from analysis.syntax import nodes
-from analysis.tree import find, rewrite
 
 
 def check_option(

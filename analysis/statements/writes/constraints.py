@@ -6,19 +6,19 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er
+from analysis.base.tree import find
 from analysis.binder.expressions import bind_condition, bind_expression
 from analysis.binder.scope import row_scope
 from analysis.bound.expressions import Column, ColumnRef, Expr, reference
 from analysis.catalog.schema import PRIMARY, IndexPart, Model, Table, TableColumn, View
-from analysis.errors import Er
+from analysis.ddl.partitions import fits
 from analysis.functions.coercion import as_string, group_key, negation, read_column
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import call
-from analysis.partitions import fits
 from analysis.statements.writes.bound import Rule, UniqueKey, WriteTarget
 from analysis.statements.writes.check_option import check_option
 from analysis.syntax.parser import parse_expression
-from analysis.tree import find
 
 # Defaults, generated columns and checks are kept as text, and needed by every write.
 stored_expression = functools.lru_cache(maxsize=1024)(parse_expression)

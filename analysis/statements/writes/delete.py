@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError
 from analysis.binder.projection import scan_table, select_items
 from analysis.binder.scope import Scope, row_scope
 from analysis.bound.expressions import Expr, reference
 from analysis.catalog.schema import Table
-from analysis.errors import Er, SqlError
 from analysis.functions.assignment import strict_arithmetic
 from analysis.statement import Statement
 from analysis.statements.writes.assignments import require_no_subquery_on

@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, SqlError
+from analysis.base.tree import Node, find
 from analysis.binder.targets import Target, TargetRows
 from analysis.bound.expressions import ColumnRef
 from analysis.bound.queries import Join, Query, Select, With
-from analysis.errors import Er, SqlError
 from analysis.syntax import nodes
 from analysis.syntax.parser import Parser
 from analysis.syntax.printer import order_by_sql, spaced, to_sql
-from analysis.tree import Node, find
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, SqlError
+from analysis.base.tree import find
 from analysis.binder.expressions import bind_expression
 from analysis.binder.projection import references, select_from
 from analysis.binder.scope import empty_scope
 from analysis.bound.expressions import Expr
 from analysis.bound.queries import Query, Values
 from analysis.catalog.schema import Table, TableColumn
-from analysis.definitions.doris import sequence_column
-from analysis.errors import Er, SqlError
+from analysis.ddl.doris import sequence_column
 from analysis.functions.assignment import implicit_default, strict_arithmetic
 from analysis.functions.building import fail
 from analysis.statements.writes.bound import BoundInsert, Numbering, WriteTarget
@@ -28,7 +29,6 @@ from analysis.statements.writes.storing import (
     require_steady,
 )
 from analysis.syntax import nodes
-from analysis.tree import find
 
 
 def bind_insert(

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, SqlError
+from analysis.base.tree import Node
 from analysis.binder.assignments import bind_written
 from analysis.binder.targets import TargetRows
 from analysis.catalog.schema import Table, TableColumn, View
-from analysis.errors import Er, SqlError
-from analysis.partitions import fits, partition_of
+from analysis.ddl.partitions import fits, partition_of
 from analysis.statement import Statement
 from analysis.statements.writes.assignments import (
     SetItem,
@@ -29,7 +30,6 @@ from analysis.statements.writes.upsert import RowAlias, bind_upsert, selecting_a
 from analysis.syntax import nodes
 from analysis.syntax.parser import Parser, grammar
 from analysis.syntax.printer import comma_separated, name_list, quote_name, spaced, to_sql
-from analysis.tree import Node
 
 ANY_PARTITION = ("*",)
 

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from analysis.analyzer import Analyzer
+from analysis.base.tree import Node
+from analysis.base.types import BINARY, Kind
 from analysis.bound.queries import Values
 from analysis.catalog.schema import TableColumn
 from analysis.syntax.lexical import quoting_of
 from analysis.syntax.parser import Parser
-from analysis.tree import Node
-from analysis.types import BINARY, Kind
 from analysis.values.text import is_text_in
 
 FEWEST_ROWS = 16

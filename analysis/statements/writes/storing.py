@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.tree import find, walk
+from analysis.base.types import Kind
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope, row_scope
 from analysis.bound.expressions import Case, ColumnRef, Expr, Literal
 from analysis.catalog.schema import Table, TableColumn
-from analysis.errors import Er, SqlError, unsupported
 from analysis.functions.assignment import implicit_default, store, store_warning
 from analysis.functions.coercion import is_null
 from analysis.functions.literals import literal_of
@@ -19,8 +21,6 @@ from analysis.functions.zones import from_utc
 from analysis.statements.writes.bound import Assignment
 from analysis.statements.writes.constraints import stored_expression
 from analysis.syntax import nodes
-from analysis.tree import find, walk
-from analysis.types import Kind
 from analysis.values.zones import UTC, session_zone
 
 Row = dict[str, Expr]  # by the column's own name, as stored

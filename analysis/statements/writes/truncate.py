@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, SqlError
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr
+from analysis.catalog.privileges import Need, Privilege, need
 from analysis.catalog.schema import Table
-from analysis.errors import Er, SqlError
+from analysis.ddl.partitions import fits
 from analysis.functions.literals import literal_of
-from analysis.partitions import fits
-from analysis.privileges import Need, Privilege, need
 from analysis.statement import BoundStatement, Effect, Statement
 from analysis.statements.writes.bound import BoundDelete
 from analysis.statements.writes.delete import bind_delete_where

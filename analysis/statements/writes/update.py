@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.tree import find
+from analysis.base.types import Kind
 from analysis.binder.scope import Scope
 from analysis.binder.targets import Target, TargetRows
 from analysis.bound.expressions import ColumnRef, Expr, reference
 from analysis.catalog.schema import Model, TableColumn
-from analysis.errors import Er, SqlError, unsupported
 from analysis.functions.assignment import strict_arithmetic
 from analysis.statement import Statement
 from analysis.statements.writes.assignments import (
@@ -29,8 +31,6 @@ from analysis.statements.writes.update_variables import bind_with_variables
 from analysis.syntax import nodes
 from analysis.syntax.parser import Parser, grammar
 from analysis.syntax.printer import spaced, to_sql
-from analysis.tree import find
-from analysis.types import Kind
 
 
 @dataclass(frozen=True, slots=True)

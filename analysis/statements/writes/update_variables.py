@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from analysis.base.errors import unsupported
+from analysis.base.tree import find
 from analysis.binder.assignments import bind_row_assignments
 from analysis.binder.customary_order import key_order
 from analysis.binder.expressions import bind_expression
@@ -12,12 +14,10 @@ from analysis.binder.projection import project
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import ColumnRef, reference
 from analysis.bound.queries import Query, Select, With
-from analysis.errors import unsupported
 from analysis.statements.writes.assignments import SetItem
 from analysis.statements.writes.bound import BoundUpdate
 from analysis.statements.writes.filters import RowFilter
 from analysis.syntax import nodes
-from analysis.tree import find
 
 UpdateBinder = Callable[[Sequence[SetItem], Scope], BoundUpdate]
 

@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from analysis import types
 from analysis.analyzer import Analyzer
+from analysis.base import types
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.tree import Node, rewrite, walk
 from analysis.binder.namespace import Field, Namespace, Qualifier, unknown_column
 from analysis.binder.projection import references, scan_table
 from analysis.binder.queries import bind_query
 from analysis.binder.scope import empty_scope
 from analysis.bound.expressions import Expr
 from analysis.catalog.schema import Model
-from analysis.errors import Er, SqlError, unsupported
 from analysis.functions.coercion import read_column
 from analysis.statements.writes.assignments import RowUpdate, SetItem
 from analysis.statements.writes.bound import BoundInsert, Upsert
 from analysis.statements.writes.storing import Storing
 from analysis.syntax import nodes
-from analysis.tree import Node, rewrite, walk
 
 _VALUES = "\0new"  # the table that VALUES() reads; no user can write its name
 

@@ -1,6 +1,6 @@
 """Syntax trees back to text that parses to an equal tree in the default sql_mode."""
 
-from analysis.discovery import import_all
+from analysis.base.discovery import import_all
 from analysis.syntax.printer.base import (
     comma_separated,
     name_list,

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from analysis.base.tree import Node
 from analysis.syntax import nodes
-from analysis.tree import Node
 
 N = TypeVar("N", bound=Node)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from analysis.errors import unsupported
+from analysis.base.errors import unsupported
 from analysis.syntax import nodes
 from analysis.syntax.keywords import RESERVED, SIMPLE_UNITS, words
 from analysis.syntax.lexer import TokenKind

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from analysis.errors import unsupported
+from analysis.base.errors import unsupported
 from analysis.syntax import nodes
 from analysis.syntax.keywords import words
 from analysis.syntax.nodes import Binary, Expr, Unary

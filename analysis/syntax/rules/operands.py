@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from analysis.errors import Er, SqlError, unsupported
+from analysis.base.errors import Er, SqlError, unsupported
 from analysis.syntax import nodes
 from analysis.syntax.cursor import NESTING, introduced_charset
 from analysis.syntax.keywords import RESERVED, SIMPLE_UNITS, UNITS

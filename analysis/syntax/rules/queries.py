@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from analysis.errors import Er, SqlError, unsupported
+from analysis.base.errors import Er, SqlError, unsupported
 from analysis.syntax import nodes
 from analysis.syntax.nodes import Query, Select, SetOperation
 from analysis.syntax.rules import operands, selects

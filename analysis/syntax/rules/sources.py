@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
-from analysis.errors import unsupported
+from analysis.base.errors import unsupported
 from analysis.syntax import nodes
 from analysis.syntax.keywords import words
 from analysis.syntax.nodes import DerivedTable, Join, JsonColumn, Source

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from analysis.errors import unsupported
+from analysis.base.errors import unsupported
 from analysis.syntax.cursor import Cursor
 from analysis.syntax.keywords import words
 from analysis.syntax.nodes import TypeName

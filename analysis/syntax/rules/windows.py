@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from analysis.errors import unsupported
+from analysis.base.errors import unsupported
 from analysis.syntax.lexer import TokenKind
 from analysis.syntax.nodes import Expr, Frame, FrameBound, WindowSpec
 from analysis.syntax.rules import operands

@@ -14,7 +14,7 @@ import pyarrow as pa
 # and `execute()` gathers a whole result before it gives any Arrow.
 from duckdb._seam import submit
 
-from analysis.errors import SqlError
+from analysis.base.errors import SqlError
 from qe.engines.duckdb import errors
 from qe.engines.duckdb.instance import Instance, Stream
 from qe.engines.engine import Batches, Inputs

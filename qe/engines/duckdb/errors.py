@@ -7,7 +7,7 @@ import re
 
 import structlog
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 
 # A failure inside a stream is an OSError, so the kind is read from the message, not the class.
 _KIND = re.compile(r"(?:([A-Za-z ]+?) Error|INTERRUPT): ?")

@@ -8,15 +8,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from analysis.access import full_name
+from analysis.base.tree import find
 from analysis.bound.expressions import Literal
 from analysis.bound.queries import Cte, Query, Select, TableScan
 from analysis.catalog.schema import Storage, Table
-from analysis.tree import find
+from analysis.inspection.access import full_name
 from qe.engines.duckdb.lowering import DuckQueryWriter
 from qe.engines.engine import PlanNode
 from qe.engines.lowering import name_list
-from qe.explain.wording import Wording
+from qe.engines.wording import Wording
 
 _STRING = r"'(?:[^']|'')*'"
 _ENGINE_NAME = re.compile(rf'{_STRING}|(?:"?\b(?:memory|main|[sg]\d*)"?\.)*(\b[vc]|#)(\d+)\b')

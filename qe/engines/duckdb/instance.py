@@ -11,11 +11,11 @@ import duckdb
 import pyarrow as pa
 import structlog
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
+from qe.base.errors import StartupError
 from qe.engines.duckdb import errors, python_functions
-from qe.engines.duckdb.folder import DataFolder
-from qe.errors import StartupError
 from qe.settings import MB, Settings
+from qe.storage.folder import DataFolder
 
 STORAGE_VERSION = "v2.0.0"
 CHECKPOINT_BYTES = 16 * MB

@@ -6,6 +6,8 @@ import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from analysis.base.errors import Er
+from analysis.base.tree import find, walk
 from analysis.bound.expressions import (
     Column,
     Exists,
@@ -29,9 +31,7 @@ from analysis.bound.queries import (
     source_columns,
 )
 from analysis.catalog.schema import Storage, Table, TableColumn
-from analysis.errors import Er
 from analysis.functions.registry import is_volatile
-from analysis.tree import find, walk
 from qe.engines.duckdb.scalar import DuckScalarWriter
 from qe.engines.duckdb.templates import error
 from qe.engines.lowering import QueryWriter, name_of

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import re2
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 
 if TYPE_CHECKING:
     from regex import Pattern

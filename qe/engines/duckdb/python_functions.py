@@ -13,8 +13,8 @@ import duckdb
 import pyarrow as pa
 from duckdb.func import FunctionNullHandling, PythonUDFType
 
-from analysis.discovery import import_all
-from analysis.errors import SqlError
+from analysis.base.discovery import import_all
+from analysis.base.errors import SqlError
 
 F = TypeVar("F", bound=Callable[..., object])
 

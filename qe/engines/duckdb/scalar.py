@@ -7,8 +7,8 @@ import importlib
 import pkgutil
 from collections.abc import Mapping, Sequence
 
+from analysis.base.types import SqlType
 from analysis.bound.expressions import Literal, Parameter
-from analysis.types import SqlType
 from qe.engines.duckdb import functions
 from qe.engines.duckdb.functions.aggregates import AGGREGATES
 from qe.engines.duckdb.types import engine_type, literal_sql

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from enum import Enum
 
+from analysis.base.errors import Er
 from analysis.bound.expressions import Call
-from analysis.errors import Er
 from qe.engines.duckdb.python_functions import PREFIX
 from qe.engines.duckdb.types import quote
 from qe.engines.scalar import Lowering, escaped

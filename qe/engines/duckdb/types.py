@@ -5,8 +5,8 @@ from __future__ import annotations
 import datetime as dt
 from decimal import Decimal
 
+from analysis.base.types import MAX_DECIMAL_DIGITS, Kind, SqlType
 from analysis.bound.expressions import ZERO_DATE, Value
-from analysis.types import MAX_DECIMAL_DIGITS, Kind, SqlType
 
 _TYPES = {
     Kind.NULL: "INTEGER",

@@ -6,7 +6,7 @@ import re
 
 import structlog
 
-from analysis.errors import Er, SqlError, unsupported
+from analysis.base.errors import Er, SqlError, unsupported
 from qe.engines.duckdb.errors import code_numbered, interrupted
 
 __all__ = ["CHANGED", "SessionLost", "interrupted", "refusal", "sql_error", "unreachable"]

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from analysis.access import full_name
+from analysis.base.tree import find
 from analysis.bound.queries import Query, TableScan
-from analysis.tree import find
+from analysis.inspection.access import full_name
 from qe.engines.engine import PlanNode
 from qe.engines.spark.errors import refusal
 from qe.engines.spark.link import Link, Operator
 from qe.engines.spark.lowering import lower_query
-from qe.explain.wording import Wording
+from qe.engines.wording import Wording
 
 _TREE_LINE = re.compile(r"([ :+-]*)(?:\* )?(\w.*) \((\d+)\)(?:, Statistics.*)?")
 _HEADING = re.compile(r"\((\d+)\) \w")

@@ -18,8 +18,8 @@ import pyarrow as pa
 from google.rpc.error_details_pb2 import ErrorInfo
 from grpc_status import rpc_status
 
+from analysis.base.errors import SqlError
 from analysis.catalog.external import ExternalCatalog
-from analysis.errors import SqlError
 from qe.engines.engine import Batches
 from qe.engines.spark import errors
 

@@ -9,6 +9,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from analysis.base.errors import Er, SqlError
+from analysis.base.tree import find
+from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import (
     ZERO_DATE,
     Aggregate,
@@ -20,10 +23,7 @@ from analysis.bound.expressions import (
     Parameter,
 )
 from analysis.bound.queries import Query
-from analysis.errors import Er, SqlError
 from analysis.functions.registry import is_volatile
-from analysis.tree import find
-from analysis.types import Kind, SqlType
 from qe.engines.scalar import ScalarWriter
 from qe.engines.spark.errors import refusal
 from qe.engines.spark.functions import AGGREGATES, PRIMITIVES

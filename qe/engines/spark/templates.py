@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from analysis.base.errors import Er, SqlError
 from analysis.bound.expressions import Call
-from analysis.errors import Er, SqlError
 from analysis.functions.arguments import constant
 from qe.engines.scalar import escaped
 from qe.engines.spark.errors import refusal

@@ -8,10 +8,10 @@ from decimal import Decimal
 
 import pyarrow as pa
 
-from analysis import types
+from analysis.base import types
+from analysis.base.types import MAX_DECIMAL_DIGITS, Kind, SqlType
 from analysis.bound.expressions import Value
-from analysis.types import MAX_DECIMAL_DIGITS, Kind, SqlType
-from qe.arrow import arrow_type
+from qe.engines.arrow import arrow_type
 
 WIDE_INTEGER = "DECIMAL(20,0)"
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analysis.shapes import shape_of
+from analysis.inspection.shapes import shape_of
 from analysis.syntax.digest import digest
 from analysis.syntax.lexical import STEP
 

@@ -1,6 +1,6 @@
 import pytest
 
-from analysis.errors import SqlError
+from analysis.base.errors import SqlError
 from analysis.syntax.lexical import STEP
 from analysis.syntax.masking import mask_secrets
 from analysis.syntax.parser import parse_statement

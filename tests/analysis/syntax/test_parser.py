@@ -2,7 +2,7 @@
 
 import pytest
 
-from analysis.errors import SqlError
+from analysis.base.errors import SqlError
 from analysis.syntax import nodes
 from analysis.syntax.parser import Parser, parse_expression, parse_query, parse_statement
 from analysis.syntax.printer import to_sql

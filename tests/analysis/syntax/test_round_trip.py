@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from analysis.errors import SqlError
+from analysis.base.errors import SqlError
 from analysis.statement import Statement
 from analysis.syntax.parser import parse_statement
 from tests.sql_generator import damaged, generate, recorded_statements

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from analysis.errors import SqlError
+from analysis.base.errors import SqlError
 from analysis.syntax.parser import parse_statement
 
 HERE = Path(__file__).parent

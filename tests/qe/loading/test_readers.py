@@ -8,18 +8,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analysis import types
-from analysis.errors import SqlError
+from analysis.base import types
+from analysis.base.errors import SqlError
+from analysis.base.types import Kind, SqlType
 from analysis.statements.loading.options import Layout
-from analysis.types import Kind, SqlType
 from analysis.values.storing import Destination, stored
-from qe.engines.duckdb.writes.arrays import array_of
 from qe.loading.delimited import read_delimited
 from qe.loading.json_rows import documents
 from qe.loading.quick_cast import quick_cast
 from qe.loading.quick_csv import QuickCsv
 from qe.loading.records import Tally
 from qe.loading.tokenizer import Dialect, Tokenizer
+from qe.storage.writes.arrays import array_of
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300)
 

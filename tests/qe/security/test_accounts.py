@@ -1,9 +1,9 @@
 import pymysql
 import pytest
 
-from analysis.errors import SqlError
+from analysis.base.errors import SqlError
 from fe.testing import temporary_server
-from qe.errors import StartupError
+from qe.base.errors import StartupError
 from qe.security.hosts import host_matches, specificity
 from qe.security.throttle import Throttle
 from qe.server import ServerState

@@ -5,7 +5,7 @@ import inspect
 import pymysql
 import pytest
 
-from analysis.discovery import import_all
+from analysis.base.discovery import import_all
 from analysis.statement import Statement
 from analysis.syntax.parser import parse_statement
 from fe.testing import temporary_server

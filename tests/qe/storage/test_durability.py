@@ -13,10 +13,10 @@ from pymysql.constants import COMMAND
 
 from benchmarks import faults
 from fe.testing import temporary_server
-from qe.engines.duckdb.folder import DATA_FILE, FORMAT_FILE, WAL_FILE, DataFolder
-from qe.engines.duckdb.store import Store
-from qe.errors import StartupError
+from qe.base.errors import StartupError
 from qe.settings import MB, Settings
+from qe.storage.folder import DATA_FILE, FORMAT_FILE, WAL_FILE, DataFolder
+from qe.storage.store import Store
 from tests.support import Client
 
 ENDLESS = "WITH d AS (VALUES ROW(0), ROW(1)) SELECT 1 FROM " + ", ".join(

@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from analysis.errors import Er, SqlError
-from qe.engines.duckdb.store import Store
+from analysis.base.errors import Er, SqlError
 from qe.settings import Settings
+from qe.storage.store import Store
 
 
 @pytest.fixture(scope="module")

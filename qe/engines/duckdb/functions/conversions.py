@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from analysis.base.collations import CHARSETS, COLLATIONS
 from analysis.bound.expressions import Call, Expr, Literal
-from analysis.collations import CHARSETS, COLLATIONS
 from analysis.values.numbers import largest
 from qe.engines.duckdb.templates import clamp, rarely
 from qe.engines.scalar import Lowering, infix, placeholders

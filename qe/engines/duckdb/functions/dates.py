@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from analysis.base.errors import Er
 from analysis.bound.expressions import Call
-from analysis.errors import Er
 from analysis.functions.arguments import constant, constant_integer
 from analysis.functions.dates.operands import DAY, HOUR, MINUTE
 from analysis.values.temporal import MAX_TIME, SECOND

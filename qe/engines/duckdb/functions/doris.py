@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from analysis.base.errors import Er, SqlError
 from analysis.bound.expressions import Call
-from analysis.errors import Er, SqlError
 from analysis.functions.arguments import constant
 from qe.engines.duckdb.patterns import re2_fault
 from qe.engines.duckdb.templates import error, let, separated

@@ -1,6 +1,6 @@
 """SLEEP. DuckDB's own waits on the statement's thread, and wakes when it is interrupted."""
 
-from analysis.errors import Er
+from analysis.base.errors import Er
 from qe.engines.duckdb.templates import error
 from qe.engines.scalar import Lowering
 

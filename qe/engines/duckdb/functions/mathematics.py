@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from analysis.base.errors import Er
+from analysis.base.types import MAX_DECIMAL_DIGITS, Kind
 from analysis.bound.expressions import Call
-from analysis.errors import Er
 from analysis.functions.arguments import constant_integer
-from analysis.types import MAX_DECIMAL_DIGITS, Kind
 from qe.engines.duckdb.templates import clamp, error, in_python, let, rarely
 from qe.engines.scalar import Lowering
 

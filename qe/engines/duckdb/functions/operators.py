@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from analysis.base.errors import Er
+from analysis.base.types import MAX_DECIMAL_DIGITS, Kind, SqlType
 from analysis.bound.expressions import Call, Expr, Literal
-from analysis.errors import Er
 from analysis.functions.conversion.numbers import whole_digits
-from analysis.types import MAX_DECIMAL_DIGITS, Kind, SqlType
 from qe.engines.duckdb.functions.conversions import unicode_key
 from qe.engines.duckdb.templates import error, rarely, text
 from qe.engines.duckdb.types import literal_sql

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from analysis.base.errors import SqlError
 from analysis.bound.expressions import Call
-from analysis.errors import SqlError
 from analysis.functions.arguments import constant
 from qe.engines.duckdb.patterns import NativePattern, compiled, native, replacement_pieces
 from qe.engines.duckdb.templates import rarely, text

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from analysis.base.collations import charset_of
+from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Call
-from analysis.collations import charset_of
-from analysis.types import Kind, SqlType
 from qe.engines.duckdb.functions.conversions import (
     IS_ASCII,
     PLAIN_DOUBLE,

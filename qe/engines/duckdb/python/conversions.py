@@ -8,10 +8,10 @@ from decimal import Decimal
 
 import msgspec
 
-from analysis import types
+from analysis.base import types
+from analysis.base.collations import CHARSETS
+from analysis.base.errors import Er, SqlError
 from analysis.bound.expressions import ZERO_DATE, Value
-from analysis.collations import CHARSETS
-from analysis.errors import Er, SqlError
 from analysis.values import numbers, temporal, text
 from analysis.values.storing import Destination, Given, Stored, stored
 from qe.engines.duckdb.python_functions import python_function

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import time
 
-from analysis.errors import SqlError
+from analysis.base.errors import SqlError
 from analysis.functions.dates import intervals, reading
 from analysis.values.zones import UTC, shifted, time_zone
 from qe.engines.duckdb.python_functions import python_function

@@ -7,7 +7,7 @@ import secrets
 import zlib
 from typing import TYPE_CHECKING, Any
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 from qe.engines.duckdb.python_functions import python_function
 
 if TYPE_CHECKING:

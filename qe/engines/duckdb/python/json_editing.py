@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 from analysis.functions.json.documents import Json, dump, load
 from analysis.functions.json.paths import Cell, Location, Member, Path, locate, parse_single_path
 from qe.engines.duckdb.python_functions import python_function

@@ -6,7 +6,7 @@ import re
 import struct
 from decimal import Decimal
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 from analysis.functions.json import documents, paths
 from analysis.functions.json.documents import Json, dump, load
 from qe.engines.duckdb.python_functions import python_function

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 from qe.engines.duckdb.patterns import compiled, replacement_pieces
 from qe.engines.duckdb.python_functions import python_function
 

@@ -9,7 +9,7 @@ import string
 import time
 import uuid
 
-from analysis.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError
 from qe.engines.duckdb.python_functions import python_function
 
 _DIGITS = string.digits + string.ascii_uppercase

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 
+from analysis.base.collations import CHARSETS
 from analysis.bound.expressions import Call
-from analysis.collations import CHARSETS
 from analysis.values.numbers import largest
 from analysis.values.text import weights
 from qe.engines.scalar import Lowering, infix, placeholders

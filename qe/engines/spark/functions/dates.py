@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from analysis.base.types import Kind
 from analysis.bound.expressions import Call
 from analysis.functions.dates.operands import DAY, HOUR, MINUTE
-from analysis.types import Kind
 from analysis.values.temporal import MAX_TIME, SECOND
 from qe.engines.scalar import Lowering
 from qe.engines.spark.templates import clamp, known, let, micros, only_if

@@ -5,10 +5,10 @@ Spark's own functions would spell numbers anew, so the value is cut out of the t
 
 from __future__ import annotations
 
+from analysis.base.types import Kind
 from analysis.bound.expressions import Call, ColumnRef, Expr
 from analysis.functions.json import documents
 from analysis.functions.json.paths import Cell, Member, parse_path
-from analysis.types import Kind
 from qe.engines.scalar import Lowering
 from qe.engines.spark.errors import refusal
 from qe.engines.spark.templates import known, let, matches, only_if, text

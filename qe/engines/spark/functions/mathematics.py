@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from decimal import Decimal
 
+from analysis.base.errors import Er
+from analysis.base.types import MAX_DECIMAL_DIGITS
 from analysis.bound.expressions import Call
-from analysis.errors import Er
-from analysis.types import MAX_DECIMAL_DIGITS
 from qe.engines.scalar import Lowering
 from qe.engines.spark.errors import refusal
 from qe.engines.spark.functions.operators import as_bits, finite

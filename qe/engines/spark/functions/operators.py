@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
+from analysis.base.errors import Er
+from analysis.base.types import MAX_DECIMAL_DIGITS, Kind
 from analysis.bound.expressions import Call
-from analysis.errors import Er
 from analysis.functions.arguments import constant
-from analysis.types import MAX_DECIMAL_DIGITS, Kind
 from qe.engines.scalar import Lowering, infix, placeholders
 from qe.engines.spark.errors import refusal
 from qe.engines.spark.templates import error, known, let, matches, only_if, text

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import msgspec
 
+from analysis.base.collations import charset_of
+from analysis.base.errors import Er
+from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Call
-from analysis.collations import charset_of
-from analysis.errors import Er
-from analysis.types import Kind, SqlType
 from analysis.values.storing import Destination
 from qe.engines.scalar import Lowering
 from qe.engines.spark.functions.conversions import plain_datetime

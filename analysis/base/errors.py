@@ -1,0 +1,42 @@
+"""The one exception that a client is meant to see, and the warnings beside it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from analysis.base.error_codes import Er
+
+__all__ = ["Condition", "Er", "RowError", "SqlError", "unsupported"]
+
+
+class SqlError(Exception):
+    """A refusal with MySQL's number and SQLSTATE. Any other exception is a fault of ours."""
+
+    def __init__(self, code: Er, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class RowError(SqlError):
+    """A constraint's refusal of a row, which has this place, from 0, among those written."""
+
+    def __init__(self, code: Er, message: str, position: int) -> None:
+        super().__init__(code, message)
+        self.position = position
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """A row of SHOW WARNINGS."""
+
+    level: Literal["Note", "Warning", "Error"]
+    code: Er
+    message: str
+
+
+def unsupported(feature: str) -> SqlError:
+    """The error for something that MySQL or Doris has and Portico does not."""
+    return SqlError(Er.NOT_SUPPORTED_YET, f"This version of Portico doesn't support '{feature}'")

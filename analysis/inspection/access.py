@@ -1,0 +1,94 @@
+"""What a bound statement reads and writes, through views, and the privileges that this takes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from analysis.base.tree import Node, children
+from analysis.bound.expressions import Column, ColumnRef
+from analysis.bound.queries import Derived, Query, Select, TableScan
+from analysis.catalog.privileges import NOTHING, Need, Privilege, need
+from analysis.catalog.schema import INTERNAL, Table, View
+from analysis.inspection.usage import used_columns
+from analysis.statement import BoundStatement
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """Names are `db.table` and `db.table.column`, after the catalog unless it is the internal."""
+
+    tables_read: tuple[str, ...] = ()  # views, and the tables behind them
+    columns_read: tuple[str, ...] = ()
+    tables_written: tuple[str, ...] = ()
+    columns_written: tuple[str, ...] = ()
+    needs: tuple[Need, ...] = ()  # all of them: the statement's own, and SELECT on what it reads
+
+
+@dataclass(frozen=True, slots=True)
+class _Read:
+    relation: Table | View
+    within: tuple[View, ...]
+    columns: tuple[str, ...] = ()
+
+
+def access_of(statement: BoundStatement) -> Access:
+    reads = list(_reads(statement))[::-1]
+    needs = [*statement.needs(), *(need(Privilege.SELECT, r.relation, r.within) for r in reads)]
+    return Access(
+        _listed(full_name(read.relation) for read in reads),
+        _listed(f"{full_name(read.relation)}.{name}" for read in reads for name in read.columns),
+        _listed(full_name(table) for table in statement.written_tables()),
+        _listed(f"{full_name(flow.table)}.{flow.column.name}" for flow in statement.flows()),
+        tuple(each for each in dict.fromkeys(needs) if each != NOTHING),
+    )
+
+
+def full_name(relation: Table | View) -> str:
+    name = f"{relation.database}.{relation.name}"
+    return name if relation.catalog == INTERNAL else f"{relation.catalog}.{name}"
+
+
+def sources(root: Node) -> Iterator[tuple[TableScan | Derived, tuple[View, ...]]]:
+    """Each scanned table and expanded view, with the views that it lies in, outermost first."""
+    pending: list[tuple[Node, tuple[View, ...]]] = [(root, ())]
+    while pending:
+        node, within = pending.pop()
+        if isinstance(node, TableScan):
+            yield node, within
+        elif isinstance(node, Derived) and node.view is not None:
+            yield node, within
+            within = (*within, node.view)
+        pending.extend((child, within) for child in reversed(children(node)))
+
+
+def _reads(statement: BoundStatement) -> Iterator[_Read]:
+    """What UPDATE or DELETE changes is read only if one of its columns is, as in MySQL."""
+    found = list(sources(statement))
+    used = used_columns(statement) if found else set()
+    written = {table.id for table in statement.written_tables()}
+    row_ids: set[Column] = set()
+    for source, within in reversed(found):  # a view after what lies in it
+        if isinstance(source, TableScan):
+            pairs = zip(source.table.columns, source.columns, strict=True)
+            names = tuple(stored.name for stored, column in pairs if column in used)
+            if source.row_id is not None:
+                row_ids.add(source.row_id)
+            is_loaded_file = not source.table.database
+            is_target = source.row_id and (source.row_id in used or source.table.id in written)
+            if (names or not is_target) and not is_loaded_file:
+                yield _Read(source.table, within, names)
+        elif source.view is not None:
+            row_ids.update(_passing_on(row_ids, source.query))
+            asked = used.intersection(source.query.columns)
+            if not asked or not asked <= row_ids:
+                yield _Read(source.view, within)
+
+
+def _passing_on(columns: set[Column], query: Query) -> list[Column]:
+    items = zip(query.columns, query.items, strict=True) if isinstance(query, Select) else ()
+    return [new for new, item in items if isinstance(item, ColumnRef) and item.column in columns]
+
+
+def _listed(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(names)))

@@ -1,0 +1,177 @@
+"""Following a value back through the bound tree to the stored columns."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from analysis.base.tree import Node, children, walk
+from analysis.bound.expressions import (
+    Aggregate,
+    Column,
+    ColumnRef,
+    Exists,
+    Quantified,
+    ScalarSubquery,
+)
+from analysis.bound.queries import (
+    Computed,
+    Cte,
+    CteScan,
+    Derived,
+    ImpliedKey,
+    Query,
+    Select,
+    SetOperation,
+    TableScan,
+    Unnest,
+    Values,
+    With,
+)
+from analysis.inspection.lineage.edges import Edge, EdgeKind, Place, table_place, view_place
+
+
+@dataclass(frozen=True, slots=True)
+class _Rows:
+    """Which rows a query has, and in what order, whatever is in them."""
+
+    query: Query
+
+
+Part: TypeAlias = Column | Node | _Rows
+Step: TypeAlias = tuple[Part, bool]  # and whether its value flows on
+
+
+def _identity(part: Part) -> object:
+    """Comparing or hashing a node would walk all of it."""
+    return part if isinstance(part, Column) else id(part)
+
+
+class Tracer:
+    """Knows where each column of one tree is defined."""
+
+    def __init__(self, root: Node, *, names_views: bool = False) -> None:
+        """With `names_views`, the columns of views on the way count as sources too."""
+        self._names_views = names_views
+        self._places: dict[Column, Place] = {}
+        self._definitions: dict[Column, list[Step]] = defaultdict(list)
+        self._behind: dict[object, set[Place]] = {}
+        self._rows: dict[int, _Rows] = {}
+        nodes = list(walk(root))
+        self._ctes = {node.id: node.query for node in nodes if isinstance(node, Cte)}
+        for node in nodes:
+            self._define(node)
+
+    def edges(self, target: Place, values: Iterable[Column | Node]) -> list[Edge]:
+        direct, indirect = self._sources(values)
+        sources: Sequence[Place | None] = sorted(direct) or [None]
+        return [
+            *(Edge(target, source, EdgeKind.DIRECT) for source in sources),
+            *(Edge(target, source, EdgeKind.INDIRECT) for source in sorted(indirect)),
+        ]
+
+    def _sources(self, values: Iterable[Column | Node]) -> tuple[set[Place], set[Place]]:
+        """A source is direct along a path that is direct at every step."""
+        direct, aside = self._search(values)
+        return direct, set().union(*map(self._all_behind, aside))
+
+    def _all_behind(self, part: Part) -> set[Place]:
+        """Kept, since every column of a query has the same rows."""
+        if (known := self._behind.get(_identity(part))) is None:
+            known = self._behind[_identity(part)] = self._search([part], everywhere=True)[0]
+        return known
+
+    def _search(
+        self, start: Iterable[Part], *, everywhere: bool = False
+    ) -> tuple[set[Place], list[Part]]:
+        """The sources that it reaches, and the indirect steps that it did not take."""
+        found: set[Place] = set()
+        aside: list[Part] = []
+        seen: set[object] = set()
+        pending = list(start)
+        while pending:
+            part = pending.pop()
+            if (identity := _identity(part)) in seen:
+                continue
+            seen.add(identity)
+            if isinstance(part, Column) and part in self._places:
+                found.add(self._places[part])
+            if everywhere and identity in self._behind:
+                found |= self._behind[identity]
+                continue
+            for each, flows in self._steps(part):
+                (pending if flows or everywhere else aside).append(each)
+        return found, aside
+
+    def _steps(self, part: Part) -> Iterable[Step]:
+        match part:
+            case Column():
+                return self._definitions.get(part, ())
+            case ColumnRef():
+                return [(part.column, True)]
+            case _Rows():
+                return [(each, False) for each in self._deciders(part.query) if each is not None]
+            case Exists():
+                return [(self._rows_of(part.query), False)]
+            case ScalarSubquery():
+                return [(part.query.columns[0], True)]
+            case Quantified():
+                return [(part.operand, True), (part.query.columns[0], True)]
+            case Aggregate():
+                return [(each, each in part.arguments) for each in children(part)]
+            case Derived():
+                return [(self._rows_of(part.query), False)]
+            case CteScan():
+                return [(self._rows_of(self._ctes[part.cte_id]), False)]
+        return [(each, True) for each in children(part)]
+
+    def _rows_of(self, query: Query) -> _Rows:
+        return self._rows.setdefault(id(query), _Rows(query))
+
+    def _deciders(self, query: Query) -> Iterator[Part | None]:
+        match query:
+            case Select():
+                yield from (query.source, query.where, query.having, query.qualify)
+                yield from (key for key in query.order_by if not isinstance(key, ImpliedKey))
+                yield from query.grouping.keys if query.grouping else ()
+            case SetOperation():
+                yield from map(self._rows_of, query.inputs)
+                if query.operator == "EXCEPT":
+                    yield from (column for each in query.inputs[1:] for column in each.columns)
+            case With():
+                yield self._rows_of(query.query)
+
+    def _define(self, node: Node) -> None:
+        match node:
+            case TableScan():
+                places = (table_place(node.table, column) for column in node.table.columns)
+                self._places.update(zip(node.columns, places, strict=True))
+            case Derived() if node.view and self._names_views:
+                for column, name in zip(node.query.columns, node.view.column_names, strict=False):
+                    self._places[column] = view_place(node.view, name)
+            case CteScan():
+                self._pair(node.columns, self._ctes[node.cte_id].columns)
+            case Unnest():
+                self._pair((node.element, node.position), (node.array, node.array))
+            case Computed():
+                self._pair([node.column], [node.expr])
+            case Select():
+                self._define_query(node, [node.items])
+            case Values():
+                self._define_query(node, node.rows)
+            case SetOperation():
+                givers = node.inputs[:1] if node.operator == "EXCEPT" else node.inputs
+                self._define_query(node, [each.columns for each in givers])
+
+    def _define_query(self, query: Query, rows: Iterable[Sequence[Part]]) -> None:
+        for row in rows:
+            self._pair(query.columns, row)
+        its_rows = (self._rows_of(query), False)
+        for column in query.columns:
+            self._definitions[column].append(its_rows)
+
+    def _pair(self, columns: Sequence[Column], values: Sequence[Part]) -> None:
+        for column, value in zip(columns, values, strict=True):
+            self._definitions[column].append((value, True))

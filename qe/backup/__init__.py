@@ -1,0 +1,1 @@
+"""A copy of the data folder, taken while the server runs."""

@@ -1,0 +1,1 @@
+"""The catalog of a Spark cluster. It needs the extra `spark`."""

@@ -1,0 +1,1 @@
+"""Statements about the connection itself: USE, SET, PREPARE, KILL and transactions."""

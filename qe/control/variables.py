@@ -1,0 +1,114 @@
+"""SET, and the SET_VAR hint."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from analysis.analyzer import Analyzer
+from analysis.base.errors import Condition, Er, SqlError
+from analysis.bound.expressions import Literal
+from analysis.environment import VariableValue
+from analysis.statements.variables import NEXT_TRANSACTION, USER, BoundSet, bind_setting
+from analysis.syntax import nodes
+from qe.base.results import Done
+from qe.planning.dispatch import runs
+from qe.planning.environment import ConnectionEnvironment
+from qe.planning.execution import evaluate
+from qe.session.variables.definitions import HINTABLE, canonical_name
+from qe.session.variables.kinds import wrong_value
+from qe.session.variables.values import assignment
+
+if TYPE_CHECKING:
+    from qe.session.context import ConnectContext
+
+Changes = dict[str, VariableValue]
+
+
+@runs(BoundSet)
+def run_set(statement: BoundSet, context: ConnectContext) -> Done:
+    """As in MySQL, all values are computed and checked before the first is assigned."""
+    given = [a.value for a in statement.assignments if a.value is not None]
+    values = iter(evaluate(given, context))
+    user_values: dict[str, Literal] = {}
+    changes: dict[str, Changes] = {"GLOBAL": {}, "SESSION": {}, NEXT_TRANSACTION: {}}
+    for item in statement.assignments:
+        if item.scope == USER:
+            user_values[item.name] = next(values)
+        else:
+            value = None if item.value is None else next(values)
+            changes[item.scope] |= _checked(item.name, value, item.scope, context)
+
+    _set_next_transaction(changes[NEXT_TRANSACTION], context)
+    _set_session(changes["SESSION"], context)
+    if changes["GLOBAL"]:
+        context.server.set_global(changes["GLOBAL"])
+    for name, literal in user_values.items():
+        context.set_user_variable(name, literal)
+    return Done()
+
+
+def _checked(name: str, value: Literal | None, scope: str, context: ConnectContext) -> Changes:
+    name = canonical_name(name)
+    server = context.server
+    if value is None:
+        raw: object = server.defaults[name] if scope == "GLOBAL" else server.variables[name]
+    else:
+        raw = (
+            value.value.decode(errors="replace") if isinstance(value.value, bytes) else value.value
+        )
+    changes = assignment(name, raw, "GLOBAL" if scope == "GLOBAL" else "SESSION")
+    if changes.get("transaction_isolation", "READ-COMMITTED") != "READ-COMMITTED":
+        message = f"Portico runs every transaction at READ-COMMITTED, not {changes[name]}"
+        context.warn(Condition("Warning", Er.NOT_SUPPORTED_YET, message))
+    elif isinstance(raw, int) and isinstance(changes[name], int) and changes[name] != raw:
+        if "STRICT_ALL_TABLES" in context.variables.sql_mode:
+            raise wrong_value(name, raw)
+        message = f"Truncated incorrect {name} value: '{raw}'"
+        context.warn(Condition("Warning", Er.TRUNCATED_WRONG_VALUE, message))
+    return changes
+
+
+def _set_next_transaction(changes: Changes, context: ConnectContext) -> None:
+    if changes and context.session.in_transaction:
+        message = "Transaction characteristics can't be changed while a transaction is in progress"
+        raise SqlError(Er.CANT_CHANGE_TX_CHARACTERISTICS, message)
+    if "transaction_read_only" in changes:
+        context.next_transaction_read_only = bool(changes["transaction_read_only"])
+
+
+def _set_session(changes: Changes, context: ConnectContext) -> None:
+    if changes.get("autocommit") and not context.variables["autocommit"]:
+        context.session.commit()
+    for name in ("identity", "last_insert_id"):
+        if name in changes:
+            context.last_insert_id = int(changes.pop(name) or 0)
+    if changes:
+        context.variables = context.variables.updated(changes)
+
+
+@contextmanager
+def hinted(context: ConnectContext, hints: Mapping[str, nodes.Expr]) -> Iterator[None]:
+    """Give variables other values for one statement. A bad hint is a warning, as in MySQL."""
+    changes: Changes = {}
+    for name, node in hints.items():
+        try:
+            if canonical_name(name) not in HINTABLE:
+                message = f"Variable '{name}' cannot be set using SET_VAR hint."
+                raise SqlError(Er.NOT_HINT_UPDATABLE_VARIABLE, message)
+            value = bind_setting(node, Analyzer(ConnectionEnvironment(context)))
+            if not isinstance(value, Literal):
+                raise SqlError(Er.WARN_OPTIMIZER_HINT_SYNTAX_ERROR, "A hint's value is a literal")
+            changes |= _checked(name, value, "SESSION", context)
+        except SqlError as error:
+            context.warn(Condition("Warning", error.code, error.message))
+    if not changes:
+        yield
+        return
+    before = context.variables
+    context.variables = before.updated(changes)
+    try:
+        yield
+    finally:
+        context.variables = before

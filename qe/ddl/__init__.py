@@ -1,0 +1,1 @@
+"""Statements that define databases, tables and catalogs, and the chores that go with them."""

@@ -1,0 +1,110 @@
+"""Committing a definition: its catalog edits and its work on rows, together."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from analysis.base.errors import Er, SqlError
+from analysis.catalog.schema import INTERNAL, Database, Table
+from analysis.catalog.snapshot import Edit
+from analysis.statement import BoundStatement
+from analysis.statements.ddl.bound import BoundDefinition, Move, is_temporary
+from analysis.statements.writes.bound import BoundInsert
+from qe.base.results import Done
+from qe.ddl.external import define_external
+from qe.dml.transfer import brought_in
+from qe.engines.engine import Inputs
+from qe.lineage import recording
+from qe.planning.dispatch import run, runs
+
+if TYPE_CHECKING:
+    from qe.session.context import ConnectContext
+    from qe.storage.definition import Definition
+
+# MySQL has other numbers for a stored row that does not fit a changed column.
+_REBUILD_ERRORS = {
+    Er.BAD_NULL_ERROR: Er.INVALID_USE_OF_NULL,
+    Er.DATA_TOO_LONG: Er.WARN_DATA_TRUNCATED,
+}
+
+
+@runs(BoundDefinition)
+def define(statement: BoundDefinition, context: ConnectContext) -> Done:
+    if statement.refusal is not None:
+        raise statement.refusal
+    if not statement.edits:
+        return Done(statement.affected_rows)
+    if statement.temporary and statement.load is not None:
+        return _create_temporary_as(statement, statement.load, context)
+    if statement.catalog != INTERNAL:
+        done = define_external(statement, context)
+    elif isinstance(statement.load, BoundInsert):
+        with brought_in(statement.load, context) as (load, inputs):
+            done = _commit(statement, load, inputs, context)
+    else:
+        done = _commit(statement, None, {}, context)
+    for edit in statement.edits:
+        _follow(context, edit)
+    return replace(done, insert_id=0, generated_id=0)
+
+
+def _commit(
+    statement: BoundDefinition, load: BoundInsert | None, inputs: Inputs, context: ConnectContext
+) -> Done:
+    done = Done(statement.affected_rows)
+    stored = [edit for edit in statement.edits if not is_temporary(edit.old or edit.new)]
+    with context.session.defining(stored, wait=not statement.force) as work:
+        for table in statement.created_tables():
+            work.create_table(table)
+        for move in statement.moves:
+            done = _move(work, move, statement) or done
+        for table, value in statement.next_values:
+            work.set_auto_increment(table, value)
+        if load is not None and statement.load is not None:
+            done = work.write(load, inputs)
+            context.session.commit_with(recording.edits(statement.load, context), optional=True)
+        for table in statement.destroyed_tables():
+            work.drop_table(table)
+    return done
+
+
+def _create_temporary_as(
+    statement: BoundDefinition, load: BoundStatement, context: ConnectContext
+) -> Done:
+    """The table outlives a ROLLBACK, but its rows belong to the transaction."""
+    define(replace(statement, load=None), context)
+    try:
+        done = run(load, context)
+    except BaseException:
+        define(BoundDefinition((), tuple(Edit(e.new, None) for e in statement.edits)), context)
+        raise
+    assert isinstance(done, Done)
+    return done
+
+
+def _move(work: Definition, move: Move, statement: BoundDefinition) -> Done | None:
+    if move.replaces is None or not isinstance(move.write, BoundInsert):
+        if work.write(move.write, {}).affected_rows and move.refusal:
+            raise move.refusal
+        return None
+    new = move.write.target.table
+    first = next((value for table, value in statement.next_values if table.id == new.id), None)
+    try:
+        return work.rebuild_table(move.replaces, new, move.write, first)
+    except SqlError as error:
+        raise SqlError(_REBUILD_ERRORS.get(error.code, error.code), error.message) from None
+
+
+def _follow(context: ConnectContext, edit: Edit) -> None:
+    """Bring the connection's own state up to date."""
+    old, new = edit.old, edit.new
+    if isinstance(old, Table) and is_temporary(old):
+        del context.temporary_tables[old.database, old.name]
+    if isinstance(new, Table) and is_temporary(new):
+        context.temporary_tables[new.database, new.name] = new
+    if isinstance(old, Database) and (old.catalog, old.name) == (context.catalog, context.database):
+        if isinstance(new, Database):
+            context.use(new)
+        else:
+            context.database = None

@@ -1,0 +1,41 @@
+"""Rows of Python values as Arrow, in the types that an engine would give."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
+
+from analysis.base.types import MAX_DECIMAL_DIGITS, Kind, SqlType
+
+_ARROW_TYPES = {
+    Kind.NULL: pa.int32(),
+    Kind.BOOL: pa.bool_(),
+    Kind.FLOAT: pa.float32(),
+    Kind.DOUBLE: pa.float64(),
+    Kind.LARGEINT: pa.decimal128(MAX_DECIMAL_DIGITS, 0),
+    Kind.BIT: pa.uint64(),
+    Kind.YEAR: pa.int16(),
+    Kind.DATE: pa.date32(),
+    Kind.TIME: pa.int64(),
+    Kind.DATETIME: pa.timestamp("us"),
+    Kind.TIMESTAMP: pa.timestamp("us"),
+}
+
+
+def arrow_type(type: SqlType) -> pa.DataType:
+    if type.kind in _ARROW_TYPES:
+        return _ARROW_TYPES[type.kind]
+    if type.is_integer:
+        return pa.uint64() if type.unsigned else pa.int64()
+    if type.kind is Kind.DECIMAL:
+        return pa.decimal128(MAX_DECIMAL_DIGITS, type.scale)
+    return pa.binary() if type.is_binary else pa.string()
+
+
+def record_batch(
+    names: Sequence[str], types: Sequence[SqlType], rows: Iterable[Sequence[object]]
+) -> pa.RecordBatch:
+    columns = list(zip(*rows, strict=True)) or [()] * len(types)
+    arrays = [pa.array(values, arrow_type(t)) for values, t in zip(columns, types, strict=True)]
+    return pa.RecordBatch.from_arrays(arrays, names=list(names))

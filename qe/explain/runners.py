@@ -1,0 +1,106 @@
+"""EXPLAIN."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from analysis.ddl.partitions.pruning import PartitionScan
+from analysis.inspection.access import full_name
+from analysis.inspection.lineage.statements import lineage_of
+from analysis.statements.ddl.bound import BoundDefinition
+from analysis.statements.explain import BoundExplain, Stage
+from analysis.statements.lineage import EDGE_COLUMNS
+from qe.base.results import Rows
+from qe.engines.engine import PlanNode
+from qe.explain.analyzed import BlockDescriber
+from qe.explain.logical import LogicalPlanner, sink
+from qe.explain.output import document, lines
+from qe.explain.stages import cut_into_stages
+from qe.explain.syntax import syntax_tree
+from qe.explain.vectorization import vectorization
+from qe.planning.dispatch import runs
+from qe.planning.execution import engine_for, inputs_for, rows_of
+from qe.planning.partitions import scanned_partitions
+
+if TYPE_CHECKING:
+    from qe.session.context import ConnectContext
+
+
+@runs(BoundExplain)
+def explain(explained: BoundExplain, context: ConnectContext) -> Rows:
+    statement = explained.statement
+    if isinstance(statement, BoundDefinition) and statement.refusal is not None:
+        raise statement.refusal
+    if statement is not None and explained.stage is Stage.LINEAGE:
+        rows = [edge.as_row() for edge in lineage_of(statement, explained.views)]
+        if not explained.as_json:
+            return rows_of(explained.columns, rows)
+        return _as_json(explained, [dict(zip(EDGE_COLUMNS, row, strict=True)) for row in rows])
+    trees = _trees(explained, context)
+    if explained.verbose and statement is not None:
+        sql = engine_for(explained.query, context).lower(explained.query)
+        trees.append(PlanNode("Engine SQL", {"sql": sql}))
+    if explained.as_json:
+        return _as_json(explained, list(map(document, trees)))
+    return rows_of(explained.columns, [(line,) for tree in trees for line in lines(tree)])
+
+
+def _as_json(explained: BoundExplain, value: object) -> Rows:
+    return rows_of(explained.columns, [(json.dumps(value, indent=2, ensure_ascii=False),)])
+
+
+def _trees(explained: BoundExplain, context: ConnectContext) -> list[PlanNode]:
+    if explained.syntax is not None:
+        return [syntax_tree(explained.syntax)]
+    query = explained.query
+    match explained.stage:
+        case Stage.ANALYZED:
+            blocks = BlockDescriber(query).query(query)
+            return [sink(explained.write, blocks) if explained.write else blocks]
+        case Stage.LOGICAL:
+            return [sink(explained.write, LogicalPlanner(query).query(query))]
+        case Stage.VECTORIZATION:
+            return vectorization(query, embedded=engine_for(query, context) is context.session)
+        case Stage.DEPENDENCY:
+            return cut_into_stages(_physical(explained, context))
+        case Stage.ANALYZE:
+            began = time.perf_counter()
+            plan = _physical(explained, context)
+            phases = {**context.phases, "execute": (time.perf_counter() - began) * 1000}
+            return [plan, PlanNode("Phases", {name: f"{ms:.3f} ms" for name, ms in phases.items()})]
+    return [_physical(explained, context)]
+
+
+def _physical(explained: BoundExplain, context: ConnectContext) -> PlanNode:
+    query = explained.query
+    engine = engine_for(query, context)
+    plan = engine.explain(query, inputs_for(query, context), run=explained.runs)
+    if engine is context.session:  # another engine prunes by itself, and its plan says so
+        _show_partitions(plan, scanned_partitions(query, context))
+    return sink(explained.write, plan)
+
+
+def _show_partitions(plan: PlanNode, scans: Iterable[PartitionScan]) -> None:
+    """The engine does not say which of several scans of one table an operator is."""
+    shares: dict[str, dict[str, None]] = defaultdict(dict)
+    for each in scans:
+        shares[full_name(each.scan.table)][f"{len(each.names)}/{each.total}"] = None
+    operators = list(_operators(plan))
+    for table, found in shares.items():
+        nodes = [node for node in operators if node.details.get("table") == table]
+        if not nodes:  # the engine has seen from its statistics that no row can match
+            empty = next((node for node in operators if node.operator == "Empty Result"), plan)
+            nodes = [PlanNode("Skipped Scan", {"table": table})]
+            empty.children += nodes
+        for node in nodes:
+            node.details["partitions"] = " or ".join(found)
+
+
+def _operators(plan: PlanNode) -> Iterator[PlanNode]:
+    yield plan
+    for child in plan.children:
+        yield from _operators(child)

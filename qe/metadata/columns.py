@@ -1,0 +1,121 @@
+"""The columns of tables and views."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Sequence
+
+from analysis.base.collations import charset_of
+from analysis.base.errors import Condition, SqlError
+from analysis.base.types import Kind, SqlType
+from analysis.catalog.privileges import Privilege
+from analysis.catalog.schema import PRIMARY, Index, Table, TableColumn, View
+from analysis.catalog.type_names import data_type, describe
+from analysis.ddl.display import default_text, expression_text, extra_text, view_columns
+from qe.metadata.layout import Row, listing, yes_or_no
+from qe.metadata.selection import Selection
+from qe.metadata.tables import ENGINE_ATTRIBUTES, TABLE_KEY, table_key
+
+_PRIVILEGES = (Privilege.SELECT, Privilege.INSERT, Privilege.UPDATE, Privilege.REFERENCES)
+_PRECISIONS = {Kind.TINYINT: 3, Kind.SMALLINT: 5, Kind.MEDIUMINT: 7, Kind.INT: 10}
+_PRECISIONS |= {Kind.BIGINT: 19, Kind.LARGEINT: 39, Kind.FLOAT: 12, Kind.DOUBLE: 22}
+
+
+@listing(
+    "COLUMNS",
+    f"""{TABLE_KEY} COLUMN_NAME:word? ORDINAL_POSITION:position COLUMN_DEFAULT:text?
+    IS_NULLABLE:word DATA_TYPE:text? CHARACTER_MAXIMUM_LENGTH:bigint? CHARACTER_OCTET_LENGTH:bigint?
+    NUMERIC_PRECISION:count? NUMERIC_SCALE:count? DATETIME_PRECISION:position?
+    CHARACTER_SET_NAME:word? COLLATION_NAME:word? COLUMN_TYPE:text COLUMN_KEY EXTRA:phrase?
+    PRIVILEGES:phrase? COLUMN_COMMENT:text GENERATION_EXPRESSION:text SRS_ID:position?""",
+)
+def _columns(selection: Selection) -> Iterator[Row]:
+    for relation in selection.relations():
+        held = ",".join(p.value.lower() for p in _PRIVILEGES if selection.may(p, relation))
+        keys = _keys(relation) if isinstance(relation, Table) else {}
+        for position, column in enumerate(_columns_of(selection, relation), 1):
+            yield (
+                *table_key(relation),
+                column.name,
+                position,
+                default_text(column),
+                *_type_details(column.type),
+                keys.get(column.name.lower(), ""),
+                extra_text(column),
+                held,
+                column.comment,
+                expression_text(column.generated) if column.generated else "",
+                None,
+            )
+
+
+@listing("COLUMNS_EXTENSIONS", f"{TABLE_KEY} COLUMN_NAME:word? {ENGINE_ATTRIBUTES}")
+def _columns_extensions(selection: Selection) -> Iterator[Row]:
+    for relation in selection.relations():
+        for column in _columns_of(selection, relation):
+            yield *table_key(relation), column.name, None, None
+
+
+def _columns_of(selection: Selection, relation: Table | View) -> Sequence[TableColumn]:
+    if isinstance(relation, Table):
+        return relation.columns
+    try:
+        return view_columns(selection.analyzer, relation)
+    except SqlError as error:
+        if selection.named is not None:
+            raise
+        # One broken view must not hide the other tables.
+        selection.context.warn(Condition("Warning", error.code, error.message))
+        return ()
+
+
+def _keys(table: Table) -> dict[str, str]:
+    """PRI, UNI or MUL, by the lower-case name of each column that has one."""
+    keys: dict[str, str] = {}
+    for index in reversed(table.indexes):
+        is_alone = index.unique and len(index.parts) == 1
+        first = index.parts[0].column.lower()
+        keys[first] = "UNI" if is_alone or keys.get(first) == "UNI" else "MUL"
+    primary = next((index for index in table.indexes if _may_be_primary(table, index)), None)
+    return keys | {part.column.lower(): "PRI" for part in (primary.parts if primary else ())}
+
+
+def _may_be_primary(table: Table, index: Index) -> bool:
+    """Without a primary key, MySQL calls so the first unique one of whole NOT NULL columns."""
+    columns = (None if part.prefix else table.column(part.column) for part in index.parts)
+    return index.name == PRIMARY or (
+        index.unique and all(column and not column.type.nullable for column in columns)
+    )
+
+
+@functools.lru_cache(maxsize=1024)
+def _type_details(type: SqlType) -> Row:
+    """From IS_NULLABLE to COLUMN_TYPE."""
+    is_text = type.is_string and not type.is_binary
+    return (
+        yes_or_no(type.nullable),
+        data_type(type),
+        *_lengths(type),
+        *_digits(type),
+        type.scale if type.is_temporal and type.kind is not Kind.DATE else None,
+        charset_of(type).name if is_text else None,
+        type.collation if is_text else None,
+        describe(type),
+    )
+
+
+def _lengths(type: SqlType) -> tuple[int | None, int | None]:
+    if not type.is_string:
+        return None, None
+    bytes_each = 1 if type.kind is Kind.TEXT else charset_of(type).max_bytes
+    return type.length, type.length * bytes_each
+
+
+def _digits(type: SqlType) -> tuple[int | None, int | None]:
+    if type.kind is Kind.DECIMAL or (type.is_float and type.display_width is not None):
+        return type.length, type.scale
+    if type.kind is Kind.BIT:
+        return type.length, None
+    if type.kind is Kind.BIGINT and type.unsigned:
+        return 20, 0
+    return _PRECISIONS.get(type.kind), 0 if type.is_integer else None

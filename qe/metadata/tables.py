@@ -1,0 +1,182 @@
+"""Databases, tables, views and partitions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from analysis.base.collations import COLLATIONS
+from analysis.base.errors import SqlError
+from analysis.binder.targets import is_updatable
+from analysis.binder.views import expand_view
+from analysis.bound.queries import Query, TableScan
+from analysis.catalog.privileges import Privilege
+from analysis.catalog.schema import Partitioning, Storage, Table, View
+from analysis.ddl.display import expression_text
+from analysis.ddl.partitions.display import description
+from analysis.inspection.access import sources
+from qe.metadata.layout import CATALOG_NAME, Row, listing, yes_or_no
+from qe.metadata.selection import Selection
+from qe.planning.partitions import census
+
+TABLE_KEY = "TABLE_CATALOG TABLE_SCHEMA TABLE_NAME"
+ENGINE_ATTRIBUTES = "ENGINE_ATTRIBUTE:json? SECONDARY_ENGINE_ATTRIBUTE:json?"
+
+_SIZES = """
+    TABLE_ROWS:count? AVG_ROW_LENGTH:count? DATA_LENGTH:count? MAX_DATA_LENGTH:count?
+    INDEX_LENGTH:count? DATA_FREE:count?
+"""
+_BYTES = (0,) * 5  # the engine does not tell how much of its file is one table's
+_FORMAT_VERSION = 10
+
+
+def table_key(relation: Table | View) -> tuple[str, str, str]:
+    return CATALOG_NAME, relation.database, relation.name
+
+
+def table_type(relation: Table | View) -> str:
+    if isinstance(relation, View):
+        return "VIEW"
+    return "SYSTEM VIEW" if relation.database == "information_schema" else "BASE TABLE"
+
+
+@listing(
+    "SCHEMATA",
+    """CATALOG_NAME SCHEMA_NAME DEFAULT_CHARACTER_SET_NAME:word DEFAULT_COLLATION_NAME:word
+    SQL_PATH? DEFAULT_ENCRYPTION""",
+)
+def _schemata(selection: Selection) -> Iterator[Row]:
+    for database in selection.databases():
+        charset = COLLATIONS[database.collation].charset
+        yield CATALOG_NAME, database.name, charset, database.collation, None, "NO"
+
+
+@listing("SCHEMATA_EXTENSIONS", "CATALOG_NAME SCHEMA_NAME OPTIONS:phrase?")
+def _schemata_extensions(selection: Selection) -> Iterator[Row]:
+    return ((CATALOG_NAME, database.name, "") for database in selection.databases())
+
+
+@listing(
+    "TABLES",
+    f"""{TABLE_KEY} TABLE_TYPE ENGINE:word? VERSION:int? ROW_FORMAT? {_SIZES} AUTO_INCREMENT:count?
+    CREATE_TIME:time? UPDATE_TIME:time? CHECK_TIME:time? TABLE_COLLATION:word? CHECKSUM:bigint?
+    CREATE_OPTIONS:phrase? TABLE_COMMENT:line?""",
+)
+def _tables(selection: Selection) -> Iterator[Row]:
+    for relation in selection.relations():
+        if isinstance(relation, View):
+            details: Row = (*(None,) * 16, "VIEW")
+        elif relation.storage is Storage.SYSTEM:
+            details = (None, _FORMAT_VERSION, None, 0, *_BYTES, *(None,) * 6, "", "")
+        else:
+            details = _table_details(selection, relation)
+        yield *table_key(relation), table_type(relation), *details
+
+
+def _table_details(selection: Selection, table: Table) -> Row:
+    options = {name.lower(): value for name, value in table.options if name != "CONNECTION"}
+    declared = [f"{name}={value}" for name, value in options.items()]
+    counts = selection.reads("AUTO_INCREMENT") and any(c.auto_increment for c in table.columns)
+    return (
+        table.engine,
+        _FORMAT_VERSION,
+        options.get("row_format", "dynamic").capitalize(),
+        row_count(selection, table),
+        *_BYTES,
+        selection.context.session.next_auto_increment(table) if counts else None,
+        selection.local_time(table.created),
+        None,
+        None,
+        table.collation,
+        None,
+        " ".join([*declared, "partitioned"] if table.partitioning else declared),
+        table.comment,
+    )
+
+
+def row_count(selection: Selection, table: Table, column: str = "TABLE_ROWS") -> int | None:
+    """It takes a trip to the engine, so it is left out unless the column is read."""
+    if table.storage is Storage.EXTERNAL or not selection.reads(column):
+        return None
+    return selection.context.session.row_count(table)
+
+
+@listing("TABLES_EXTENSIONS", f"{TABLE_KEY} {ENGINE_ATTRIBUTES}")
+def _tables_extensions(selection: Selection) -> Iterator[Row]:
+    return ((*table_key(relation), None, None) for relation in selection.relations())
+
+
+@listing(
+    "VIEWS",
+    f"""{TABLE_KEY} VIEW_DEFINITION:text? CHECK_OPTION? IS_UPDATABLE? DEFINER:line? SECURITY_TYPE?
+    CHARACTER_SET_CLIENT:word COLLATION_CONNECTION:word""",
+)
+def _views(selection: Selection) -> Iterator[Row]:
+    for view in selection.views():
+        query = _expanded(selection, view)
+        yield (
+            *table_key(view),
+            view.definition if _may_read_text(selection, view) else "",
+            view.check_option,
+            yes_or_no(query and is_updatable(view, query)),
+            "@".join(view.definer),
+            "INVOKER" if view.invoker_rights else "DEFINER",
+            COLLATIONS[view.collation].charset,
+            view.collation,
+        )
+
+
+@listing("VIEW_TABLE_USAGE", f"VIEW_CATALOG VIEW_SCHEMA VIEW_NAME {TABLE_KEY}")
+def _view_table_usage(selection: Selection) -> Iterator[Row]:
+    # The selection is of the tables that are used, and a view in any database may use them.
+    for view in Selection(selection.context, selection.catalog).views():
+        query = _expanded(selection, view) if _may_read_text(selection, view) else None
+        used = {
+            table_key(relation)
+            for source, within in (sources(query) if query else ())
+            if (relation := source.table if isinstance(source, TableScan) else source.view)
+            if not within and selection.may(None, relation)
+        }
+        yield from ((*table_key(view), *key) for key in sorted(used))
+
+
+def _expanded(selection: Selection, view: View) -> Query | None:
+    """None for a view whose tables have changed under it."""
+    try:
+        return expand_view(selection.analyzer, view)
+    except SqlError:
+        return None
+
+
+def _may_read_text(selection: Selection, view: View) -> bool:
+    return view.definer == selection.context.account or (
+        selection.may(Privilege.SHOW_VIEW, view) and selection.may(Privilege.SELECT, view)
+    )
+
+
+@listing(
+    "PARTITIONS",
+    f"""{TABLE_KEY} PARTITION_NAME:word? SUBPARTITION_NAME:word?
+    PARTITION_ORDINAL_POSITION:position? SUBPARTITION_ORDINAL_POSITION:position?
+    PARTITION_METHOD:word? SUBPARTITION_METHOD:word? PARTITION_EXPRESSION:line?
+    SUBPARTITION_EXPRESSION:line? PARTITION_DESCRIPTION:text? {_SIZES} CREATE_TIME:time?
+    UPDATE_TIME:time? CHECK_TIME:time? CHECKSUM:bigint? PARTITION_COMMENT:text NODEGROUP:word?
+    TABLESPACE_NAME?""",
+)
+def _partitions(selection: Selection) -> Iterator[Row]:
+    for table in selection.tables():
+        rest = (*_BYTES, selection.local_time(table.created), None, None, None)
+        scheme = table.partitioning
+        if scheme is None:
+            yield *table_key(table), *(None,) * 9, row_count(selection, table), *rest, "", "", None
+            continue
+        keys = ",".join(map(expression_text, scheme.expressions))
+        counted = census(table, selection.context)
+        for position, partition in enumerate(counted.partitions, 1):
+            place = (partition.name, None, position, None, _method(scheme), None, keys, None)
+            rows = counted.rows[partition.name] if counted.rows else None
+            contents = (description(table, partition), rows)
+            yield *table_key(table), *place, *contents, *rest, partition.comment, "default", None
+
+
+def _method(scheme: Partitioning) -> str:
+    return "LINEAR " * scheme.linear + scheme.method + " COLUMNS" * scheme.by_columns

@@ -1,1 +1,0 @@
-"""One runner per bound statement."""

@@ -1,0 +1,112 @@
+"""GRANT and REVOKE. Every connection feels them at its next statement."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from analysis.base.errors import Condition, Er, SqlError
+from analysis.catalog.privileges import Level, Privilege
+from analysis.statements.security.grants import (
+    BoundGrant,
+    BoundGrantRoles,
+    BoundRevoke,
+    BoundRevokeRoles,
+)
+from qe.base.results import Done
+from qe.catalogs.view import CatalogView
+from qe.planning.dispatch import runs
+from qe.security.accounts import ROOT, AccountName, backquoted, quoted, roles_reached
+from qe.security.runners.changes import AccountChanges, failed, no_such_grant, without_roles
+from qe.session.context import ConnectContext
+
+
+@runs(BoundGrant)
+def grant(statement: BoundGrant, context: ConnectContext) -> Done:
+    changes, level = AccountChanges(context), statement.level
+    _require_object(level, statement.privileges, context)
+    for name in statement.grantees:
+        if (account := changes.accounts.get(name)) is None:
+            message = f"You are not allowed to create a user with GRANT: there is no {quoted(name)}"
+            raise SqlError(Er.CANT_CREATE_USER_WITH_GRANT, message)
+        held = account.privileges_at(level) | statement.privileges
+        changes.put(account.with_privileges_at(level, held))
+    return changes.commit()
+
+
+@runs(BoundRevoke)
+def revoke(statement: BoundRevoke, context: ConnectContext) -> Done:
+    changes, level = AccountChanges(context), statement.level
+    for name in statement.grantees:
+        if (account := changes.accounts.get(name)) is None:
+            _raise_unless(statement.ignore_unknown, no_such_grant(name), context)
+            continue
+        changes.require_authority_over(account.user)
+        if name == ROOT and not level:
+            raise failed("REVOKE", name, "root keeps its privileges")
+        if level is None:
+            changes.put(replace(account, grants=()))
+        elif level and not account.privileges_at(level):
+            _raise_unless(statement.if_exists, _not_granted(name, level), context)
+        else:
+            held = account.privileges_at(level) - statement.privileges
+            changes.put(account.with_privileges_at(level, held))
+    return changes.commit()
+
+
+@runs(BoundGrantRoles)
+def grant_roles(statement: BoundGrantRoles, context: ConnectContext) -> Done:
+    changes = AccountChanges(context)
+    for role in statement.roles:
+        changes.require_authority_to_grant(role)
+        changes.known(role)
+        inherited = {account.name for account in roles_reached(changes.snapshot, [role])}
+        for name in statement.grantees:
+            account = changes.known(name)
+            if name in inherited:
+                message = f"Granting {backquoted(role)} to {backquoted(name)} would create a loop"
+                raise SqlError(Er.ROLE_GRANTED_TO_ITSELF, message)
+            administered = account.administered_roles
+            if statement.admin_option:
+                administered = _adding(role, administered)
+            roles = _adding(role, account.roles)
+            changes.put(replace(account, roles=roles, administered_roles=administered))
+    return changes.commit()
+
+
+@runs(BoundRevokeRoles)
+def revoke_roles(statement: BoundRevokeRoles, context: ConnectContext) -> Done:
+    changes = AccountChanges(context)
+    for role in statement.roles:
+        changes.require_authority_to_grant(role)
+        if not statement.if_exists:
+            changes.known(role)
+    for name in statement.grantees:
+        if name in changes.accounts or not statement.ignore_unknown:
+            changes.put(without_roles(changes.known(name), statement.roles))
+    return changes.commit()
+
+
+def _adding(role: AccountName, roles: tuple[AccountName, ...]) -> tuple[AccountName, ...]:
+    return tuple(sorted({role, *roles}))
+
+
+def _require_object(level: Level, granted: frozenset[Privilege], context: ConnectContext) -> None:
+    """A database need not exist yet, nor a table that the grantee may create."""
+    catalog = CatalogView(context)
+    if level:
+        catalog.databases(level[0])
+    if len(level) == 3 and Privilege.CREATE not in granted and catalog.relation(*level) is None:
+        raise SqlError(Er.NO_SUCH_TABLE, f"Table '{level[1]}.{level[2]}' doesn't exist")
+
+
+def _not_granted(name: AccountName, level: Level) -> SqlError:
+    error = no_such_grant(name)
+    if len(level) < 3:
+        return error
+    return SqlError(Er.NONEXISTING_TABLE_GRANT, f"{error.message} on table '{level[2]}'")
+
+
+def _raise_unless(tolerated: bool, error: SqlError, context: ConnectContext) -> None:
+    if not tolerated:
+        raise error
+    context.warn(Condition("Warning", error.code, error.message))

@@ -1,0 +1,111 @@
+"""The rows of SHOW GRANTS, ROLES, CREATE USER, SQL_BLOCK_RULE and PROPERTY."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Set
+
+from analysis.catalog.privileges import Level, Privilege, all_privileges
+from analysis.catalog.schema import INTERNAL
+from analysis.statements.security.block_rules import BINDING_PROPERTY
+from analysis.statements.security.grants import target_sql
+from analysis.statements.security.show import (
+    BoundShowCreateUser,
+    BoundShowGrants,
+    BoundShowProperty,
+    BoundShowRoles,
+    BoundShowRules,
+)
+from analysis.statements.security.users import Identification, UserOptions
+from qe.base.results import Rows
+from qe.planning.dispatch import runs
+from qe.planning.execution import rows_of
+from qe.security.accounts import Account, backquoted, quoted, roles_reached
+from qe.security.authorization import is_administrator
+from qe.security.block_rules import BlockRule, RuleBinding
+from qe.security.rights import privileges_by_level
+from qe.security.runners.changes import failed, no_such_grant, require_granted
+from qe.session.context import ConnectContext
+
+
+@runs(BoundShowGrants)
+def show_grants(statement: BoundShowGrants, context: ConnectContext) -> Rows:
+    snapshot = context.server.store.snapshot
+    if (account := snapshot.get(Account, *statement.account)) is None:
+        raise no_such_grant(statement.account)
+    require_granted(statement.using or (), account)
+    roles = statement.using
+    if roles is None:
+        roles = tuple(account.active_roles(context.principal.roles))
+    held = privileges_by_level([account, *roles_reached(snapshot, roles)])
+    levels = sorted(held, key=lambda level: (len(level), level))
+    lines = [*(_grant_line(account, level, held[level]) for level in levels), *_role_lines(account)]
+    return rows_of(statement.columns, [(line,) for line in lines])
+
+
+def _grant_line(account: Account, level: Level, held: Set[Privilege]) -> str:
+    names = ", ".join(p.value for p in Privilege if p in held and p is not Privilege.GRANT_OPTION)
+    if held >= all_privileges(level):
+        names = "ALL PRIVILEGES"
+    target = (*level, None, None, None)[:3]
+    if len(level) != 1 and target[0] in (None, INTERNAL):
+        target = target[1:]
+    option = " WITH GRANT OPTION" if Privilege.GRANT_OPTION in held else ""
+    return f"GRANT {names or 'USAGE'} ON {target_sql(target)} TO {backquoted(account.name)}{option}"
+
+
+def _role_lines(account: Account) -> Iterator[str]:
+    plain = tuple(role for role in account.roles if role not in account.administered_roles)
+    for roles, option in ((plain, ""), (account.administered_roles, " WITH ADMIN OPTION")):
+        if roles:
+            yield f"GRANT {','.join(map(backquoted, roles))} TO {backquoted(account.name)}{option}"
+
+
+@runs(BoundShowCreateUser)
+def show_create_user(statement: BoundShowCreateUser, context: ConnectContext) -> Rows:
+    account = context.server.store.snapshot.get(Account, *statement.account)
+    if account is None:
+        raise failed("SHOW CREATE USER", statement.account, "the account does not exist")
+    hashed = account.verifier if is_administrator(context) else "<secret>"
+    identification = Identification(account.plugin, hashed=hashed if account.verifier else None)
+    options = UserOptions(account.requires_tls, account.locked, account.comment or None)
+    text = f"CREATE USER {backquoted(account.name)}{identification.to_sql()}{options.to_sql()}"
+    return rows_of(statement.columns, [(text,)])
+
+
+@runs(BoundShowRoles)
+def show_roles(statement: BoundShowRoles, context: ConnectContext) -> Rows:
+    accounts = sorted(context.server.store.snapshot.all(Account), key=lambda each: each.name)
+    rows = [
+        (
+            role.user,
+            role.comment,
+            ", ".join(quoted(a.name) for a in accounts if role.name in a.roles),
+        )
+        for role in accounts
+        if role.is_role
+    ]
+    return rows_of(statement.columns, rows)
+
+
+@runs(BoundShowRules)
+def show_rules(statement: BoundShowRules, context: ConnectContext) -> Rows:
+    rules = context.server.store.snapshot.all(BlockRule)
+    rows = [
+        (
+            rule.name,
+            *(text or "NULL" for text in (rule.sql, rule.sql_hash)),
+            *(rule.partition_num, rule.tablet_num, rule.cardinality),
+            *(str(f).lower() for f in (rule.is_global, rule.enable, rule.require_partition_filter)),
+        )
+        for rule in rules
+        if statement.name in (None, rule.name)
+    ]
+    return rows_of(statement.columns, sorted(rows))
+
+
+@runs(BoundShowProperty)
+def show_property(statement: BoundShowProperty, context: ConnectContext) -> Rows:
+    binding = context.server.store.snapshot.get(RuleBinding, statement.user)
+    return rows_of(
+        statement.columns, [(BINDING_PROPERTY, ",".join(binding.rules if binding else ()))]
+    )

@@ -1,0 +1,222 @@
+"""Accounts and grants as tables, in information_schema and in mysql."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from analysis.base.types import SqlType, varchar
+from analysis.catalog.privileges import DATABASE_PRIVILEGES, Level, Need, Privilege
+from analysis.catalog.schema import INTERNAL
+from qe.planning.system_tables import Request, system_table
+from qe.security.accounts import Account, quoted, roles_reached
+from qe.security.authorization import allows, is_administrator
+
+if TYPE_CHECKING:
+    from qe.session.context import ConnectContext
+
+Rows = Iterator[Sequence[object]]
+
+# MySQL's column for each privilege, less its suffix, in MySQL's order.
+_FLAGS = {
+    "Select": Privilege.SELECT,
+    "Insert": Privilege.INSERT,
+    "Update": Privilege.UPDATE,
+    "Delete": Privilege.DELETE,
+    "Create": Privilege.CREATE,
+    "Drop": Privilege.DROP,
+    "Reload": Privilege.RELOAD,
+    "Shutdown": Privilege.SHUTDOWN,
+    "Process": Privilege.PROCESS,
+    "File": Privilege.FILE,
+    "Grant": Privilege.GRANT_OPTION,
+    "References": Privilege.REFERENCES,
+    "Index": Privilege.INDEX,
+    "Alter": Privilege.ALTER,
+    "Show_db": Privilege.SHOW_DATABASES,
+    "Super": Privilege.ADMIN,
+    "Create_tmp_table": Privilege.CREATE_TEMPORARY_TABLES,
+    "Lock_tables": Privilege.LOCK_TABLES,
+    "Execute": Privilege.EXECUTE,
+    "Repl_slave": Privilege.REPLICATION_SLAVE,
+    "Repl_client": Privilege.REPLICATION_CLIENT,
+    "Create_view": Privilege.CREATE_VIEW,
+    "Show_view": Privilege.SHOW_VIEW,
+    "Create_routine": Privilege.CREATE_ROUTINE,
+    "Alter_routine": Privilege.ALTER_ROUTINE,
+    "Create_user": Privilege.CREATE_USER,
+    "Event": Privilege.EVENT,
+    "Trigger": Privilege.TRIGGER,
+    "Create_tablespace": Privilege.CREATE_TABLESPACE,
+    "Create_role": Privilege.CREATE_ROLE,
+    "Drop_role": Privilege.DROP_ROLE,
+}
+_DATABASE_FLAGS = {
+    name: privilege
+    for name, privilege in _FLAGS.items()
+    if privilege in DATABASE_PRIVILEGES or privilege is Privilege.GRANT_OPTION
+}
+_YES_OR_NO = {True: "YES", False: "NO"}
+
+
+def _text(names: str, *flags: str) -> dict[str, SqlType]:
+    return dict.fromkeys((*names.split(), *(f"{flag}_priv" for flag in flags)), varchar(292))
+
+
+def _yes(fact: bool) -> str:
+    return "Y" if fact else "N"
+
+
+def _accounts(context: ConnectContext) -> list[Account]:
+    return sorted(context.server.store.snapshot.all(Account), key=lambda account: account.name)
+
+
+def _grants(context: ConnectContext, depth: int) -> Iterator[tuple[Account, Level]]:
+    """A grant on the whole internal catalog shows as one on the databases that match `%`."""
+    for account in _accounts(context):
+        levels = [grant.level for grant in account.grants if grant.level[:1] == (INTERNAL,)]
+        for level in levels if depth else [()]:
+            if len(_names(level)) == depth:
+                yield account, level
+
+
+def _names(level: Level) -> Level:
+    return level and (level[1:] or ("%",))
+
+
+def _privilege_rows(context: ConnectContext, depth: int) -> Rows:
+    sees_all = allows(context, Need(Privilege.SELECT, INTERNAL, "mysql"))
+    for account, level in _grants(context, depth):
+        if sees_all or account.name == context.account:
+            held = account.privileges_at(level)
+            grantable = _YES_OR_NO[Privilege.GRANT_OPTION in held]
+            names = [p.value for p in Privilege if p in held and p is not Privilege.GRANT_OPTION]
+            for name in names or ["USAGE"]:
+                yield (quoted(account.name), "def", *_names(level), name, grantable)
+
+
+def _privilege_columns(names: str) -> dict[str, SqlType]:
+    return _text(f"GRANTEE TABLE_CATALOG {names} PRIVILEGE_TYPE IS_GRANTABLE")
+
+
+@system_table("information_schema", "USER_PRIVILEGES", _privilege_columns(""))
+def user_privileges(context: ConnectContext, request: Request) -> Rows:
+    return _privilege_rows(context, 0)
+
+
+@system_table("information_schema", "SCHEMA_PRIVILEGES", _privilege_columns("TABLE_SCHEMA"))
+def schema_privileges(context: ConnectContext, request: Request) -> Rows:
+    return _privilege_rows(context, 1)
+
+
+@system_table(
+    "information_schema", "TABLE_PRIVILEGES", _privilege_columns("TABLE_SCHEMA TABLE_NAME")
+)
+def table_privileges(context: ConnectContext, request: Request) -> Rows:
+    return _privilege_rows(context, 2)
+
+
+def _own_account(context: ConnectContext) -> Account:
+    return context.server.store.snapshot.get(Account, *context.account) or Account(*context.account)
+
+
+@system_table(
+    "information_schema", "ENABLED_ROLES", _text("ROLE_NAME ROLE_HOST IS_DEFAULT IS_MANDATORY")
+)
+def enabled_roles(context: ConnectContext, request: Request) -> Rows:
+    own = _own_account(context)
+    for role in own.active_roles(context.principal.roles):
+        yield (*role, _YES_OR_NO[role in own.active_roles()], "NO")
+
+
+_ROLE_COLUMNS = _text(
+    "USER HOST GRANTEE GRANTEE_HOST ROLE_NAME ROLE_HOST IS_GRANTABLE IS_DEFAULT IS_MANDATORY"
+)
+
+
+@system_table("information_schema", "APPLICABLE_ROLES", _ROLE_COLUMNS)
+def applicable_roles(context: ConnectContext, request: Request) -> Rows:
+    own = _own_account(context)
+    for grantee in roles_reached(context.server.store.snapshot, [own.name]):
+        for role in grantee.roles:
+            facts = (role in grantee.administered_roles, role in own.active_roles(), False)
+            yield (*own.name, *grantee.name, *role, *(_YES_OR_NO[fact] for fact in facts))
+
+
+@system_table("information_schema", "ADMINISTRABLE_ROLE_AUTHORIZATIONS", _ROLE_COLUMNS)
+def administrable_roles(context: ConnectContext, request: Request) -> Rows:
+    grantable = list(_ROLE_COLUMNS).index("IS_GRANTABLE")
+    return (row for row in applicable_roles(context, request) if row[grantable] == "YES")
+
+
+@system_table(
+    "mysql",
+    "user",
+    _text("Host User", *_FLAGS)
+    | _text("ssl_type plugin authentication_string password_expired account_locked"),
+)
+def users(context: ConnectContext, request: Request) -> Rows:
+    sees_hashes = is_administrator(context)
+    for account in _accounts(context):
+        held = account.privileges_at(())
+        yield (
+            *(account.host, account.user),
+            *(_yes(privilege in held) for privilege in _FLAGS.values()),
+            "ANY" if account.requires_tls else "",
+            account.plugin,
+            account.verifier if sees_hashes else None,
+            *("N", _yes(account.locked)),
+        )
+
+
+@system_table("mysql", "db", _text("Host Db User", *_DATABASE_FLAGS))
+def database_grants(context: ConnectContext, request: Request) -> Rows:
+    for account, level in _grants(context, 1):
+        held = account.privileges_at(level)
+        flags = (_yes(privilege in held) for privilege in _DATABASE_FLAGS.values())
+        yield (account.host, *_names(level), account.user, *flags)
+
+
+@system_table(
+    "mysql",
+    "tables_priv",
+    _text("Host Db User Table_name Grantor Timestamp Table_priv Column_priv"),
+)
+def table_grants(context: ConnectContext, request: Request) -> Rows:
+    for account, level in _grants(context, 2):
+        held = account.privileges_at(level)
+        names = (name.replace("_view", " View") for name, p in _FLAGS.items() if p in held)
+        yield (account.host, level[1], account.user, level[2], "", None, ",".join(names), "")
+
+
+@system_table("mysql", "role_edges", _text("FROM_HOST FROM_USER TO_HOST TO_USER WITH_ADMIN_OPTION"))
+def role_edges(context: ConnectContext, request: Request) -> Rows:
+    for account in _accounts(context):
+        for user, host in account.roles:
+            administers = (user, host) in account.administered_roles
+            yield (host, user, account.host, account.user, _yes(administers))
+
+
+@system_table("mysql", "default_roles", _text("HOST USER DEFAULT_ROLE_HOST DEFAULT_ROLE_USER"))
+def default_roles(context: ConnectContext, request: Request) -> Rows:
+    for account in _accounts(context):
+        yield from (
+            (account.host, account.user, host, user) for user, host in account.active_roles()
+        )
+
+
+# Portico has no privileges on columns or routines, but clients look for them.
+for _database, _name, _columns in (
+    (
+        "information_schema",
+        "COLUMN_PRIVILEGES",
+        _privilege_columns("TABLE_SCHEMA TABLE_NAME COLUMN_NAME"),
+    ),
+    ("mysql", "columns_priv", _text("Host Db User Table_name Column_name Timestamp Column_priv")),
+    (
+        "mysql",
+        "procs_priv",
+        _text("Host Db User Routine_name Routine_type Grantor Proc_priv Timestamp"),
+    ),
+):
+    system_table(_database, _name, _columns)(lambda context, request: ())

@@ -1,0 +1,1 @@
+"""The data folder: its tables, its catalog records and the transactions that change them."""

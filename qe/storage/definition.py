@@ -1,0 +1,78 @@
+"""The work on stored tables that goes with a change to the catalog."""
+
+from __future__ import annotations
+
+from analysis.catalog.schema import Storage, Table
+from analysis.statement import BoundStatement
+from analysis.statements.writes.bound import BoundInsert
+from qe.base.results import Done
+from qe.engines.duckdb.types import engine_type
+from qe.engines.engine import Inputs
+from qe.storage.transaction import Transaction
+from qe.storage.writes import run_write
+
+
+class Definition:
+    """Tables have no keys or constraints in the engine: writers check those, under the lock."""
+
+    def __init__(self, transaction: Transaction) -> None:
+        self._transaction = transaction
+        self.temporary: dict[int, Table] = {}
+
+    def create_table(self, table: Table) -> None:
+        temporary = table.storage is Storage.TEMPORARY
+        self._create(table.id, table)
+        self._transaction.execute(
+            table.id, f"INSERT INTO tables VALUES ({table.id}, {temporary}, 1)"
+        )
+        self._transaction.counters[table.id] = 1
+        if temporary:
+            self.temporary[table.id] = table
+
+    def drop_table(self, table: Table) -> None:
+        self._drop(table)
+        self._transaction.execute(table.id, f"DELETE FROM tables WHERE id = {table.id}")
+        self._transaction.dropped.add(table.id)
+
+    def truncate_table(self, table: Table) -> None:
+        self._drop(table)
+        self._create(table.id, table)
+        self._transaction.counters[table.id] = 1
+
+    def rebuild_table(self, old: Table, new: Table, rows: BoundInsert, first: int | None) -> Done:
+        """Put the given rows, which are read from the old table, in its place.
+
+        Those that need an AUTO_INCREMENT value are numbered from `first`, if it is given.
+        """
+        transaction = self._transaction
+        scratch = transaction.store.new_id()
+        transaction.counters[scratch] = first or transaction.next_value(old)
+        self._create(scratch, new)
+        done = run_write(transaction, rows.into(scratch), {})
+        self._drop(old)
+        transaction.execute(new.id, f"ALTER TABLE t{scratch} RENAME TO t{new.id}")
+        transaction.counters[new.id] = transaction.counters.pop(scratch)
+        return done
+
+    def analyze_table(self, table: Table) -> None:
+        self._transaction.execute(table.id, f"ANALYZE t{table.id}")
+
+    def write(self, statement: BoundStatement, inputs: Inputs) -> Done:
+        return run_write(self._transaction, statement, inputs)
+
+    def set_auto_increment(self, table: Table, value: int) -> None:
+        """As in MySQL, it cannot go below the values that the table holds."""
+        self._transaction.written.add(table.id)
+        self._transaction.counters[table.id] = max(
+            value, self._transaction.highest_value(table) + 1
+        )
+
+    def _create(self, table_id: int, table: Table) -> None:
+        columns = ", ".join(f"c{column.id} {engine_type(column.type)}" for column in table.columns)
+        self._transaction.execute(table_id, f"CREATE TABLE t{table_id} ({columns})")
+
+    def _drop(self, table: Table) -> None:
+        transaction = self._transaction
+        if transaction.rows(f"FROM pragma_storage_info('t{table.id}') WHERE persistent LIMIT 1"):
+            transaction.store.instance.reclaim_space()
+        transaction.execute(table.id, f"DROP TABLE t{table.id}")

@@ -1,0 +1,145 @@
+"""INSERT and REPLACE, for every table model."""
+
+from __future__ import annotations
+
+import pyarrow as pa
+
+from analysis.base.tree import find
+from analysis.bound.expressions import ColumnRef
+from analysis.catalog.schema import Model
+from analysis.statements.writes.bound import BoundInsert
+from qe.base.results import Done
+from qe.engines.engine import Inputs
+from qe.storage.transaction import Transaction
+from qe.storage.writes.arrays import without
+from qe.storage.writes.auto_increment import AutoIncrement
+from qe.storage.writes.clashes import Clashes
+from qe.storage.writes.delete import clear
+from qe.storage.writes.direct import insert_directly
+from qe.storage.writes.models import merge
+from qe.storage.writes.replace import replace_rows
+from qe.storage.writes.report import Report
+from qe.storage.writes.staging import is_known, label, staged
+from qe.storage.writes.table import WrittenTable
+from qe.storage.writes.upsert import Upserter
+
+_MERGING_MODELS = (Model.UNIQUE, Model.AGGREGATE)
+
+
+def run_insert(transaction: Transaction, statement: BoundInsert, inputs: Inputs) -> Done:
+    table = WrittenTable(transaction, statement.target, Report(statement.ignore))
+    if transaction.writes_directly and _only_appends(table, statement, inputs):
+        count = insert_directly(table, statement, inputs)
+        return Done(count, info=f"Records: {count}  Duplicates: 0")
+    inserter = _Inserter(table, statement, inputs)
+    types = [column.type for column in table.table.columns]
+    with staged(transaction, statement.rows, types, inputs) as chunks:
+        if statement.overwrite is not None:
+            clear(table, statement.overwrite, map(inserter.named, chunks))
+        for chunk in chunks:
+            inserter.insert(chunk)
+    return inserter.done()
+
+
+def _only_appends(table: WrittenTable, statement: BoundInsert, inputs: Inputs) -> bool:
+    target = statement.target
+    resolves = statement.ignore or statement.replaces or statement.upsert is not None
+    return not (
+        (resolves and (target.keys or target.rules))
+        or statement.warnings
+        or statement.overwrite
+        or table.auto
+        or table.table.model in _MERGING_MODELS
+        or is_known(statement.rows, inputs)
+    )
+
+
+class _Inserter:
+    def __init__(self, table: WrittenTable, statement: BoundInsert, inputs: Inputs) -> None:
+        self._table = table
+        self._statement = statement
+        self._auto = AutoIncrement(table, table.auto, statement.numbering) if table.auto else None
+        upsert = statement.upsert
+        self._upserter = Upserter(table, upsert, statement.rows.columns, inputs) if upsert else None
+        self._records = 0
+
+    def named(self, chunk: pa.Table) -> pa.Table:
+        names = self._table.column_names
+        return chunk.rename_columns([*names, *chunk.column_names[len(names) :]])
+
+    def insert(self, chunk: pa.Table) -> None:
+        table, statement = self._table, self._statement
+        table.report.earlier_rows = self._records
+        self._records += chunk.num_rows
+        table.report.collect(chunk.select([label(column) for column in statement.warnings]))
+        rows = self.named(chunk)
+        table.require_values(rows, (c for c in table.table.columns if not c.auto_increment))
+        if self._auto is not None:
+            rows = self._auto.start(rows, defer=self._may_defer_numbers())
+        rows = without(rows, table.rule_breakers(rows))
+        if self._upserter is not None:
+            self._upsert(self._upserter, rows)
+            return
+        rows = rows.select(table.column_names)
+        if table.table.model in _MERGING_MODELS:
+            merge(table, self._admitted(rows))
+        elif statement.replaces:
+            replace_rows(table, self._admitted(rows))
+        else:
+            table.append(self._admitted(without(rows, self._duplicates(rows))))
+
+    def _may_defer_numbers(self) -> bool:
+        """In MySQL a row that does not go in passes its number on to the next. So rows are
+        numbered last, unless something looks at their numbers before that."""
+        table, upsert = self._table, self._statement.upsert
+        if table.table.partitioning or table.target.views:
+            return False
+        if upsert is None or table.auto is None:
+            return True
+        position = table.table.columns.index(table.auto)
+        holders = (upsert.existing.columns[position], self._statement.rows.columns[position])
+        return not any(
+            ref.column in holders
+            for assignment in upsert.assignments
+            for ref in find(assignment, ColumnRef)
+            if not (assignment.column is table.auto and ref.column == holders[0])
+        )
+
+    def _duplicates(self, rows: pa.Table) -> list[int]:
+        clashes = Clashes(self._table, self._table.target.keys, rows)
+        found = [(position, key) for position, key, _ in clashes.refused()]
+        self._table.report_duplicates(rows, found)
+        return [position for position, _ in found]
+
+    def _upsert(self, upserter: Upserter, rows: pa.Table) -> None:
+        outcome = upserter.apply(rows)
+        if outcome is None:
+            half = rows.num_rows // 2
+            self._upsert(upserter, rows.slice(0, half))
+            self._upsert(upserter, rows.slice(half))
+            return
+        self._table.append(self._admitted(outcome.new_rows))
+        if self._auto is not None and outcome.last_updated is not None:
+            self._auto.note_last(outcome.last_updated)
+
+    def _admitted(self, rows: pa.Table) -> pa.Table:
+        self._table.report.inserted += rows.num_rows
+        return rows if self._auto is None else self._auto.finish(rows)
+
+    def done(self) -> Done:
+        report, statement, auto = self._table.report, self._statement, self._auto
+        affected = report.inserted + report.deleted + 2 * report.changed
+        duplicates = report.deleted + report.changed
+        if statement.ignore:
+            duplicates = self._records - report.inserted - report.changed
+        generated = (auto.first_generated if auto else 0) or report.reported_id
+        info = f"Records: {self._records}  Duplicates: {duplicates}"
+        return report.done(
+            Done(
+                affected,
+                matched_rows=affected + report.matched - report.changed,
+                insert_id=generated or (auto.last if auto else 0),
+                generated_id=generated,
+                info="" if statement.numbering.row_count == 1 else info,
+            )
+        )

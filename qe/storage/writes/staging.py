@@ -1,0 +1,121 @@
+"""Computing all the rows of a write before any is applied, so that none depends on another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+import pyarrow as pa
+
+from analysis.base.types import SqlType
+from analysis.bound.expressions import Column, ColumnRef, Expr, Literal
+from analysis.bound.queries import Derived, Query, Select, TableScan, Values
+from qe.engines.duckdb.cursor import Relations, relations_of
+from qe.engines.duckdb.lowering import lower_query
+from qe.engines.duckdb.types import engine_type
+from qe.engines.engine import Inputs
+from qe.settings import MB
+from qe.storage.spool import Spool
+from qe.storage.transaction import Transaction
+from qe.storage.writes.arrays import array_of, stored_type
+
+CHUNK_ROWS = 245_760  # two of the engine's row groups
+CHUNK_BYTES = 32 * MB
+
+
+def label(column: Column) -> str:
+    """What lowering calls a bound column."""
+    return f"v{column.id}"
+
+
+def twin(column: Column) -> Column:
+    """A column like it, with an id that analysis never hands out."""
+    return replace(column, id=column.id + 2**32)
+
+
+@contextmanager
+def staged(
+    transaction: Transaction, query: Query, types: Sequence[SqlType], inputs: Inputs
+) -> Iterator[Sequence[pa.Table] | Spool]:
+    """The query's rows in chunks, with its first columns in exactly the given types."""
+    types = [*types, *(column.type for column in query.columns[len(types) :])]
+    schema = pa.schema(zip(map(label, query.columns), map(stored_type, types), strict=True))
+    if is_known(query, inputs):
+        yield [_conformed(pa.table(_arranged(query, inputs), names=schema.names), schema)]
+        return
+    casts = ", ".join(
+        f"CAST({name} AS {engine_type(type)}) AS {name}"
+        for name, type in zip(schema.names, types, strict=True)
+    )
+    sql = f"SELECT {casts} FROM ({lower_query(query)})"
+    with spooled(transaction, sql, relations_of(inputs), schema) as chunks:
+        yield chunks
+
+
+@contextmanager
+def spooled(
+    transaction: Transaction, sql: str, relations: Relations, schema: pa.Schema
+) -> Iterator[Spool]:
+    with closing(Spool(transaction.store.folder.spool)) as spool:
+        with transaction.reading(sql) as cursor, closing(cursor.stream(sql, relations)) as batches:
+            for chunk in _chunks(batches):
+                spool.append(_conformed(chunk, schema))
+        yield spool
+
+
+def _chunks(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+    chunk: list[pa.RecordBatch] = []
+    rows = size = 0
+    for batch in batches:
+        chunk.append(batch)
+        rows, size = rows + batch.num_rows, size + batch.get_total_buffer_size()
+        if rows >= CHUNK_ROWS or size >= CHUNK_BYTES:
+            yield pa.Table.from_batches(chunk)
+            chunk, rows, size = [], 0, 0
+    if rows:
+        yield pa.Table.from_batches(chunk)
+
+
+def _conformed(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    return rows if rows.schema == schema else rows.cast(schema)
+
+
+def is_known(query: Query, inputs: Inputs) -> bool:
+    """Whether the query only arranges values that are at hand, and so needs no engine."""
+    match query:
+        case Values():
+            return all(isinstance(cell, Literal) for row in query.rows for cell in row)
+        case Select() if query == Select(query.columns, query.items, query.source):
+            if not all(isinstance(item, Literal | ColumnRef) for item in query.items):
+                return False
+            if isinstance(query.source, TableScan):
+                return isinstance(inputs.get(query.source.table.id), pa.Table)
+            return isinstance(query.source, Derived) and is_known(query.source.query, inputs)
+    return False
+
+
+def _arranged(query: Query, inputs: Inputs) -> list[pa.Array]:
+    match query:
+        case Values():
+            return [
+                _literals([row[i] for row in query.rows], column.type)
+                for i, column in enumerate(query.columns)
+            ]
+        case Select(source=Derived(query=inner)):
+            given = dict(zip(inner.columns, _arranged(inner, inputs), strict=True))
+        case Select(source=TableScan(table=table, columns=columns)):
+            rows: pa.Table = inputs[table.id]
+            given = dict(zip(columns, rows.columns, strict=True))
+    assert isinstance(query, Select)
+    count = len(next(iter(given.values())))
+    return [
+        given[item.column]
+        if isinstance(item, ColumnRef)
+        else pa.repeat(_literals([item], item.type)[0], count)
+        for item in query.items
+    ]
+
+
+def _literals(cells: Sequence[Expr], type: SqlType) -> pa.Array:
+    return array_of([cell.value for cell in cells if isinstance(cell, Literal)], type)

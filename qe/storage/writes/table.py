@@ -1,0 +1,156 @@
+"""A table as a write sees it: its stored rows, and the constraints on new ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from analysis.base.errors import Er, SqlError
+from analysis.bound.expressions import ColumnRef, Expr
+from analysis.catalog.schema import TableColumn
+from analysis.statements.writes.bound import UniqueKey, WriteTarget
+from qe.engines.duckdb.cursor import Relations
+from qe.engines.duckdb.lowering import lower_expression
+from qe.storage.journal import ROW_ID, Action, Change
+from qe.storage.transaction import Transaction
+from qe.storage.writes.arrays import name_of, names_of, stored_type, take
+from qe.storage.writes.report import Report
+from qe.storage.writes.staging import label
+
+_SHOWN_CHARACTERS = 64
+
+
+def null_message(column: TableColumn) -> str:
+    return f"Column '{column.name}' cannot be null"
+
+
+def numbered(rows: pa.Table) -> Relations:
+    """The rows as the relation `incoming`, whose `rowid` is their position."""
+    return {"incoming": rows.append_column("rowid", pa.array(np.arange(rows.num_rows)))}
+
+
+class WrittenTable:
+    """Rows are Arrow tables whose columns are named as the engine's."""
+
+    def __init__(self, transaction: Transaction, target: WriteTarget, report: Report) -> None:
+        self.transaction = transaction
+        self.target = target
+        self.report = report
+        self.table = target.table
+        self.name = f"t{self.table.id}"
+        self.column_names = names_of(self.table.columns)
+        self.auto = next((column for column in self.table.columns if column.auto_increment), None)
+
+    def select(self, items: Iterable[str], relation: str) -> str:
+        """A query of lowered expressions over the target's `row`, and of `rowid`."""
+        pairs = zip(self.column_names, map(label, self.target.row), strict=True)
+        renamed = ", ".join(f"{name} AS {alias}" for name, alias in pairs)
+        return f"SELECT {', '.join(items)} FROM (SELECT rowid, {renamed} FROM {relation})"
+
+    def keys_of(self, key: UniqueKey, relation: str) -> str:
+        parts = (f"{lower_expression(part)} AS k{i}" for i, part in enumerate(key.parts))
+        return self.select(["rowid", *parts], relation)
+
+    def where(self, condition: Expr, relation: str) -> str:
+        return f"{self.select(['rowid'], relation)} WHERE {lower_expression(condition)}"
+
+    def plain_columns(self, key: UniqueKey) -> list[str] | None:
+        """The key's columns, if their values are compared as they are."""
+        plain = all(isinstance(part, ColumnRef) for part in key.parts)
+        return names_of(key.columns) if plain else None
+
+    def stored(self, row_ids: Sequence[int]) -> pa.Table:
+        """The stored rows with the given ids, which are in ascending order."""
+        schema = pa.schema((name_of(c), stored_type(c.type)) for c in self.table.columns)
+        if not row_ids:
+            return schema.empty_table()
+        columns = ", ".join(self.column_names)
+        if len(row_ids) == 1:
+            sql = f"SELECT {columns} FROM {self.name} WHERE rowid = {row_ids[0]}"
+            return self.transaction.table(sql, {}).cast(schema)
+        sql = f"SELECT {columns} FROM {self.name} WHERE rowid IN (FROM wanted) ORDER BY rowid"
+        wanted = pa.table({ROW_ID: pa.array(row_ids, pa.int64())})
+        return self.transaction.table(sql, {"wanted": wanted}).cast(schema)
+
+    def rows_of(self, owners: Sequence[int], incoming: pa.Table) -> pa.Table:
+        """Stored rows by their ids and incoming ones by `~position`, in the order asked for."""
+        row_ids = sorted({owner for owner in owners if owner >= 0})
+        places = {row_id: incoming.num_rows + i for i, row_id in enumerate(row_ids)}
+        pool = pa.concat_tables([incoming, self.stored(row_ids)])
+        return take(pool, (places.get(owner, ~owner) for owner in owners))
+
+    # Constraints
+
+    def require_values(self, rows: pa.Table, columns: Iterable[TableColumn]) -> None:
+        """Where NULL is to become a default, analysis has seen to it."""
+        for column in columns:
+            if not column.type.nullable and rows[name_of(column)].null_count:
+                raise SqlError(Er.BAD_NULL_ERROR, null_message(column))
+
+    def rule_breakers(self, rows: pa.Table) -> set[int]:
+        """The positions of the rows to skip, once they are reported."""
+        skipped: set[int] = set()
+        for rule in self.target.rules:
+            found = self.transaction.rows(self.where(rule.broken, "incoming"), numbered(rows))
+            positions = {position for (position,) in found} - skipped
+            messages = [rule.message] * min(len(positions), self.report.room)
+            self.report.violations(rule.code, messages, min(positions, default=0))
+            skipped |= positions
+        return skipped
+
+    def report_duplicates(self, rows: pa.Table, found: Sequence[tuple[int, UniqueKey]]) -> None:
+        described = found[: self.report.room]
+        messages: dict[int, str] = {}
+        for key in {key.name: key for _, key in described}.values():
+            positions = [position for position, other in described if other is key]
+            relation = numbered(take(rows, positions))
+            texts = self.duplicate_messages(key, "incoming", relation)
+            messages.update(zip(positions, texts, strict=True))
+        in_order = [messages[position] for position, _ in described]
+        self.report.violations(Er.DUP_ENTRY, in_order, found[0][0] if found else 0)
+
+    def duplicate_messages(self, key: UniqueKey, relation: str, relations: Relations) -> list[str]:
+        sql = self.select(map(lower_expression, key.shown), relation)
+        values = ("-".join(map(_printable, row)) for row in self.transaction.rows(sql, relations))
+        return [self.duplicate_message(key, value) for value in values]
+
+    def duplicate_message(self, key: UniqueKey, value: str) -> str:
+        shown = value[:_SHOWN_CHARACTERS]
+        return f"Duplicate entry '{shown}' for key '{self.table.name}.{key.name}'"
+
+    # Changes
+
+    def append(self, rows: pa.Table) -> None:
+        self.transaction.apply(Change(Action.APPEND, self.table.id, rows))
+
+    def remove(self, row_ids: Sequence[int] | pa.ChunkedArray) -> None:
+        ids = row_ids if isinstance(row_ids, pa.ChunkedArray) else pa.array(row_ids, pa.int64())
+        self.transaction.apply(Change(Action.REMOVE, self.table.id, pa.table({ROW_ID: ids})))
+
+    def modify(self, row_ids: pa.ChunkedArray, rows: pa.Table, names: Sequence[str]) -> None:
+        """Set the named columns. `rows` has all the others too if one of them is a list."""
+        if not rows.num_rows:
+            return
+        if any(pa.types.is_list(rows[name].type) for name in names):
+            # The engine would move these rows too, and in an order that a replay need not repeat.
+            self.remove(row_ids)
+            self.append(rows)
+        else:
+            changed = rows.select(names).append_column(ROW_ID, row_ids)
+            self.transaction.apply(Change(Action.MODIFY, self.table.id, changed))
+        if self.auto is not None and name_of(self.auto) in names:
+            self.note_values(rows)
+
+    def note_values(self, rows: pa.Table) -> None:
+        """Keep the AUTO_INCREMENT counter above the values that the rows were given."""
+        if self.auto is not None and rows.num_rows:
+            highest = int(rows[name_of(self.auto)].to_numpy().max())
+            self.transaction.advance(self.table, highest + 1)
+
+
+def _printable(value: str | bytes) -> str:
+    if isinstance(value, str):
+        return value
+    return "".join(chr(byte) if 32 <= byte < 127 else f"\\x{byte:02X}" for byte in value)

@@ -1,1 +1,0 @@
-"""Read-only tables whose rows come from the server itself."""
