@@ -23,7 +23,7 @@ lint: $(VENV)/.lint
 	$(BIN)/lint-imports
 
 spark: $(SPARK_VENV)/.spark
-	@$(PYTHON) -m tests.spark_cluster $(ARGS)
+	@$(PYTHON) -m tests.harness.spark_cluster $(ARGS)
 
 bench: $(VENV)/.bench bytecode
 	$(BIN)/python -m benchmarks.compare $(ARGS)

@@ -27,8 +27,8 @@ from benchmarks import tpch
 from benchmarks.load import TABLE, insert_of
 from benchmarks.measuring import MB, connect, fresh_database, in_turns, run, seconds
 from fe.testing import temporary_server
-from tests.checks import wire_check
-from tests.reference_mysql import reference_mysql
+from tests.harness import wire as wire_check
+from tests.harness.reference_mysql import reference_mysql
 
 ROUNDS = 5
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.measuring import in_turns
 
-SCHEMA = Path(__file__).parents[1] / "tests" / "checks" / "lineage" / "schema.sql"
+SCHEMA = Path(__file__).parents[1] / "tests" / "analysis/inspection/lineage_schema.sql"
 FILES, STATEMENTS_PER_FILE = 50, 20
 
 JOBS = [

@@ -23,9 +23,9 @@ from pymysql.constants.SERVER_STATUS import SERVER_STATUS_IN_TRANS
 from benchmarks import tpch
 from benchmarks.measuring import fresh_database, run
 from fe.testing import temporary_server
-from tests.checks import sqlcheck
-from tests.checks.sqlcheck import Error, Rows, Verdict
-from tests.spark_cluster import local_cluster
+from tests.harness import sqlcheck
+from tests.harness.spark_cluster import local_cluster
+from tests.harness.sqlcheck import Error, Rows, Verdict
 
 LEAST_SHARE = 0.85
 

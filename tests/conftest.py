@@ -6,8 +6,8 @@ import uuid
 import pytest
 
 from fe.testing import temporary_server
-from tests.reference_mysql import reference_mysql
-from tests.support import Client, program
+from tests.harness.reference_mysql import reference_mysql
+from tests.harness.support import Client, program
 
 
 @pytest.fixture(scope="session")

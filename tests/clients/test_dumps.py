@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support import Client, program
+from tests.harness.support import Client, program
 
 SCHEMA = r"""
 CREATE TABLE artist (

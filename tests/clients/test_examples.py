@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import Client, missing, program
+from tests.harness.support import Client, missing, program
 
 PAGE = (Path(__file__).parents[2] / "docs" / "clients.md").read_text()
 

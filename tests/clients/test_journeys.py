@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from tests.checks.clients import journeys
-from tests.support import missing
+from tests.clients import journeys
+from tests.harness.support import missing
 
 
 @pytest.mark.parametrize("name", journeys.JOURNEYS)

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 from fe.testing import temporary_server
 from tests.differential.comparison import compare
-from tests.reference_mysql import reference_mysql
+from tests.harness.reference_mysql import reference_mysql
 
 
 def main():

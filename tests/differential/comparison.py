@@ -5,10 +5,10 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from enum import Enum
 
-from tests.checks.sqlcheck import Error, Rows, Session, is_ordered, row_difference, summarize
 from tests.differential.generator import Generator
 from tests.differential.known import documented
 from tests.differential.tables import setup
+from tests.harness.sqlcheck import Error, Rows, Session, is_ordered, row_difference, summarize
 
 _QUERIES_PER_DATA_SET = 500
 _SHRINKING_STEPS = 150

@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from tests.checks.sqlcheck import Error, Rows, is_ordered, row_difference
+from tests.harness.sqlcheck import Error, Rows, is_ordered, row_difference
 
 _OUT_OF_RANGE = 1690
 _NINTH = Decimal("1e-9")

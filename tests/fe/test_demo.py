@@ -13,7 +13,7 @@ from fe.testing import temporary_server
 from qe.audit.records import FIELDS
 from qe.server import ServerState
 from qe.settings import Settings
-from tests.support import Client
+from tests.harness.support import Client
 
 ROOT = Path(__file__).parents[2]
 PASSWORDS = {"root": "", "ann": "correct horse"}

@@ -16,7 +16,7 @@ from fe.configuration import KEYS, load_settings
 from fe.errors import CommandError
 from fe.testing import temporary_server
 from qe.settings import Settings
-from tests.support import Client
+from tests.harness.support import Client
 
 ROOT = Path(__file__).parents[2]
 

@@ -12,7 +12,7 @@ import pytest
 from pyarrow import parquet
 
 from fe.testing import temporary_server
-from tests.support import Client, program
+from tests.harness.support import Client, program
 
 
 def put(server, path, data, *headers, login="root:"):

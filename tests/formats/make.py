@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fe.testing import temporary_server
 from qe.storage.folder import FORMAT
-from tests.support import Client
+from tests.harness.support import Client
 
 CHECKPOINTED = [
     "CREATE DATABASE shop",

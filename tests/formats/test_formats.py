@@ -10,7 +10,7 @@ import pytest
 from fe.testing import temporary_server
 from qe.storage.folder import FORMAT
 from tests.formats.make import stream_load
-from tests.support import Client
+from tests.harness.support import Client
 
 LONGEST = 2**31 - 1  # seconds, so that nothing in a fixture has expired
 

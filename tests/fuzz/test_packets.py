@@ -9,8 +9,8 @@ import time
 import pytest
 
 from analysis.base.errors import Er
-from tests.checks.wire_check import Cap, Client, Closed, Com, Type, frame, prefixed
-from tests.support import Client as SqlClient
+from tests.harness.support import Client as SqlClient
+from tests.harness.wire import Cap, Client, Closed, Com, Type, frame, prefixed
 
 INTERNAL_ERROR = b"\xff" + Er.INTERNAL_ERROR.number.to_bytes(2, "little")
 STATEMENT = struct.pack("<I", 1)

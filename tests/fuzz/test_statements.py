@@ -6,7 +6,7 @@ import pymysql
 import pytest
 
 from analysis.base.errors import Er
-from tests.sql_generator import damaged, generate, recorded_statements
+from tests.harness.sql_generator import damaged, generate, recorded_statements
 
 CLIENT_ERRORS = range(2000, 3000)  # the connection was lost, or the answer made no sense
 FILES = recorded_statements()

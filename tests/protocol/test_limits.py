@@ -7,9 +7,9 @@ import pymysql
 import pytest
 
 from fe.testing import temporary_server
-from tests.checks import wire_check
-from tests.checks.wire_check import STREAMED, Closed, Com, Type
-from tests.support import Client
+from tests.harness import wire as wire_check
+from tests.harness.support import Client
+from tests.harness.wire import STREAMED, Closed, Com, Type
 
 MB = 1024 * 1024
 

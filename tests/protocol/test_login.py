@@ -11,8 +11,8 @@ from pymysql._auth import scramble_native_password
 
 from fe.testing import temporary_server
 from protocol import passwords
-from tests.checks import wire_check
-from tests.support import Client, program
+from tests.harness import wire as wire_check
+from tests.harness.support import Client, program
 
 PASSWORD = "a password that is longer than the nonce"
 CLIENT_SSL = 1 << 11

@@ -6,8 +6,8 @@ import uuid
 
 import pytest
 
-from tests.checks import wire_check
-from tests.checks.wire_check import STREAMED, Cap, Com, Status, Type, column_of, parse_binary_row
+from tests.harness import wire as wire_check
+from tests.harness.wire import STREAMED, Cap, Com, Status, Type, column_of, parse_binary_row
 
 SECONDS = 60
 

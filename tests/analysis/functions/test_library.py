@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analysis.functions.json.documents import dump, load, parse
-from tests.support import Client
+from tests.harness.support import Client
 
 
 def test_md5_and_sha1_hash_the_bytes_of_the_character_set(db):

@@ -1,4 +1,4 @@
-"""The shapes of trees. What MySQL accepts and refuses is recorded in checks/sql/syntax.test."""
+"""The shapes of trees. What MySQL accepts and refuses is recorded in tests/sql/syntax.test."""
 
 import pytest
 

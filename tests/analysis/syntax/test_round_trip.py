@@ -10,7 +10,7 @@ import pytest
 from analysis.base.errors import SqlError
 from analysis.statement import Statement
 from analysis.syntax.parser import parse_statement
-from tests.sql_generator import damaged, generate, recorded_statements
+from tests.harness.sql_generator import damaged, generate, recorded_statements
 
 # Where generated expressions and queries stand within other statements.
 HOSTS = [

@@ -4,7 +4,7 @@ import pytest
 
 from analysis.syntax import lexical
 from analysis.syntax.splitter import split_statements
-from tests.sql_generator import generate
+from tests.harness.sql_generator import generate
 
 
 def split(text, *modes):

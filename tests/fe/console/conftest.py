@@ -2,7 +2,7 @@ import pytest
 from pymysql.constants import CLIENT
 
 from fe.testing import temporary_server
-from tests.support import Client
+from tests.harness.support import Client
 
 BATCH = """
 CREATE DATABASE shop; USE shop;

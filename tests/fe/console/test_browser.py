@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import missing, program
+from tests.harness.support import missing, program
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 

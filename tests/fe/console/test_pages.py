@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.support import Client
-from tests.users import audit_records
+from tests.harness.support import Client
+from tests.harness.users import audit_records
 
 PAGES = ["/", "/audit", "/audit.csv", "/lineage", "/lineage?table=shop.clean"]
 ANN = "ann:pw:1"

@@ -14,8 +14,8 @@ from qe.audit.records import records_sql
 from qe.audit.review import Review, connect
 from qe.audit.selection import Selection
 from qe.settings import Settings
-from tests.support import Client
-from tests.users import audit_records
+from tests.harness.support import Client
+from tests.harness.users import audit_records
 
 DAY = 86400
 

@@ -6,7 +6,7 @@ import pytest
 from pymysql.constants import CLIENT
 
 from qe.audit.records import FIELDS
-from tests.users import audit_records, last_record, new_user, unique
+from tests.harness.users import audit_records, last_record, new_user, unique
 
 
 def test_each_statement_of_a_batch_has_its_own_record(db):

@@ -150,7 +150,7 @@ def test_check_table_reports_each_object(db):
 
 def test_every_recorded_definition_prints_as_text_that_parses_back():
     topics = ("create_table", "alter_table", "partitions")
-    files = [HERE.parents[1] / "checks" / "sql" / f"{topic}.test" for topic in topics]
+    files = [HERE.parents[1] / "sql" / f"{topic}.test" for topic in topics]
     text = "\n".join(file.read_text() for file in (*files, HERE / "doris_tutorial.sql"))
     text += "\nRECOVER PARTITION p 3 AS q FROM d.t;"
     text += "\nALTER TABLE t ADD PARTITIONS FROM (1) TO (3) INTERVAL 1;"

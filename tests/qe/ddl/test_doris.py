@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from fe.testing import temporary_server
-from tests.support import Client
+from tests.harness.support import Client
 
 
 def test_the_tutorial_runs():

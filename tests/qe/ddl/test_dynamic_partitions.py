@@ -5,7 +5,7 @@ import time
 import pytest
 
 from fe.testing import temporary_server
-from tests.support import Client
+from tests.harness.support import Client
 
 THEN = "SET timestamp = UNIX_TIMESTAMP('2020-05-29 20:00:00')"  # a Friday
 

@@ -1,4 +1,4 @@
-"""Doris's partitions, and pruning. MySQL's forms are in tests/checks/sql/partitions.test."""
+"""Doris's partitions, and pruning. MySQL's forms are in tests/sql/partitions.test."""
 
 import random
 import re

@@ -6,7 +6,7 @@ import duckdb
 import pytest
 
 from fe.testing import temporary_server
-from tests.support import Client
+from tests.harness.support import Client
 
 PARTITIONED = """
     CREATE TABLE t (k INT, v INT) UNIQUE KEY(k) PARTITION BY RANGE(k)

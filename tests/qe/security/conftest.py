@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from tests.users import new_user
+from tests.harness.users import new_user
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from qe.security.hosts import host_matches, specificity
 from qe.security.throttle import Throttle
 from qe.server import ServerState
 from qe.settings import Settings
-from tests.support import Client
-from tests.users import audit_records, unique
+from tests.harness.support import Client
+from tests.harness.users import audit_records, unique
 
 
 def refusal(server, **options):

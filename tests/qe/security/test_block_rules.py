@@ -4,7 +4,7 @@ import urllib.request
 import pytest
 
 from fe.testing import temporary_server
-from tests.users import last_record
+from tests.harness.users import last_record
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from analysis.base.discovery import import_all
 from analysis.statement import Statement
 from analysis.syntax.parser import parse_statement
 from fe.testing import temporary_server
-from tests.support import Client
+from tests.harness.support import Client
 
 SETUP = (
     "CREATE DATABASE d",

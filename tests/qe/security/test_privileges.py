@@ -1,7 +1,7 @@
 import pytest
 
-from tests.checks import wire_check
-from tests.users import unique
+from tests.harness import wire as wire_check
+from tests.harness.users import unique
 
 
 @pytest.fixture(autouse=True)

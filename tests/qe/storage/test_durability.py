@@ -17,7 +17,7 @@ from qe.base.errors import StartupError
 from qe.settings import MB, Settings
 from qe.storage.folder import DATA_FILE, FORMAT_FILE, WAL_FILE, DataFolder
 from qe.storage.store import Store
-from tests.support import Client
+from tests.harness.support import Client
 
 ENDLESS = "WITH d AS (VALUES ROW(0), ROW(1)) SELECT 1 FROM " + ", ".join(
     f"d d{n}" for n in range(32)

@@ -121,7 +121,7 @@ def damaged(random, text, donors=_NOISE):
 
 def recorded_statements():
     """Each recorded case's statements, file by file."""
-    files = sorted((Path(__file__).parent / "checks" / "sql").glob("*.test"))
+    files = sorted((Path(__file__).parents[1] / "sql").glob("*.test"))
     return {file.stem: list(_statements(file.read_text(encoding="utf-8"))) for file in files}
 
 

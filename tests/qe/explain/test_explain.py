@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from tests.support import Client
-from tests.users import new_user
+from tests.harness.support import Client
+from tests.harness.users import new_user
 
 SETUP = """
 CREATE DATABASE plans;

@@ -6,7 +6,7 @@ import uuid
 
 import pymysql
 
-from tests.support import Client
+from tests.harness.support import Client
 
 
 def unique(prefix):

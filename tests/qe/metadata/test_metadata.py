@@ -1,7 +1,7 @@
-"""What cannot be recorded from MySQL. The rest is in checks/sql/metadata.test."""
+"""What cannot be recorded from MySQL. The rest is in tests/sql/metadata.test."""
 
 from analysis.statements.show.forms import FORMS, Subject
-from tests.support import Client
+from tests.harness.support import Client
 
 
 def labels(db, sql):

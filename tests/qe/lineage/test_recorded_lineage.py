@@ -3,8 +3,8 @@
 import pytest
 
 from fe.testing import temporary_server
-from tests.support import Client
-from tests.users import last_record, new_user
+from tests.harness.support import Client
+from tests.harness.users import last_record, new_user
 
 
 @pytest.fixture

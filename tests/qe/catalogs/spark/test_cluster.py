@@ -16,9 +16,9 @@ import pytest
 
 from analysis.catalog.external import ExternalCatalog
 from fe.testing import temporary_server
-from tests.spark_cluster import local_cluster, spark_home
-from tests.support import Client, missing
-from tests.users import last_record, new_user
+from tests.harness.spark_cluster import local_cluster, spark_home
+from tests.harness.support import Client, missing
+from tests.harness.users import last_record, new_user
 
 SAMPLE = """
 CREATE TABLE sample (

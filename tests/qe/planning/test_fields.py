@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from pymysql.constants import FLAG
 
-from tests.support import Client
+from tests.harness.support import Client
 
 TABLE = """CREATE TABLE t (
     id INT PRIMARY KEY AUTO_INCREMENT, ok BOOL NOT NULL, ti TINYINT, si SMALLINT UNSIGNED UNIQUE,

@@ -1,6 +1,6 @@
 """A Spark cluster on this machine: two executor processes, and a Connect server on loopback.
 
-usage: python -m tests.spark_cluster [--port 15002] [--data-dir data/spark]
+usage: python -m tests.harness.spark_cluster [--port 15002] [--data-dir data/spark]
 
 `pyspark` and `pyspark-client` cannot share an environment, so the cluster has its own: the one
 that `make spark` makes, or else $SPARK_VENV.
@@ -38,7 +38,7 @@ _SETTINGS = {
 
 def spark_home():
     """None if the cluster's environment has not been made."""
-    venv = Path(os.environ.get("SPARK_VENV") or Path(__file__).parents[1] / ".venv-spark")
+    venv = Path(os.environ.get("SPARK_VENV") or Path(__file__).parents[2] / ".venv-spark")
     return next(venv.resolve().glob("lib/python3*/site-packages/pyspark"), None)
 
 

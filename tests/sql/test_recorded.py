@@ -1,12 +1,12 @@
-"""Every statement under checks/sql gives the outcome that was recorded on MySQL."""
+"""Every statement under tests/sql gives the outcome that was recorded on MySQL."""
 
 from pathlib import Path
 
 import pytest
 
-from tests.checks import sqlcheck
+from tests.harness import sqlcheck
 
-FILES = sorted(Path(sqlcheck.__file__).with_name("sql").glob("*.test"))
+FILES = sorted(Path(__file__).parent.glob("*.test"))
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)

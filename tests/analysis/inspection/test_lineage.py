@@ -5,16 +5,18 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import Client
+from tests.harness.support import Client
 
-CHECKS = Path(__file__).parents[1] / "checks" / "lineage"
-CASES = [json.loads(line) for line in (CHECKS / "cases.jsonl").read_text().splitlines()]
+HERE = Path(__file__).parent
+CASES = [json.loads(line) for line in (HERE / "lineage_cases.jsonl").read_text().splitlines()]
 
 
 @pytest.fixture(scope="module")
 def shop(server):
     with Client(server) as client:
-        client.run(*filter(str.strip, (CHECKS / "schema.sql").read_text().split(";")), "USE shop")
+        client.run(
+            *filter(str.strip, (HERE / "lineage_schema.sql").read_text().split(";")), "USE shop"
+        )
         yield client
         client.run("DROP DATABASE shop FORCE", "DROP DATABASE mart FORCE")
 

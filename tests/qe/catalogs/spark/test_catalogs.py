@@ -9,8 +9,8 @@ import time
 import pytest
 
 from fe.testing import temporary_server
-from tests.support import Client, missing
-from tests.users import audit_records, new_user, unique
+from tests.harness.support import Client, missing
+from tests.harness.users import audit_records, new_user, unique
 
 
 @pytest.fixture
