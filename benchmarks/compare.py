@@ -27,8 +27,11 @@ from benchmarks import tpch
 from benchmarks.load import TABLE, insert_of
 from benchmarks.measuring import MB, connect, fresh_database, in_turns, run, seconds
 from fe.testing import temporary_server
-from tests.harness import wire as wire_check
+from tests.harness.packets import (
+    Cap,
+)
 from tests.harness.reference_mysql import reference_mysql
+from tests.harness.wire import Connections
 
 ROUNDS = 5
 
@@ -139,8 +142,8 @@ def export(bench):
 
     def binary(port):
         """Only counts the packets: a driver in Python would take far longer than the server."""
-        with wire_check.Server(port, 60) as server:
-            client = server.connect(wire_check.Cap.MODERN, "small")
+        with Connections(port, database="small") as server:
+            client = server.connect(Cap.MODERN)
             client.send_execute(client.prepare(sql))
             stream, packets = client.sock.makefile("rb", MB), 0
             while stream.read(int.from_bytes(stream.read(4)[:3], "little"))[0] != 0xFE:

@@ -23,9 +23,12 @@ from pymysql.constants.SERVER_STATUS import SERVER_STATUS_IN_TRANS
 from benchmarks import tpch
 from benchmarks.measuring import fresh_database, run
 from fe.testing import temporary_server
-from tests.harness import sqlcheck
+from tests.harness.recorded.comparer import value_difference
+from tests.harness.recorded.outcomes import Error, Ok, Rows
+from tests.harness.recorded.reader import read
+from tests.harness.recorded.session import Session
+from tests.harness.recorded.words import tokenize
 from tests.harness.spark_cluster import local_cluster
-from tests.harness.sqlcheck import Error, Rows, Verdict
 
 LEAST_SHARE = 0.85
 
@@ -54,11 +57,11 @@ def check_tpch(server, arguments):
     return bool(queries) and not unequal
 
 
-class CopyingSession(sqlcheck.Session):
+class CopyingSession(Session):
     """Runs a file in the internal catalog, but each query over copies of its tables on Spark."""
 
     def __init__(self, port):
-        super().__init__(port)
+        super().__init__(port, timeout=600)
         self._copied = {}
         self._must(f"CREATE DATABASE lake.{self._database}")
 
@@ -97,44 +100,43 @@ class CopyingSession(sqlcheck.Session):
 
     def _must(self, sql):
         if isinstance(outcome := self.execute(sql), Error):
-            raise sqlcheck.CheckError(f"{sql}: {outcome.message}")
+            raise RuntimeError(f"{sql}: {outcome.message}")
 
 
 def check_file(port, path):
     """How many queries got each verdict, by whether they named a table."""
     score = Counter()
     with closing(CopyingSession(port)) as session:
-        for case in sqlcheck.read_file(Path(path))[0]:
-            if case.is_setup or not _is_query(case):
+        for case in read(Path(path)).cases_for("portico"):
+            if case.is_setup or case.known or not _is_query(case):
                 session.execute(case.sql)
                 continue
             tables = session.tables_in(case.sql)
             outcome = session.on_spark(case.sql, tables) if tables else session.execute(case.sql)
-            verdict, detail = sqlcheck.judge(case.sql, case.expected, outcome)
-            score[bool(tables), verdict] += 1
-            if verdict is not Verdict.PASS:
-                shown = sqlcheck.shorten(case.sql), sqlcheck.shorten(detail)
+            difference = value_difference(case.sql, case.expected, outcome)
+            fault = "refused" if isinstance(outcome, Error) else "wrong"
+            score[bool(tables), fault if difference else "right"] += 1
+            if difference:
                 print(
-                    f"{path}:{case.line}: {verdict.value}: {shown[0]}\n    {shown[1]}", flush=True
+                    f"{path}:{case.line}: {fault}: {case.sql:.200}\n    {difference:.200}",
+                    flush=True,
                 )
     return score
 
 
 def _is_query(case):
-    words = [word for word in sqlcheck.tokenize(case.sql) if word != "("]
-    return words[:1] in (["SELECT"], ["WITH"]) and not isinstance(case.expected, sqlcheck.Ok)
+    words = [word for word in tokenize(case.sql) if word != "("]
+    return words[:1] in (["SELECT"], ["WITH"]) and not isinstance(case.expected, Ok)
 
 
 def check_cases(server, arguments):
-    sqlcheck.TIMEOUT_SECONDS = 600
     with ThreadPoolExecutor(3) as pool:
         score = sum(
             pool.map(lambda path: check_file(server.port, path), arguments.files), Counter()
         )
     for title, kinds in (("queries with tables", [True]), ("all queries", [True, False])):
         right, wrong, refused = (
-            sum(score[kind, verdict] for kind in kinds for verdict in verdicts)
-            for verdicts in ([Verdict.PASS, Verdict.METADATA], [Verdict.WRONG], [Verdict.REFUSED])
+            sum(score[kind, verdict] for kind in kinds) for verdict in ("right", "wrong", "refused")
         )
         total = right + wrong + refused
         share = right / max(total, 1)

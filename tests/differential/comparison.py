@@ -8,7 +8,10 @@ from enum import Enum
 from tests.differential.generator import Generator
 from tests.differential.known import documented
 from tests.differential.tables import setup
-from tests.harness.sqlcheck import Error, Rows, Session, is_ordered, row_difference, summarize
+from tests.harness.recorded.comparer import row_difference
+from tests.harness.recorded.outcomes import Error, Rows, summarize
+from tests.harness.recorded.session import Session
+from tests.harness.recorded.words import is_ordered
 
 _QUERIES_PER_DATA_SET = 500
 _SHRINKING_STEPS = 150

@@ -3,7 +3,9 @@
 import re
 from decimal import Decimal
 
-from tests.harness.sqlcheck import Error, Rows, is_ordered, row_difference
+from tests.harness.recorded.comparer import row_difference
+from tests.harness.recorded.outcomes import Error, Rows
+from tests.harness.recorded.words import is_ordered
 
 _OUT_OF_RANGE = 1690
 _NINTH = Decimal("1e-9")

@@ -1,5 +1,5 @@
 from tests.differential.comparison import Verdict, compare, judge
-from tests.harness.sqlcheck import Rows
+from tests.harness.recorded.outcomes import Rows
 
 
 def test_random_queries_get_mysqls_answers(server, mysql_port):

@@ -2,18 +2,29 @@
 
 import contextlib
 import random
-import socket
 import struct
-import time
 
 import pytest
 
 from analysis.base.errors import Er
-from tests.harness.support import Client as SqlClient
-from tests.harness.wire import Cap, Client, Closed, Com, Type, frame, prefixed
+from tests.harness.packets import (
+    Cap,
+    Com,
+    Type,
+    frame,
+    prefixed,
+)
+from tests.harness.support import Client
+from tests.harness.wire import Connections
 
-INTERNAL_ERROR = b"\xff" + Er.INTERNAL_ERROR.number.to_bytes(2, "little")
-STATEMENT = struct.pack("<I", 1)
+
+def error_packet(number):
+    return struct.pack("<BHc", 0xFF, number, b"#")
+
+
+INTERNAL_ERROR = error_packet(Er.INTERNAL_ERROR.number)
+STATEMENT_ID = 1
+STATEMENT = struct.pack("<I", STATEMENT_ID)
 COM_QUIT = 0x01
 
 
@@ -46,37 +57,46 @@ def damaged(chance, packet):
     return bytes(data)
 
 
-@contextlib.contextmanager
-def connection(server):
-    """After the block, the server must answer without an internal error, and hang up."""
-    with socket.create_connection((server.host, server.port)) as sock:
-        client = Client(sock, time.monotonic() + 30)
-        with contextlib.suppress(ConnectionError, Closed):
-            yield client
-            client.write_raw(frame(bytes([COM_QUIT]), 0))
-            answers = b"".join(iter(lambda: sock.recv(1 << 16), b""))
-            assert INTERNAL_ERROR + b"#" not in answers
+def answers_to(client, frames):
+    """All that the server sends until it hangs up, which it may do before the last frame."""
+    with contextlib.suppress(ConnectionError):
+        for each in (*frames, frame(bytes([COM_QUIT]), 0)):
+            client.write_raw(each)
+    answers = b""
+    with contextlib.suppress(ConnectionError):
+        while chunk := client.sock.recv(1 << 16):
+            answers += chunk
+    return answers
 
 
 @pytest.fixture(autouse=True)
 def serves_on(server):
     yield
-    with SqlClient(server) as client:
+    with Client(server) as client:
         assert client.value("SELECT 1") == 1
 
 
 def test_damaged_commands(server, seed):
     chance = random.Random(seed)
     for _ in range(150):
-        with connection(server) as client:
-            client.login(Cap.MODERN, "information_schema")
-            client.send(Com.PREPARE, b"SELECT ?, CONCAT(?)")
-            for command in chance.choices(COMMANDS, k=6):
-                client.write_raw(frame(damaged(chance, command), 0))
+        with Connections(server.port, database="information_schema") as connections:
+            client = connections.connect(Cap.MODERN)
+            assert client.prepare("SELECT ?, CONCAT(?)").id == STATEMENT_ID
+            frames = [frame(damaged(chance, each), 0) for each in chance.choices(COMMANDS, k=6)]
+            assert INTERNAL_ERROR not in answers_to(client, frames), frames
 
 
 def test_damaged_logins(server, seed):
     chance = random.Random(seed)
     for _ in range(60):
-        with connection(server) as client:
-            client.write(damaged(chance, client.login_packet(Cap.MODERN, "mysql")))
+        with Connections(server.port) as connections:
+            client = connections.dial()
+            login = damaged(chance, client.login_packet(Cap.MODERN, "mysql"))
+            assert INTERNAL_ERROR not in answers_to(client, [frame(login, 1)]), login
+
+
+def test_an_error_would_be_seen_though_the_server_hangs_up(server):
+    with Connections(server.port) as connections:
+        client = connections.dial()
+        login = frame(client.login_packet(Cap.MODERN, "absent"), 1)
+        assert error_packet(1049) in answers_to(client, [login, *[frame(bytes(9999), 0)] * 99])

@@ -1,7 +1,8 @@
 """Random SQL text from a grammar, and random damage to it. It need not mean anything."""
 
 import re
-from pathlib import Path
+
+from tests.harness.recorded.reader import FILES, read
 
 # Each rule's first choice is the one that ends the recursion. `<x>?` may be left out.
 MYSQL = {
@@ -121,15 +122,4 @@ def damaged(random, text, donors=_NOISE):
 
 def recorded_statements():
     """Each recorded case's statements, file by file."""
-    files = sorted((Path(__file__).parents[1] / "sql").glob("*.test"))
-    return {file.stem: list(_statements(file.read_text(encoding="utf-8"))) for file in files}
-
-
-def _statements(text):
-    lines = []
-    for line in text.splitlines():
-        if lines or not (line.startswith((">", "#")) or not line.strip()):
-            lines.append(line)
-            if line.rstrip().endswith(";"):
-                yield "\n".join(lines).removeprefix("setup ").rstrip(";")
-                lines = []
+    return {file.stem: [case.sql for case in read(file).cases_for("portico")] for file in FILES}

@@ -7,9 +7,12 @@ import pymysql
 import pytest
 
 from fe.testing import temporary_server
-from tests.harness import wire as wire_check
+from tests.harness.packets import (
+    Com,
+    Type,
+)
 from tests.harness.support import Client
-from tests.harness.wire import STREAMED, Closed, Com, Type
+from tests.harness.wire import STREAMED, Connections
 
 MB = 1024 * 1024
 
@@ -24,13 +27,13 @@ def limited():
 
 @pytest.fixture
 def wire(limited):
-    with wire_check.Server(limited.port, 30) as connections:
+    with Connections(limited.port, 30) as connections:
         yield connections
 
 
 @pytest.mark.parametrize("size", [MB, 20 * MB])
 def test_packet_size(wire, size):
-    client = wire.connect(database=None)
+    client = wire.connect()
     assert client.outcomes("SELECT 1".ljust(MB - 1)) == [[(b"1",)]]
     assert client.outcomes("SELECT 1".ljust(size)) == [1153]
 
@@ -46,7 +49,7 @@ def test_packet_size_is_set_globally(limited):
 
 
 def test_long_data_size(wire):
-    client = wire.connect(database=None)
+    client = wire.connect()
     echo = client.prepare("SELECT ?")
     for _ in range(3):
         client.send(Com.LONG_DATA, echo.id.to_bytes(6, "little") + bytes(MB // 2))
@@ -55,7 +58,7 @@ def test_long_data_size(wire):
 
 
 def test_prepared_statements(wire):
-    client = wire.connect(database=None)
+    client = wire.connect()
     first, _ = client.prepare("SELECT 1"), client.prepare("SELECT 2")
     assert client.call(Com.PREPARE, b"SELECT 3").outcome == 1461
     client.send(Com.CLOSE, first.id.to_bytes(4, "little"))
@@ -63,20 +66,20 @@ def test_prepared_statements(wire):
 
 
 def test_login_and_idle_time(wire):
-    silent, idle = wire.dial(), wire.connect(database=None)
+    silent, idle = wire.dial(), wire.connect()
     idle.query("SET wait_timeout = 1")
     for client in (silent, idle):
-        with pytest.raises((Closed, ConnectionError)):
+        with pytest.raises(ConnectionError):
             client.read()
 
 
 def test_a_client_that_stops_reading_is_dropped_and_delays_nobody(wire):
-    stalled, other = wire.connect(database=None), wire.connect(database=None)
+    stalled, other = wire.connect(), wire.connect()
     stalled.query("SET net_write_timeout = 1")
     stalled.send(Com.QUERY, b"SELECT REPEAT('x', 500000);" * 200)
     while b"%d" % stalled.id in [row[0] for row in other.query("SHOW PROCESSLIST").rows]:
         time.sleep(0.1)
-    with pytest.raises((Closed, ConnectionError)):
+    with pytest.raises(ConnectionError):
         for _ in range(200):
             stalled.read_result()
 

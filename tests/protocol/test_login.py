@@ -11,7 +11,11 @@ from pymysql._auth import scramble_native_password
 
 from fe.testing import temporary_server
 from protocol import passwords
-from tests.harness import wire as wire_check
+from tests.harness.packets import (
+    Cap,
+    frame,
+    prefixed,
+)
 from tests.harness.support import Client, program
 
 PASSWORD = "a password that is longer than the nonce"
@@ -49,15 +53,15 @@ def test_only_the_right_password_logs_in(secured, user, tls):
 @pytest.mark.parametrize(("password", "outcome"), [(PASSWORD, 0x00), ("wrong", 0xFF)])
 def test_a_client_without_plugins_changes_user_with_the_greetings_nonce(secured, password, outcome):
     def ask(client, payload, sequence):
-        client.sendall(wire_check.frame(payload, sequence))
+        client.sendall(frame(payload, sequence))
         return client.recv(1024)[4]
 
-    caps = wire_check.Cap.PROTOCOL_41 | wire_check.Cap.SECURE_CONNECTION
+    caps = Cap.PROTOCOL_41 | Cap.SECURE_CONNECTION
     with socket.create_connection(("127.0.0.1", secured.port), 30) as client:
         after_version = client.recv(1024)[5:].partition(b"\0")[2]
         nonce = after_version[4:12] + after_version[31:43]
         assert ask(client, struct.pack("<IIB23x", caps, 0, 45) + b"root\0\0", 1) == 0x00
-        proof = wire_check.prefixed(scramble_native_password(password.encode(), nonce))
+        proof = prefixed(scramble_native_password(password.encode(), nonce))
         assert ask(client, b"\x11native\0" + proof + b"\0", 0) == outcome
 
 
@@ -68,7 +72,13 @@ def test_an_unknown_user_is_refused_like_a_wrong_password(secured):
 
 @pytest.mark.parametrize("user", ["cli", "native"])
 def test_the_command_line_client_reads_a_large_result_over_tls(secured, user):
-    command = [program("mariadb"), "--no-defaults", "-h127.0.0.1", f"-P{secured.port}", f"-u{user}"]
+    command = [
+        program("mysql", "MariaDB"),
+        "--no-defaults",
+        "-h127.0.0.1",
+        f"-P{secured.port}",
+        f"-u{user}",
+    ]
     command += [f"-p{PASSWORD}", f"--ssl-ca={tls_options(secured)['ssl_ca']}", "-N"]
     command += ["-e", "SELECT REPEAT('x', 5000000)"]
     assert subprocess.run(command, capture_output=True).stdout == b"x" * 5_000_000 + b"\n"
@@ -78,8 +88,8 @@ def test_the_tls_hello_may_come_with_the_request_for_tls(secured):
     incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
     context = ssl.create_default_context(cafile=tls_options(secured)["ssl_ca"])
     session = context.wrap_bio(incoming, outgoing, server_hostname="localhost")
-    request = struct.pack("<IIB23x", wire_check.Cap.CLASSIC | CLIENT_SSL, 0, 45)
-    unsent = wire_check.frame(request, 1)
+    request = struct.pack("<IIB23x", Cap.CLASSIC | CLIENT_SSL, 0, 45)
+    unsent = frame(request, 1)
     with socket.create_connection(("127.0.0.1", secured.port), 30) as client:
         client.recv(1024)
         while session.version() is None:

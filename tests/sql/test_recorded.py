@@ -1,19 +1,18 @@
-"""Every statement under tests/sql gives the outcome that was recorded on MySQL."""
+"""Every statement in this folder gives the outcome that was recorded on MySQL."""
 
-from pathlib import Path
+from contextlib import nullcontext
 
 import pytest
 
-from tests.harness import sqlcheck
-
-FILES = sorted(Path(__file__).parent.glob("*.test"))
+from fe.testing import temporary_server
+from tests.harness.recorded.comparer import failures
+from tests.harness.recorded.reader import FILES, read
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_outcomes_match_mysql(server, path):
-    differences = [
-        f"line {case.line}: {verdict.value}: {case.sql}\n    {detail}"
-        for case, verdict, detail in sqlcheck.check_file(server.port, path)
-        if verdict is not sqlcheck.Verdict.PASS
-    ]
-    assert not differences, "\n".join(differences)
+    recording = read(path)
+    settings = recording.settings
+    with temporary_server(**settings) if settings else nullcontext(server) as portico:
+        found = list(failures(portico.port, recording))
+    assert not found, "\n".join(found)

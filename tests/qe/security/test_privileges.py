@@ -1,7 +1,13 @@
 import pytest
 
-from tests.harness import wire as wire_check
+from tests.harness.packets import (
+    Cap,
+    Com,
+    Type,
+    parse_binary_row,
+)
 from tests.harness.users import unique
+from tests.harness.wire import Connections
 
 
 @pytest.fixture(autouse=True)
@@ -323,22 +329,22 @@ def test_others_connections_are_for_administrators(db, user):
 
 def test_a_binary_prepared_statement_meets_each_change_of_grants_and_rules(db, user):
     name, rule = user("SELECT ON t").name, unique("rule")
-    with wire_check.Server(db.server.port, 60) as connections:
+    with Connections(db.server.port, 60) as connections:
         client = connections.dial()
-        login = client.login_packet(wire_check.Cap.CLASSIC, db.database)
+        login = client.login_packet(Cap.CLASSIC, db.database)
         client.write(login.replace(b"root\0", f"{name}\0".encode()))
         client.finish_authentication().succeeded("login")
         statement = client.prepare("SELECT a FROM t WHERE id = ?")
 
         def outcome():
-            client.send_execute(statement, [(wire_check.Type.LONG, 1)])
-            return client.read_result(wire_check.parse_binary_row).outcome
+            client.send_execute(statement, [(Type.LONG, 1)])
+            return client.read_result(parse_binary_row).outcome
 
         assert outcome() == [(10,)]
         db.run(f"REVOKE SELECT ON t FROM {name}")
         assert outcome() == 1142
-        assert client.call(wire_check.Com.PREPARE, b"SELECT a FROM t").outcome == 1142
-        assert client.call(wire_check.Com.FIELD_LIST, b"t\0").outcome == 1142
+        assert client.call(Com.PREPARE, b"SELECT a FROM t").outcome == 1142
+        assert client.call(Com.FIELD_LIST, b"t\0").outcome == 1142
         db.run(
             f"GRANT SELECT ON t TO {name}",
             f"CREATE SQL_BLOCK_RULE {rule} PROPERTIES ('sql' = 'FROM t')",

@@ -1,4 +1,4 @@
-"""The protocol over raw sockets, and the faults that users of similar servers have reported."""
+"""Faults that users of similar servers have reported, and other corners of the protocol."""
 
 import json
 import struct
@@ -6,28 +6,15 @@ import uuid
 
 import pytest
 
-from tests.harness import wire as wire_check
-from tests.harness.wire import STREAMED, Cap, Com, Status, Type, column_of, parse_binary_row
-
-SECONDS = 60
-
-
-@pytest.fixture(scope="module")
-def port(server):
-    assert wire_check.attempt(wire_check.create_scratch_database, server.port, SECONDS) is None
-    yield server.port
-    assert wire_check.attempt(wire_check.drop_scratch_database, server.port, SECONDS) is None
-
-
-@pytest.fixture
-def wire(port):
-    with wire_check.Server(port, SECONDS) as connections:
-        yield connections
-
-
-@pytest.mark.parametrize("check", [check for check, _, _ in wire_check.CHECKS])
-def test_wire_check(wire, check):
-    check(wire)
+from tests.harness.packets import (
+    Cap,
+    Com,
+    Status,
+    Type,
+    column_of,
+    parse_binary_row,
+)
+from tests.harness.wire import STREAMED
 
 
 def audited(server, client):
@@ -146,7 +133,7 @@ def test_statistics_and_process_kill(wire):
     assert names[:4] == [b"Uptime", b"Threads", b"Questions", b"Slow queries"]
     assert names[4:] == [b"Opens", b"Flush tables", b"Open tables", b"Queries per second avg"]
     assert client.call(0x0C, struct.pack("<I", victim.id)).outcome == "OK"
-    with pytest.raises((wire_check.Closed, ConnectionError)):
+    with pytest.raises(ConnectionError):
         victim.read()
 
 
