@@ -23,7 +23,7 @@ def mysql_port():
     if port := os.environ.get("MYSQL_PORT"):
         yield int(port)
     else:
-        with reference_mysql(program("mysqld")) as started:
+        with reference_mysql(program("mysqld", "Oracle")) as started:
             yield started
 
 

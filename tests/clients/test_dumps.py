@@ -1,4 +1,4 @@
-"""mysqldump's output goes from MySQL to Portico and back."""
+"""The output of Oracle's mysqldump goes from MySQL to Portico and back."""
 
 import re
 import subprocess
@@ -41,7 +41,7 @@ CREATE EVENT nightly ON SCHEDULE EVERY 1 DAY DISABLE DO BEGIN DO 1; DELETE FROM 
 
 def tool(name, client, *options, script=b""):
     address = ["--no-defaults", "-h127.0.0.1", f"-P{client.server.port}", "-uroot"]
-    command = [program(name), *address, "--default-character-set=utf8mb4", *options]
+    command = [program(name, "Oracle"), *address, "--default-character-set=utf8mb4", *options]
     done = subprocess.run([*command, client.database], input=script, capture_output=True)
     assert "--force" in options or not (done.returncode or done.stderr), done.stderr
     return done

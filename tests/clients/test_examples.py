@@ -1,7 +1,5 @@
 """The examples of docs/clients.md run, and each prints the same total."""
 
-import importlib.util
-import os
 import re
 import subprocess
 import sys
@@ -9,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness.support import Client, missing, program
+from tests.harness.support import Client, jdbc_jar, jdk, program, require_modules
 
 PAGE = (Path(__file__).parents[2] / "docs" / "clients.md").read_text()
 
@@ -36,16 +34,12 @@ def port(server):
 
 @pytest.mark.parametrize("code", examples("python"), ids=lambda code: code.split()[1])
 def test_python(port, code):
-    if importlib.util.find_spec(package := code.split()[1]) is None:
-        missing(package)
+    require_modules(*re.findall(r"^import (\w+)", code, re.MULTILINE))
     assert last_line(sys.executable, "-c", code.replace("9030", port)) == "12.50"
 
 
 def test_jdbc(port, tmp_path):
-    jar = os.environ.get("JDBC_JAR", "/usr/share/java/mariadb-java-client.jar")
-    if not Path(jar).exists():
-        missing(jar)
     [code] = examples("java")
     source = tmp_path / "Total.java"
     source.write_text(code.replace("9030", port))
-    assert last_line(program("java"), "-cp", jar, source) == "12.50"
+    assert last_line(jdk(), "-cp", jdbc_jar(), source) == "12.50"
