@@ -31,6 +31,7 @@ def page(browser, server, request):
         yield page
         if folder := os.environ.get("PORTICO_SCREENSHOTS"):
             page.screenshot(path=Path(folder, f"{request.node.name}.png"), full_page=True)
+    assert requested
     assert all(url.startswith(origin) for url in requested)
     assert complaints == []
 

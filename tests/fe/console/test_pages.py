@@ -3,8 +3,8 @@ import csv
 import http.client
 import io
 import re
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 import pytest
@@ -95,19 +95,18 @@ def test_a_record_shows_its_batch_and_no_more(server):
 
 
 def test_running_queries_are_shown_masked_and_to_their_owners(server):
-    with Client(server) as root, Client(server) as sleeper:
+    with Client(server) as root, Client(server) as sleeper, ThreadPoolExecutor() as pool:
         sql = "SELECT SLEEP(60) /* SET PASSWORD = 'hush' */, 'password' = 'hush'"
-        thread = threading.Thread(target=sleeper.error, args=[sql])
-        thread.start()
+        killed = pool.submit(sleeper.error, sql)
         try:
-            while thread.is_alive() and "SLEEP" not in str(root.rows("SHOW PROCESSLIST")):
+            while not killed.done() and "SLEEP" not in str(root.rows("SHOW PROCESSLIST")):
                 time.sleep(0.01)
             html = get(server, "/")[1]
             assert ("SLEEP(60)" in html, "hush" in html) == (True, False)
             assert "SLEEP(60)" not in get(server, "/", ANN)[1]
         finally:
             root.run(f"KILL QUERY {sleeper.connection.thread_id()}")
-            thread.join()
+        assert killed.result()[0] == 1317
 
 
 @pytest.mark.parametrize(

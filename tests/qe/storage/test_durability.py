@@ -5,6 +5,7 @@ import resource
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pymysql
@@ -122,11 +123,13 @@ def test_a_backup_taken_under_writes_can_be_served(own, tmp_path):
 
     with Client(own, database="d") as client:
         client.run("INSERT INTO t VALUES (1, 'before the backup'), (2, '')", "CREATE USER nobody")
-    writer = threading.Thread(target=write_pairs)
-    writer.start()
-    taken = backup(own, tmp_path / "copy")
-    stop.set()
-    writer.join()
+    with ThreadPoolExecutor() as pool:
+        writer = pool.submit(write_pairs)
+        try:
+            taken = backup(own, tmp_path / "copy")
+        finally:
+            stop.set()
+        writer.result()
     assert taken.returncode == 0, taken.stderr
     with temporary_server(data_dir=tmp_path / "copy") as copy, Client(copy) as client:
         assert client.value("SELECT text FROM d.t WHERE id = 1") == "before the backup"

@@ -1,6 +1,5 @@
 """What needs no cluster: the statements about catalogs, and a cluster that is down."""
 
-import importlib.util
 import socket
 import subprocess
 import sys
@@ -9,7 +8,7 @@ import time
 import pytest
 
 from fe.testing import temporary_server
-from tests.harness.support import Client, missing
+from tests.harness.support import Client, require_modules
 from tests.harness.users import audit_records, new_user, unique
 
 
@@ -23,8 +22,7 @@ def closed_port():
 
 @pytest.fixture(autouse=True)
 def client_library():
-    if importlib.util.find_spec("pyspark") is None:
-        missing("pyspark-client")
+    require_modules("pyspark")
 
 
 def creation(name, held, parameters=""):
@@ -115,7 +113,7 @@ def test_without_the_client_the_error_says_how_to_install_it(tmp_path, monkeypat
 
 def test_the_client_is_not_imported_until_it_is_needed():
     program = """
-import sys, fe.server, analysis.discovery
+import sys, fe.server, analysis.base.discovery
 analysis.base.discovery.import_all("qe.ddl")
 sys.exit("pyspark" in sys.modules or "grpc" in sys.modules)
 """
