@@ -14,7 +14,7 @@ run: $(VENV)/.server bytecode
 	$(BIN)/portico serve $(ARGS)
 
 test: $(VENV)/.tests bytecode
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

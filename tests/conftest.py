@@ -9,6 +9,20 @@ from fe.testing import temporary_server
 from tests.harness.reference_mysql import reference_mysql
 from tests.harness.support import Client, program
 
+# A worker runs a whole file. These take long, and would keep one busy at the end if begun late.
+LONGEST_FILES = ("test_cluster.py", "test_recorded.py", "test_statements.py", "test_durability.py")
+
+
+def pytest_configure():
+    # PyMySQL reads every certificate authority for each connection, which takes longer than most
+    # tests. No server here has a certificate from one.
+    os.environ["SSL_CERT_FILE"] = os.devnull
+
+
+def pytest_collection_modifyitems(items):
+    rank = {name: place for place, name in enumerate(LONGEST_FILES)}
+    items.sort(key=lambda item: rank.get(item.path.name, len(rank)))
+
 
 @pytest.fixture(scope="session")
 def server():
