@@ -11,6 +11,7 @@ from analysis.bound.expressions import Column, Expr, Origin
 from analysis.catalog.schema import Database, Table, View
 from analysis.environment import Environment
 from analysis.syntax.nodes import TableName
+from analysis.values.zones import UTC
 
 
 class Analyzer:
@@ -23,6 +24,12 @@ class Analyzer:
     @property
     def doris_dialect(self) -> bool:
         return self.environment.variable("sql_dialect") == "doris"
+
+    @property
+    def time_zone(self) -> str:
+        """The connection's. The server's own, SYSTEM, is UTC."""
+        name = str(self.environment.variable("time_zone"))
+        return UTC if name.upper() in ("SYSTEM", "UTC") else name
 
     def next_id(self) -> int:
         return next(self._ids)

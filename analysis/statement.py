@@ -6,16 +6,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
+from analysis.analyzer import Analyzer
 from analysis.base.tree import Node
 from analysis.bound.expressions import Column, Expr
 from analysis.catalog.privileges import Need
 from analysis.catalog.schema import Table, TableColumn
 from analysis.catalog.snapshot import Edit
-
-if TYPE_CHECKING:
-    from analysis.analyzer import Analyzer
 
 _COMMITTING_VERBS = frozenset(
     {"CREATE", "ALTER", "DROP", "RENAME", "TRUNCATE", "RECOVER", "GRANT", "REVOKE", "LOCK"}
@@ -82,6 +80,11 @@ class BoundStatement(Node, ABC):
 
     @property
     def result_columns(self) -> tuple[Column, ...]:
+        return ()
+
+    @property
+    def outputs(self) -> tuple[Column, ...]:
+        """What a query selects, for the client or INTO variables."""
         return ()
 
     def flows(self) -> Iterable[Flow]:

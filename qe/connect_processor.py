@@ -11,8 +11,8 @@ from mysql_mimic.types import ServerStatus
 from analysis.base.errors import Er, SqlError
 from analysis.catalog.schema import INTERNAL
 from analysis.functions.literals import literal_of
+from analysis.grammar import parse_statement
 from analysis.statement import OriginStatement
-from analysis.syntax.parser import parse_statement
 from analysis.syntax.splitter import split_statements
 from protocol.charsets import decode
 from protocol.handler import Credential, Field, Parameter, Prepared, Reply, WireError

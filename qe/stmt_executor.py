@@ -15,11 +15,11 @@ import structlog
 from analysis.base.errors import Condition, Er, SqlError
 from analysis.bound.expressions import Expr
 from analysis.catalog.snapshot import StaleCatalog
+from analysis.grammar import Parsed, parse_statement
 from analysis.inspection.access import Access
 from analysis.statement import BoundStatement, Effect, OriginStatement, Statement
 from analysis.statements.prepare import BoundExecute
 from analysis.syntax.masking import mask_secrets
-from analysis.syntax.parser import Parsed, parse_statement
 from protocol.handler import Field
 from qe.audit.event import AuditEvent
 from qe.base.results import Done, Sent

@@ -14,7 +14,6 @@ from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Column, Expr, reference
 from analysis.bound.queries import Derived, Join, Query, Select, SetOperation, Source, Unnest
-from analysis.catalog.type_names import column_type
 from analysis.functions.arguments import constant, null
 from analysis.functions.building import fail
 from analysis.functions.coercion import as_integer, as_text, coerce, is_null, negation
@@ -25,6 +24,7 @@ from analysis.functions.json.value import typed_value, value_at
 from analysis.functions.literals import connection_collation, literal_of
 from analysis.functions.registry import apply
 from analysis.syntax import nodes
+from analysis.syntax.declared_types import column_type
 
 _ORDINAL = SqlType(types.Kind.INT, 10, unsigned=True)
 

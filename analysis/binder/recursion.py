@@ -28,11 +28,11 @@ from analysis.binder.set_operations import check_widths, combine, same_rows
 from analysis.bound.expressions import Case, Column, Expr, Literal, reference
 from analysis.bound.queries import Cte, CteScan, Derived, Join, Query, Select, Source, With
 from analysis.catalog.schema import TableColumn
-from analysis.catalog.type_names import storable
 from analysis.functions.assignment import store
 from analysis.functions.coercion import coerce, compare, conjunction, fail
 from analysis.functions.registry import call
 from analysis.syntax import nodes
+from analysis.syntax.declared_types import storable
 
 _DEPTH = types.BIGINT.with_nullable(False)
 

@@ -8,16 +8,16 @@ from analysis.analyzer import Analyzer
 from analysis.base.collations import charset_of
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import DEFAULT_COLLATION, FLOATS, Kind, SqlType
+from analysis.binder.constants import Misfit, canonical, given_value, literal_for
 from analysis.bound.expressions import Column
 from analysis.catalog.schema import Model, Table, TableColumn
-from analysis.catalog.type_names import column_type, storable
-from analysis.ddl.constants import Misfit, canonical, given_value, literal_for
 from analysis.ddl.doris import doris_spelling
 from analysis.ddl.expressions import columns_in, computed_default
 from analysis.ddl.grammar import NOW_FUNCTIONS, SPATIAL_TYPES
 from analysis.ddl.modes import is_strict, refuses_zero_dates
 from analysis.ddl.names import check_name, stored_comment
 from analysis.ddl.nodes import ColumnDef, DefaultDef
+from analysis.syntax.declared_types import column_type, storable
 from analysis.syntax.nodes import Call, Expr, Literal, LiteralKind, TypeName
 from analysis.syntax.printer import to_sql
 

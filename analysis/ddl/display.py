@@ -7,6 +7,7 @@ from dataclasses import replace
 from analysis.analyzer import Analyzer
 from analysis.base.collations import CHARSETS, COLLATIONS
 from analysis.base.types import BINARY, DEFAULT_COLLATION, Kind, SqlType
+from analysis.binder.constants import given_value
 from analysis.binder.views import expand_view
 from analysis.catalog.schema import (
     PRIMARY,
@@ -21,14 +22,13 @@ from analysis.catalog.schema import (
     TableColumn,
     View,
 )
-from analysis.catalog.type_names import describe
 from analysis.ddl.columns import implied_column, now_sql
-from analysis.ddl.constants import given_value
 from analysis.ddl.display_expressions import expression_text
 from analysis.ddl.doris import distribution_sql
 from analysis.ddl.expressions import computed_default
 from analysis.ddl.nodes import comment_sql, properties_sql
 from analysis.ddl.partitions.display import doris_clause, mysql_clause
+from analysis.syntax.declared_types import describe
 from analysis.syntax.nodes import ColumnName, Select
 from analysis.syntax.parser import parse_expression, parse_query
 from analysis.syntax.printer import name_list, quote_name, quote_string, spaced

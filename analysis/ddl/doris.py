@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from analysis.base.errors import Er, SqlError, unsupported
 from analysis.base.tree import Node
 from analysis.base.types import Kind
+from analysis.catalog.keys import key_column
 from analysis.catalog.schema import Distribution, Model, Properties, Table, TableColumn
 from analysis.ddl.grammar import names
-from analysis.ddl.indexes import key_column
 from analysis.ddl.names import check_distinct_columns
 from analysis.ddl.nodes import ColumnDef
 from analysis.syntax.nodes import TypeName

@@ -8,9 +8,10 @@ from dataclasses import replace
 from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import Kind, SqlType
+from analysis.catalog.keys import key_column
 from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.schema import PRIMARY, ForeignKey, Storage, Table
-from analysis.ddl.indexes import find_index, key_column, starts_with
+from analysis.ddl.indexes import find_index, starts_with
 from analysis.ddl.names import check_name, next_number, permanent_relation
 from analysis.ddl.nodes import Element, ForeignKeyDef
 

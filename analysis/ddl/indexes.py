@@ -9,6 +9,7 @@ from analysis.analyzer import Analyzer
 from analysis.base.collations import charset_of
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import Kind
+from analysis.catalog.keys import key_column
 from analysis.catalog.schema import PRIMARY, Index, IndexPart, Model, Table, TableColumn
 from analysis.ddl import expressions
 from analysis.ddl.modes import is_strict
@@ -32,12 +33,6 @@ def find_index(table: Table, name: str) -> Index | None:
 def starts_with(index: Index, columns: Sequence[str]) -> bool:
     leading = [part.column.lower() for part in index.parts[: len(columns)] if not part.prefix]
     return leading == [name.lower() for name in columns]
-
-
-def key_column(table: Table, name: str) -> TableColumn:
-    if (column := table.column(name)) is None:
-        raise SqlError(Er.KEY_COLUMN_DOES_NOT_EXITS, f"Key column '{name}' doesn't exist in table")
-    return column
 
 
 def add_indexes(analyzer: Analyzer, table: Table, elements: Iterable[Element]) -> Table:

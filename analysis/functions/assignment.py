@@ -40,7 +40,6 @@ from analysis.functions.registry import apply
 from analysis.functions.strictness import strict_arithmetic
 from analysis.functions.zones import from_utc, to_utc
 from analysis.values.storing import Destination, Given, stored
-from analysis.values.zones import session_zone
 
 __all__ = [
     "declared_default",
@@ -59,7 +58,7 @@ def _destination(analyzer: Analyzer, column: TableColumn, strict: bool) -> Desti
     if not column.type.has_date:
         return Destination(column.name, column.type, strict)
     zero_dates = "NO_ZERO_DATE" not in analyzer.environment.sql_mode
-    return Destination(column.name, column.type, strict, zero_dates, session_zone(analyzer))
+    return Destination(column.name, column.type, strict, zero_dates, analyzer.time_zone)
 
 
 def value_storer(
@@ -259,7 +258,7 @@ def declared_default(analyzer: Analyzer, column: TableColumn, value: Expr | None
     if value is not None:
         converted = store(analyzer, value, column, strict=False)
         is_timestamp = column.type.kind is Kind.TIMESTAMP
-        return from_utc(converted, session_zone(analyzer)) if is_timestamp else converted
+        return from_utc(converted, analyzer.time_zone) if is_timestamp else converted
     if column.type.nullable:
         return cast(NULL, column.type)
     if column.auto_increment or column.type.kind is Kind.ENUM:

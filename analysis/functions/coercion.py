@@ -35,7 +35,6 @@ from analysis.functions.conversion.strings import (
 from analysis.functions.conversion.temporal import as_date, as_datetime, as_time
 from analysis.functions.conversion.unifying import choose, coerce, common_type
 from analysis.functions.zones import from_utc
-from analysis.values.zones import session_zone
 
 __all__ = [
     "as_binary",
@@ -73,7 +72,7 @@ __all__ = [
 def read_column(analyzer: Analyzer, column: Column) -> Expr:
     """A stored column's value as the connection sees it."""
     value = reference(column)
-    return from_utc(value, session_zone(analyzer)) if column.type.kind is Kind.TIMESTAMP else value
+    return from_utc(value, analyzer.time_zone) if column.type.kind is Kind.TIMESTAMP else value
 
 
 def presented(expr: Expr) -> Expr:

@@ -166,7 +166,7 @@ def _temporal_literal(analyzer: Analyzer, node: nodes.Literal) -> Literal:
     elif (moment := temporal.parse_datetime(node.text)) and moment.has_time != is_date:
         type, value = types.DATE if is_date else types.datetime(moment.scale), moment.value
         if moment.clean and isinstance(value, dt.datetime):
-            zone = zones.session_zone(analyzer)
+            zone = analyzer.time_zone
             return _required(type, value.date() if is_date else zones.shifted(value, zone, zone))
         if moment.clean and "NO_ZERO_DATE" not in analyzer.environment.sql_mode:
             return _required(type, value)

@@ -10,8 +10,9 @@ from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.bound.expressions import Column
 from analysis.catalog.privileges import Need, Privilege
+from analysis.grammar import grammar
 from analysis.statement import BoundStatement, Effect, Statement
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 
 _CONTENT = types.SqlType(types.Kind.TEXT, 2**24 - 1, collation=types.BINARY)
 

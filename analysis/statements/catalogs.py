@@ -15,10 +15,11 @@ from analysis.catalog.privileges import NOTHING, Need, Privilege
 from analysis.catalog.schema import INTERNAL, Properties
 from analysis.ddl.names import repeated
 from analysis.ddl.nodes import properties_sql
+from analysis.grammar import grammar
 from analysis.statement import ConnectionStatement, Statement
 from analysis.statements.ddl.reports import BoundReport, report_columns
 from analysis.statements.security.base import BoundAdministration
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import quote_name, quote_string, spaced
 
 _ADMIN = (Need(Privilege.ADMIN),)

@@ -15,9 +15,10 @@ from analysis.bound.expressions import Expr
 from analysis.catalog.privileges import Need, Privilege
 from analysis.functions.coercion import coerce
 from analysis.functions.variables import as_variable
+from analysis.grammar import grammar
 from analysis.statement import BoundStatement, ConnectionStatement, Effect, Statement
 from analysis.syntax import nodes
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import quote_name, to_sql
 
 

@@ -13,6 +13,7 @@ from analysis.base.errors import Er, SqlError, unsupported
 from analysis.bound.expressions import Column
 from analysis.bound.queries import Derived, Query
 from analysis.catalog.privileges import Need, Privilege, need
+from analysis.grammar import grammar, read_statement
 from analysis.inspection.access import sources
 from analysis.inspection.lineage.statements import defined_views
 from analysis.statement import BoundStatement, Effect, Statement
@@ -21,7 +22,7 @@ from analysis.statements.lineage import EDGE_COLUMNS
 from analysis.statements.query import BoundQuery
 from analysis.statements.show.grammar import describe
 from analysis.statements.writes.bound import BoundWrite
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import spaced
 
 
@@ -147,7 +148,7 @@ def _explain(parser: Parser) -> Statement:
         verbose |= word in _VERBOSE
         if word == "FORMAT":
             as_json = _is_json(parser)
-    return ExplainStmt(parser.statement(), stage or Stage.PHYSICAL, verbose, as_json)
+    return ExplainStmt(read_statement(parser), stage or Stage.PHYSICAL, verbose, as_json)
 
 
 def _explains_a_statement(parser: Parser) -> bool:

@@ -12,9 +12,10 @@ from analysis.base.errors import Er, SqlError
 from analysis.bound.expressions import Column
 from analysis.catalog.privileges import Need, need
 from analysis.catalog.schema import Table, View
+from analysis.grammar import grammar
 from analysis.statement import BoundStatement, Effect, Statement
 from analysis.syntax.nodes import TableName
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import quote_name, spaced, to_sql
 
 DIRECTIONS = ("UPSTREAM", "DOWNSTREAM")

@@ -7,9 +7,10 @@ from typing import ClassVar
 
 from analysis.analyzer import Analyzer
 from analysis.bound.expressions import Expr
+from analysis.grammar import grammar
 from analysis.statement import ConnectionStatement, Statement
 from analysis.syntax import nodes
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import quote_name, quote_string, to_sql
 
 

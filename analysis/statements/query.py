@@ -22,9 +22,10 @@ from analysis.catalog.privileges import Need
 from analysis.catalog.schema import Table
 from analysis.functions.coercion import presented
 from analysis.functions.variables import as_variable
+from analysis.grammar import grammar
 from analysis.statement import BoundStatement, Effect, Statement
 from analysis.syntax import nodes
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import to_sql
 
 

@@ -14,10 +14,11 @@ from analysis.binder.scope import empty_scope
 from analysis.bound.queries import TableScan
 from analysis.catalog.privileges import Need, Privilege, need
 from analysis.catalog.schema import Storage, Table, View
+from analysis.grammar import grammar
 from analysis.inspection.access import sources
 from analysis.statement import ConnectionStatement, Statement
 from analysis.syntax import nodes
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import quote_name, spaced, to_sql
 
 

@@ -16,9 +16,10 @@ from analysis.bound.expressions import Expr
 from analysis.catalog.privileges import Need, Privilege
 from analysis.functions.literals import literal_of
 from analysis.functions.variables import as_variable
+from analysis.grammar import grammar
 from analysis.statement import BoundStatement, Effect, Statement
 from analysis.syntax import nodes
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import quote_name, quote_string, to_sql
 
 USER = "USER"

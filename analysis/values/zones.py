@@ -7,17 +7,10 @@ import functools
 import re
 import zoneinfo
 
-from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError
 
 UTC = "+00:00"
 _OFFSET = re.compile(r"([-+])(\d{1,2}):([0-5]?\d)", re.ASCII)
-
-
-def session_zone(analyzer: Analyzer) -> str:
-    """The connection's time zone. The server's own, SYSTEM, is UTC."""
-    name = str(analyzer.environment.variable("time_zone"))
-    return UTC if name.upper() in ("SYSTEM", "UTC") else name
 
 
 @functools.lru_cache(maxsize=256)

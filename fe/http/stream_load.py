@@ -13,9 +13,9 @@ from collections.abc import Callable, Iterator
 from aiohttp import HttpVersion11, web
 
 from analysis.base.errors import Er, SqlError
+from analysis.grammar import Parsed
 from analysis.statement import OriginStatement
 from analysis.syntax.nodes import TableName
-from analysis.syntax.parser import Parsed
 from analysis.syntax.printer import to_sql
 from fe.http.access import basic_login, require_own_site, unauthorized
 from fe.http.load_headers import settings_for, statement_for

@@ -6,6 +6,7 @@ from analysis.base import types
 from analysis.base.errors import Er, SqlError
 from analysis.bound.expressions import Parameter
 from analysis.functions.literals import literal_of
+from analysis.grammar import parse_statement
 from analysis.statement import BoundStatement
 from analysis.statements.prepare import (
     BoundDeallocate,
@@ -15,7 +16,6 @@ from analysis.statements.prepare import (
     ExecuteStmt,
     PrepareStmt,
 )
-from analysis.syntax.parser import parse_statement
 from analysis.syntax.splitter import split_statements
 from protocol.handler import Field
 from qe.base.results import Done

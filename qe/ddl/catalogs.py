@@ -12,7 +12,7 @@ from analysis.catalog.schema import INTERNAL
 from analysis.catalog.snapshot import Edit
 from analysis.statements import catalogs as bound
 from analysis.syntax.masking import mask_secrets
-from analysis.values.zones import session_zone, time_zone
+from analysis.values.zones import time_zone
 from qe.base.results import Done, Rows
 from qe.catalogs.registry import catalog_named, require_client, unknown_catalog
 from qe.planning.dispatch import runs
@@ -71,7 +71,7 @@ def switch(statement: bound.BoundSwitch, context: ConnectContext) -> Done:
 
 @runs(bound.BoundShowCatalogs)
 def show_catalogs(statement: bound.BoundShowCatalogs, context: ConnectContext) -> Rows:
-    zone = time_zone(session_zone(Analyzer(ConnectionEnvironment(context))))
+    zone = time_zone(Analyzer(ConnectionEnvironment(context)).time_zone)
 
     def is_current(name: str) -> str:
         return "Yes" if name == context.catalog else "No"

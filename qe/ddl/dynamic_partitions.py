@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from analysis.catalog.schema import Table
 from analysis.ddl.partitions.dynamic import window_of
+from analysis.grammar import Parsed
 from analysis.statement import OriginStatement, Statement
 from analysis.statements.ddl.partitions import AddPartitionsStmt, DropPartitionsStmt
 from analysis.syntax.nodes import TableName
-from analysis.syntax.parser import Parsed
 from qe.stmt_executor import StmtExecutor
 
 if TYPE_CHECKING:

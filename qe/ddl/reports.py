@@ -10,15 +10,15 @@ import pyarrow as pa
 
 from analysis.analyzer import Analyzer
 from analysis.base.errors import Er
+from analysis.catalog.keys import HASHED
 from analysis.catalog.schema import Distribution, Recycled, Storage, Table
 from analysis.ddl.display import create_table_sql
-from analysis.ddl.partitions.definition import HASHED
 from analysis.ddl.partitions.display import doris_values
 from analysis.statements.ddl.maintenance import BoundMaintenance, Subject
 from analysis.statements.ddl.recycle_bin import BoundShowRecycleBin, ids_of
 from analysis.statements.ddl.reports import BoundListing, BoundRows
 from analysis.statements.ddl.show import BoundShowCreateTable, BoundShowPartitions
-from analysis.values.zones import session_zone, time_zone
+from analysis.values.zones import time_zone
 from qe.base.results import Rows
 from qe.engines.arrow import record_batch
 from qe.planning.dispatch import runs
@@ -63,7 +63,7 @@ def _listing(
 
 @runs(BoundShowRecycleBin)
 def show_recycle_bin(statement: BoundShowRecycleBin, context: ConnectContext) -> Rows:
-    zone = time_zone(session_zone(Analyzer(ConnectionEnvironment(context))))
+    zone = time_zone(Analyzer(ConnectionEnvironment(context)).time_zone)
     entries = sorted(context.server.store.snapshot.all(Recycled), key=lambda entry: entry.dropped)
     rows = (
         (

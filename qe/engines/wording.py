@@ -10,7 +10,7 @@ from analysis.base.types import Kind, SqlType
 from analysis.bound import expressions as e
 from analysis.bound import queries as q
 from analysis.bound.expressions import Column, Expr, SortKey
-from analysis.catalog.type_names import describe
+from analysis.syntax.declared_types import describe
 from analysis.syntax.printer import quote_string
 from analysis.values.temporal import format_time
 

@@ -17,13 +17,13 @@ from analysis.bound.expressions import Literal
 from analysis.catalog.schema import INTERNAL, Database, Table, View
 from analysis.catalog.snapshot import Edit, Snapshot
 from analysis.environment import Facts, VariableValue
+from analysis.grammar import parse_statement
 from analysis.inspection.lineage.edges import Edge
 from analysis.inspection.lineage.statements import defined_views, lineage_of
 from analysis.statement import BoundStatement
 from analysis.statements.connection import BoundUse
 from analysis.statements.ddl.bound import BoundDefinition
 from analysis.syntax.masking import mask_secrets
-from analysis.syntax.parser import parse_statement
 from analysis.syntax.splitter import split_statements
 from qe.session.variables.definitions import canonical_name, defaults
 from qe.session.variables.values import Variables

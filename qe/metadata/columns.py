@@ -10,8 +10,8 @@ from analysis.base.errors import Condition, SqlError
 from analysis.base.types import Kind, SqlType
 from analysis.catalog.privileges import Privilege
 from analysis.catalog.schema import PRIMARY, Index, Table, TableColumn, View
-from analysis.catalog.type_names import data_type, describe
 from analysis.ddl.display import default_text, expression_text, extra_text, view_columns
+from analysis.syntax.declared_types import data_type, describe
 from qe.metadata.layout import Row, listing, yes_or_no
 from qe.metadata.selection import Selection
 from qe.metadata.tables import ENGINE_ATTRIBUTES, TABLE_KEY, table_key

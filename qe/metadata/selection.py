@@ -13,7 +13,7 @@ from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError
 from analysis.catalog.privileges import Need, Privilege, need
 from analysis.catalog.schema import Database, Storage, Table, View
-from analysis.values.zones import session_zone, time_zone
+from analysis.values.zones import time_zone
 from qe.planning.environment import ConnectionEnvironment
 from qe.security.authorization import allows
 
@@ -81,7 +81,7 @@ class Selection:
         return (relation for relation in self.relations() if isinstance(relation, View))
 
     def local_time(self, seconds: float) -> dt.datetime:
-        zone = time_zone(session_zone(self.analyzer))
+        zone = time_zone(self.analyzer.time_zone)
         return dt.datetime.fromtimestamp(int(seconds), zone).replace(tzinfo=None)
 
     def _includes(self, relation: Table | View) -> bool:

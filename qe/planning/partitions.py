@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from analysis.analyzer import Analyzer
 from analysis.base.tree import Node
 from analysis.bound.expressions import Expr, Value
+from analysis.catalog.keys import partitioning_of
 from analysis.catalog.schema import Partition, Table
 from analysis.ddl.partitions.census import automatic_partition, census_query
-from analysis.ddl.partitions.definition import partitioning_of
 from analysis.ddl.partitions.pruning import PartitionScan, partitioned_scans, prune
 from qe.planning.environment import ConnectionEnvironment
 from qe.planning.execution import evaluate, fetch, row_count

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from analysis.base.errors import SqlError
 from analysis.bound.expressions import Expr
+from analysis.grammar import parse_statement
 from analysis.inspection.shapes import Slot, serves_any_values, shape_of, slot_parameters, slots_of
-from analysis.syntax.parser import parse_statement
 from qe.planning.environment import ConnectionEnvironment
 from qe.planning.plan import Plan
 

@@ -11,9 +11,9 @@ import re2
 
 from analysis.base.errors import Er, SqlError
 from analysis.catalog.snapshot import Key, Record
+from analysis.grammar import parse_statement
 from analysis.statement import BoundStatement
 from analysis.statements.security.block_rules import RuleStatement
-from analysis.syntax.parser import parse_statement
 from qe.audit.statement_text import logged_text
 from qe.security.scans import Scan, scans_of
 

@@ -14,8 +14,8 @@ from analysis.base.errors import Condition, Er, SqlError
 from analysis.base.types import Coercibility
 from analysis.bound.expressions import Literal
 from analysis.catalog.schema import INTERNAL, Database, Table
+from analysis.grammar import Parsed
 from analysis.statement import OriginStatement, Statement
-from analysis.syntax.parser import Parsed
 from protocol.handler import Peer, Reply
 from qe.base.results import Done, Sent
 from qe.security import login

@@ -6,9 +6,9 @@ import random
 import pytest
 
 from analysis.base.errors import SqlError
+from analysis.grammar import parse_statement
 from analysis.syntax.digest import digest
 from analysis.syntax.masking import mask_secrets
-from analysis.syntax.parser import parse_statement
 from analysis.syntax.splitter import split_statements
 
 PIECES = [

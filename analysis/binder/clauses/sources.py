@@ -9,13 +9,13 @@ from analysis.binder.clauses.joins import Bound, join
 from analysis.binder.clauses.lateral_views import bind_lateral_view
 from analysis.binder.json_table import bind_json_table
 from analysis.binder.namespace import Field, Namespace, Qualifier
+from analysis.binder.partitions import restriction
 from analysis.binder.projection import scan_table
 from analysis.binder.relations import as_relation, is_mergeable
 from analysis.binder.scope import NOTHING, Scope
 from analysis.binder.views import expand_within
 from analysis.bound.queries import Derived
 from analysis.catalog.schema import Storage, Table, View
-from analysis.ddl.partitions import restriction
 from analysis.functions.coercion import read_column
 from analysis.syntax import nodes
 

@@ -8,6 +8,7 @@ from typing import Protocol, TypeVar
 
 from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError
+from analysis.catalog.keys import partitioning_of
 from analysis.catalog.schema import PRIMARY, Model, Table, TableColumn
 from analysis.ddl import doris
 from analysis.ddl.alter.actions import (
@@ -39,7 +40,7 @@ from analysis.ddl.indexes import check_index_name, duplicate_index, find_index, 
 from analysis.ddl.names import check_name, repeated, tolerate
 from analysis.ddl.nodes import Element, IndexDef, option_values
 from analysis.ddl.options import merged, with_options
-from analysis.ddl.partitions.definition import partitioned, partitioning_of
+from analysis.ddl.partitions.definition import partitioned
 from analysis.ddl.tables import complete, rename_columns
 
 

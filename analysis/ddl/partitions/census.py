@@ -9,14 +9,13 @@ from dataclasses import replace
 
 from analysis.analyzer import Analyzer
 from analysis.base import types
+from analysis.binder.constants import canonical
+from analysis.binder.partitions import key_types, keys_of, partition_of, scanned_row
 from analysis.binder.projection import computed, first_row, scan_table, select_items
 from analysis.bound.expressions import Aggregate, reference
 from analysis.bound.queries import Grouping, Query
+from analysis.catalog.keys import partitioning_of
 from analysis.catalog.schema import Partition, Table
-from analysis.ddl.constants import canonical
-from analysis.ddl.partitions.definition import partitioning_of
-from analysis.ddl.partitions.membership import keys_of, partition_of, scanned_row
-from analysis.ddl.partitions.points import key_types
 from analysis.ddl.partitions.series import later
 from analysis.functions.coercion import as_text
 

@@ -11,20 +11,20 @@ from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError
 from analysis.base.tree import walk
 from analysis.base.types import Kind, SqlType
+from analysis.binder.constants import canonical
+from analysis.binder.partitions import key_types
+from analysis.catalog.keys import HASHED, find_partition, partitioning_of
 from analysis.catalog.schema import Model, Partition, Partitioning, Point, Storage, Table
-from analysis.ddl.constants import canonical
 from analysis.ddl.doris import invalid, is_model_key, merges_rows
 from analysis.ddl.expressions import bind_over, columns_in
 from analysis.ddl.names import check_name, repeated
-from analysis.ddl.partitions.points import fold, key_types, ranks, with_unix_times
+from analysis.ddl.partitions.points import fold, ranks, with_unix_times
 from analysis.ddl.partitions.series import expand
 from analysis.ddl.partitions.syntax import MAXVALUE, Definitions, PartitionBy, PartitionDef, Values
 from analysis.syntax.nodes import Call, ColumnName, Expr, Literal, LiteralKind, Query, UserVariable
 from analysis.syntax.printer import to_sql
-from analysis.values.zones import session_zone
 
 MAX_PARTITIONS = 8192
-HASHED = ("HASH", "KEY")
 _UNITS = ("YEAR", "QUARTER", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND")
 _COLUMN_KINDS = (Kind.DATE, Kind.DATETIME, Kind.CHAR, Kind.VARCHAR)
 _FUNCTIONS = frozenset(
@@ -154,23 +154,12 @@ def check_partitioned_table(table: Table) -> None:
             raise invalid(f"Partition column '{name}' is not a key column")
 
 
-def partitioning_of(table: Table) -> Partitioning:
-    if table.partitioning is None:
-        message = "Partition management on a not partitioned table is not possible"
-        raise SqlError(Er.PARTITION_MGMT_ON_NONPARTITIONED, message)
-    return table.partitioning
-
-
-def find_partition(partitioning: Partitioning, name: str) -> Partition | None:
-    return next((p for p in partitioning.partitions if p.name.lower() == name.lower()), None)
-
-
 def add_partitions(analyzer: Analyzer, table: Table, definitions: Definitions) -> Table:
     partitioning = partitioning_of(table)
     types = key_types(table, partitioning)
     partitions = list(partitioning.partitions)
     try:
-        definitions = tuple(with_unix_times(each, session_zone(analyzer)) for each in definitions)
+        definitions = tuple(with_unix_times(each, analyzer.time_zone) for each in definitions)
         for definition in itertools.islice(_expanded(definitions, types), MAX_PARTITIONS + 1):
             if not (definition.if_not_exists and find_partition(partitioning, definition.name)):
                 partition = _partition(table, types, definition, analyzer.catalog.new_id())

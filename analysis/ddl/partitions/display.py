@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from analysis.base.types import SqlType
+from analysis.binder.constants import literal_for
+from analysis.binder.partitions import key_types
+from analysis.catalog.keys import HASHED, partitioning_of
 from analysis.catalog.schema import Partition, Partitioning, Point, Table
-from analysis.ddl.constants import literal_for
 from analysis.ddl.display_expressions import expression_text
-from analysis.ddl.partitions.definition import HASHED, partitioning_of
-from analysis.ddl.partitions.points import key_types
 from analysis.syntax.keywords import RESERVED
 from analysis.syntax.printer import quote_name, quote_string, spaced, to_sql
 

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from analysis.analyzer import Analyzer
 from analysis.base.errors import unsupported
 from analysis.base.types import Kind
+from analysis.binder.partitions import key_types
+from analysis.catalog.keys import find_partition, partitioning_of
 from analysis.catalog.schema import Partition, Table
 from analysis.ddl.doris import invalid
-from analysis.ddl.partitions.definition import add_partitions, find_partition, partitioning_of
-from analysis.ddl.partitions.points import key_types, moment_of
+from analysis.ddl.partitions.definition import add_partitions
+from analysis.ddl.partitions.points import moment_of
 from analysis.ddl.partitions.series import NAME_FORMATS, later, range_between
 from analysis.ddl.partitions.syntax import PartitionDef
 from analysis.values.temporal import midnight

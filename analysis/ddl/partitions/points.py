@@ -12,13 +12,11 @@ from typing import Any, TypeAlias
 from analysis.base.collations import collation_of
 from analysis.base.errors import Er, SqlError
 from analysis.base.tree import N, Node, rewrite
-from analysis.base.types import Kind, SqlType, datetime
+from analysis.base.types import SqlType, datetime
+from analysis.binder.constants import canonical, given_value, held, value_text
 from analysis.bound.expressions import Value
-from analysis.catalog.schema import Partitioning, Point, Table
-from analysis.ddl.constants import canonical, given_value, held, value_text
-from analysis.ddl.indexes import key_column
-from analysis.syntax.nodes import Binary, Call, ColumnName, Expr, Literal, LiteralKind, Unary
-from analysis.syntax.parser import parse_expression
+from analysis.catalog.schema import Point
+from analysis.syntax.nodes import Binary, Call, Expr, Literal, LiteralKind, Unary
 from analysis.syntax.printer import to_sql
 from analysis.values.storing import Given
 from analysis.values.temporal import midnight
@@ -46,14 +44,6 @@ RISING_FUNCTIONS: dict[str, Callable[[dt.datetime], int]] = {
     "UNIX_TIMESTAMP": _unix_time,
 }
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
-
-
-def key_types(table: Table, partitioning: Partitioning) -> list[SqlType]:
-    """Anything but a column is one of MySQL's integer functions."""
-    return [
-        key_column(table, key.name).type if isinstance(key, ColumnName) else SqlType(Kind.LARGEINT)
-        for key in map(parse_expression, partitioning.expressions)
-    ]
 
 
 def rank(text: str | None, type: SqlType) -> Rank:

@@ -12,17 +12,16 @@ from typing import TypeAlias
 from analysis.analyzer import Analyzer
 from analysis.base.tree import Node, find, rewrite, walk
 from analysis.base.types import Kind
+from analysis.binder.partitions import key_types, keys_of, scanned_row
 from analysis.bound.expressions import Aggregate, Call, Cast, ColumnRef, Expr, Parameter, Value
 from analysis.bound.queries import Derived, Join, Query, Select, SetOperation, TableScan, With
+from analysis.catalog.keys import partitioning_of
 from analysis.catalog.schema import Partition
-from analysis.ddl.partitions.definition import partitioning_of
-from analysis.ddl.partitions.membership import keys_of, scanned_row
 from analysis.ddl.partitions.points import (
     HIGHEST,
     LOWEST,
     RISING_FUNCTIONS,
     Rank,
-    key_types,
     rank,
     ranks,
     value_rank,

@@ -7,7 +7,7 @@ import datetime as dt
 from collections.abc import Iterator
 
 from analysis.base.types import Kind, SqlType
-from analysis.ddl.constants import canonical, given_value
+from analysis.binder.constants import canonical, given_value
 from analysis.ddl.doris import invalid
 from analysis.ddl.partitions.points import moment_of
 from analysis.ddl.partitions.syntax import PartitionDef, SeriesDef

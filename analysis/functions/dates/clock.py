@@ -14,7 +14,7 @@ from analysis.functions.coercion import as_datetime, as_text
 from analysis.functions.dates.operands import microseconds
 from analysis.functions.registry import apply, call, function, volatile
 from analysis.functions.zones import from_utc, to_utc
-from analysis.values.zones import session_zone, time_zone
+from analysis.values.zones import time_zone
 
 _WHOLE_SECONDS = integer(0)
 
@@ -38,7 +38,7 @@ def _now(analyzer: Analyzer, zone: dt.tzinfo, digits: Expr) -> tuple[dt.datetime
 
 
 def _local(analyzer: Analyzer) -> dt.tzinfo:
-    return time_zone(session_zone(analyzer))
+    return time_zone(analyzer.time_zone)
 
 
 def _datetime(now: dt.datetime, scale: int) -> Expr:
@@ -93,7 +93,7 @@ def sysdate(analyzer: Analyzer, digits: Expr = _WHOLE_SECONDS) -> Expr:
 
 def _from_epoch(analyzer: Analyzer, elapsed: Expr, scale: int) -> Expr:
     utc = apply("from_unix_time", types.datetime(scale), elapsed, nullable=True)
-    return from_utc(utc, session_zone(analyzer))
+    return from_utc(utc, analyzer.time_zone)
 
 
 @function("FROM_UNIXTIME")
@@ -106,7 +106,7 @@ def from_unixtime(analyzer: Analyzer, seconds: Expr, format: Expr | None = None)
 def unix_timestamp(analyzer: Analyzer, value: Expr | None = None) -> Expr:
     if value is None:
         return integer(int(analyzer.environment.facts().now.timestamp()))
-    utc = to_utc(as_datetime(value), session_zone(analyzer))
+    utc = to_utc(as_datetime(value), analyzer.time_zone)
     scale = utc.type.scale
     type = types.decimal(11 + scale, scale) if scale else types.BIGINT
     return apply("unix_time", type, utc, value, nullable=value.type.nullable)

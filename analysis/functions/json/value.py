@@ -8,7 +8,6 @@ from analysis.base.types import Kind, SqlType
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Case, Expr
-from analysis.catalog.type_names import cast_type
 from analysis.functions.arguments import constant, either, has_form, integer, null
 from analysis.functions.building import fail, first_present, share
 from analysis.functions.coercion import (
@@ -21,6 +20,7 @@ from analysis.functions.json.paths import names_many, parse_path
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, syntax_function
 from analysis.syntax import nodes
+from analysis.syntax.declared_types import cast_type
 
 
 def typed_value(

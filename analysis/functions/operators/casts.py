@@ -7,7 +7,6 @@ from analysis.base import collations, types
 from analysis.base.errors import Er, SqlError, unsupported
 from analysis.base.types import BINARY, Coercibility, Kind, SqlType
 from analysis.bound.expressions import Expr, Literal
-from analysis.catalog.type_names import cast_type
 from analysis.functions.building import cast, is_null_literal
 from analysis.functions.coercion import as_double, as_number, as_string, as_unsigned, coerce
 from analysis.functions.conversion.numbers import as_signed, is_textual, to_decimal
@@ -15,6 +14,7 @@ from analysis.functions.conversion.strings import in_collation, scalar_text, str
 from analysis.functions.conversion.temporal import to_temporal
 from analysis.functions.literals import connection_collation, literal_of, with_coercibility
 from analysis.functions.registry import apply, folds, function
+from analysis.syntax.declared_types import cast_type
 from analysis.syntax.nodes import TypeName
 
 

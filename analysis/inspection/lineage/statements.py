@@ -12,14 +12,12 @@ from analysis.catalog.schema import View
 from analysis.inspection.lineage.edges import Edge, Place, result_place, table_place, view_place
 from analysis.inspection.lineage.tracing import Tracer
 from analysis.statement import BoundStatement
-from analysis.statements.query import BoundQuery
 
 
 def lineage_of(statement: BoundStatement, views: tuple[Derived, ...]) -> list[Edge]:
     """`views` are those that the statement defines."""
-    if isinstance(statement, BoundQuery):
+    if outputs := statement.outputs:
         tracer = Tracer(statement)
-        outputs = statement.outputs
         return [edge for each in outputs for edge in tracer.edges(result_place(each.name), [each])]
     return written_edges(statement) + [edge for view in views for edge in view_edges(view)]
 

@@ -19,13 +19,14 @@ from analysis.ddl.names import already_exists, changeable_table, tolerate
 from analysis.ddl.nodes import IndexDef
 from analysis.ddl.options import next_auto_increment
 from analysis.ddl.tables import renamed
+from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition, is_temporary
 from analysis.statements.ddl.partitions import partition_change
 from analysis.statements.ddl.rename_table import destination, rename_needs
 from analysis.statements.ddl.rows import rebuilt
 from analysis.syntax.nodes import TableName
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import quote_name, spaced, to_sql
 
 

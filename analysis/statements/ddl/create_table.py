@@ -10,6 +10,7 @@ from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError, unsupported
 from analysis.binder.queries import bind_query
 from analysis.bound.expressions import Column
+from analysis.catalog.keys import HASHED
 from analysis.catalog.privileges import Need, Privilege, need
 from analysis.catalog.schema import (
     INTERNAL,
@@ -42,14 +43,15 @@ from analysis.ddl.nodes import (
     properties_sql,
 )
 from analysis.ddl.options import next_auto_increment, with_options
-from analysis.ddl.partitions.definition import HASHED, partitioned
+from analysis.ddl.partitions.definition import partitioned
 from analysis.ddl.partitions.syntax import PartitionBy, partition_by
 from analysis.ddl.tables import complete
+from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition, is_temporary
 from analysis.statements.writes.insert import bind_insert
 from analysis.syntax.nodes import Query, TableName
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import name_list, spaced, to_sql
 
 

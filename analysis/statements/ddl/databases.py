@@ -16,10 +16,11 @@ from analysis.ddl.grammar import at_any, database_option, option_list
 from analysis.ddl.names import check_name, refuse_system_database, tolerate
 from analysis.ddl.nodes import Option, option_values, options_sql, properties_sql
 from analysis.ddl.options import chosen_collation, merged, refuse_encryption
+from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition
 from analysis.syntax.nodes import TableName
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import quote_name, spaced
 
 

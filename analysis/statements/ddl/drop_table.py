@@ -13,10 +13,11 @@ from analysis.catalog.schema import Recycled, Storage, Table
 from analysis.catalog.snapshot import Edit
 from analysis.ddl.foreign_keys import refuse_dropping_parents
 from analysis.ddl.names import changeable_name
+from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition, is_temporary, single_catalog
 from analysis.syntax.nodes import TableName
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import spaced, to_sql
 
 Place = tuple[str, str, str]

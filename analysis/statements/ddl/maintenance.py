@@ -16,10 +16,11 @@ from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.schema import Table, View
 from analysis.ddl.grammar import accept_phrase, names
 from analysis.ddl.names import base_table
+from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.ddl.reports import BoundReport, report_columns
 from analysis.syntax.nodes import TableName
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import comma_separated
 
 _COLUMNS = {

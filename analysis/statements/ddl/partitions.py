@@ -9,21 +9,15 @@ from typing import ClassVar
 
 from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError, unsupported
+from analysis.binder.partitions import is_automatic_name
+from analysis.catalog.keys import HASHED, find_partition, partitioning_of
 from analysis.catalog.privileges import Privilege, need
 from analysis.catalog.schema import Model, Partition, Recycled, Table
 from analysis.catalog.snapshot import Edit
 from analysis.ddl.grammar import accept_phrase
 from analysis.ddl.names import changeable_table, check_name, tolerate
 from analysis.ddl.partitions import syntax
-from analysis.ddl.partitions.definition import (
-    HASHED,
-    add_partitions,
-    find_partition,
-    numbered,
-    partitioning_of,
-    with_partitions,
-)
-from analysis.ddl.partitions.membership import is_automatic_name
+from analysis.ddl.partitions.definition import add_partitions, numbered, with_partitions
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition, Move
 from analysis.statements.ddl.rows import check_fit, copy_rows, delete_rows, in_partitions

@@ -10,6 +10,8 @@ from typing import ClassVar
 from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.base.errors import Er, SqlError, unsupported
+from analysis.binder.partitions import key_types
+from analysis.catalog.keys import partitioning_of
 from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.schema import INTERNAL, Model, Partition, Recycled, Table, View
 from analysis.catalog.snapshot import Edit
@@ -21,9 +23,10 @@ from analysis.ddl.names import (
     home_of,
     permanent_relation,
 )
-from analysis.ddl.partitions.definition import partitioning_of, with_partitions
-from analysis.ddl.partitions.points import key_types, ranks
+from analysis.ddl.partitions.definition import with_partitions
+from analysis.ddl.partitions.points import ranks
 from analysis.ddl.tables import renamed
+from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition, Move
 from analysis.statements.ddl.databases import DatabaseName, database_exists
@@ -31,7 +34,7 @@ from analysis.statements.ddl.partitions import emptying
 from analysis.statements.ddl.reports import BoundListing, Selection, selection
 from analysis.statements.ddl.rows import copy_rows
 from analysis.syntax.nodes import TableName
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import quote_name, spaced, to_sql
 
 _ADMIN = (Need(Privilege.ADMIN),)

@@ -8,10 +8,11 @@ from typing import ClassVar, NoReturn
 from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError, unsupported
 from analysis.ddl.names import tolerate
+from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition
 from analysis.syntax.nodes import TableName
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import spaced, to_sql
 
 _PROGRAMS = {

@@ -13,10 +13,11 @@ from analysis.catalog.snapshot import Edit, Snapshot
 from analysis.ddl.foreign_keys import following
 from analysis.ddl.names import already_exists, changeable_name, home_of
 from analysis.ddl.tables import renamed
+from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition, single_catalog
 from analysis.syntax.nodes import TableName
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import to_sql
 
 

@@ -8,12 +8,12 @@ from dataclasses import replace
 from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import Kind, SqlType
+from analysis.binder.partitions import fits, restriction
 from analysis.binder.projection import scan_table, select_items
 from analysis.bound.expressions import Column, Expr, reference
 from analysis.catalog.schema import Table, TableColumn
 from analysis.ddl.columns import next_column_id
 from analysis.ddl.modes import refuses_zero_dates
-from analysis.ddl.partitions import fits, restriction
 from analysis.functions.assignment import implicit_default
 from analysis.functions.coercion import fail, negation, read_column
 from analysis.functions.literals import literal_of

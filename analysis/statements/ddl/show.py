@@ -12,6 +12,7 @@ from analysis.catalog.privileges import Need, Privilege, need
 from analysis.catalog.schema import Table, View
 from analysis.ddl.display import create_database_sql, create_view_sql
 from analysis.ddl.names import base_table, wrong_object
+from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.ddl.databases import DatabaseName, database_name
 from analysis.statements.ddl.reports import (
@@ -23,7 +24,7 @@ from analysis.statements.ddl.reports import (
     selection,
 )
 from analysis.syntax.nodes import TableName
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import spaced, to_sql
 
 _NAME = types.varchar(64).with_nullable(False)

@@ -27,12 +27,13 @@ from analysis.ddl.names import (
     wrong_object,
 )
 from analysis.functions.literals import connection_collation
+from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.ddl.bound import BoundDefinition, is_temporary
 from analysis.statements.ddl.drop_table import places_of, report_missing
 from analysis.statements.ddl.refusals import refuse_stored_program
 from analysis.syntax import nodes
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import comma_separated, name_list, quote_name, spaced, to_sql
 
 _VARIABLES = (nodes.UserVariable, nodes.SystemVariable, nodes.Assign, nodes.Placeholder)

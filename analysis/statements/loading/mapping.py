@@ -22,7 +22,6 @@ from analysis.statements.writes.assignments import SetItem
 from analysis.statements.writes.insert import listed_columns
 from analysis.syntax import nodes
 from analysis.values.storing import Destination
-from analysis.values.zones import session_zone
 
 _CONVERTED_BY_THE_ENGINE = (Kind.JSON, Kind.ARRAY, Kind.BITMAP)
 
@@ -60,7 +59,7 @@ class Mapping:
 
     def _destination(self, name: str, type: types.SqlType) -> Destination:
         zero_dates = "NO_ZERO_DATE" not in self._analyzer.environment.sql_mode
-        return Destination(name, type, self._strict, zero_dates, session_zone(self._analyzer))
+        return Destination(name, type, self._strict, zero_dates, self._analyzer.time_zone)
 
     def _add(self, name: str, field: FileField) -> None:
         self.fields.append(field)

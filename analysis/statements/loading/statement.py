@@ -10,6 +10,7 @@ from analysis.analyzer import Analyzer
 from analysis.base import collations
 from analysis.base.errors import Er, SqlError, unsupported
 from analysis.catalog.schema import Properties, Storage, Table
+from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.loading.bound import BoundLoad
 from analysis.statements.loading.mapping import Mapping
@@ -19,7 +20,7 @@ from analysis.statements.writes.filters import partition_names
 from analysis.statements.writes.insert import bind_insert
 from analysis.statements.writes.storing import is_strict
 from analysis.syntax import nodes
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import (
     comma_separated,
     name_list,

@@ -9,9 +9,10 @@ from analysis.analyzer import Analyzer
 from analysis.base.errors import unsupported
 from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.schema import Properties
+from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.security.base import BoundAdministration, clause, resolve
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import quote_name, quote_string
 
 BINDING_PROPERTY = "sql_block_rules"

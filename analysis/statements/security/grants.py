@@ -9,6 +9,7 @@ from typing import ClassVar
 from analysis.analyzer import Analyzer
 from analysis.base.errors import unsupported
 from analysis.catalog.privileges import Level, Need, Privilege, need_at
+from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.security.base import (
     AccountName,
@@ -21,7 +22,7 @@ from analysis.statements.security.base import (
 )
 from analysis.statements.security.privilege_names import NAMES, privileges_named
 from analysis.syntax.lexer import TokenKind
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import quote_name
 
 Target = tuple[str | None, ...]  # the names after ON, as many as were written; None is `*`

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from analysis.analyzer import Analyzer
 from analysis.catalog.privileges import Need, Privilege
+from analysis.grammar import grammar
 from analysis.statement import Effect, Statement
 from analysis.statements.security.base import (
     AccountName,
@@ -19,7 +20,7 @@ from analysis.statements.security.base import (
     resolve,
     resolve_all,
 )
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import quote_string
 
 

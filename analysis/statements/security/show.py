@@ -10,6 +10,7 @@ from analysis.base import types
 from analysis.bound.expressions import Column
 from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.schema import INTERNAL
+from analysis.grammar import grammar
 from analysis.statement import Effect, Statement
 from analysis.statements.security.base import (
     AccountName,
@@ -22,7 +23,7 @@ from analysis.statements.security.base import (
     resolve_all,
 )
 from analysis.statements.security.block_rules import RuleStatement
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import quote_name, quote_string
 
 _TEXT = types.varchar(4096)

@@ -8,6 +8,7 @@ from typing import ClassVar
 from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError, unsupported
 from analysis.catalog.privileges import Need, Privilege
+from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.security.base import (
     AccountName,
@@ -21,7 +22,7 @@ from analysis.statements.security.base import (
     resolve_all,
 )
 from analysis.statements.security.roles import SetDefaultRoleStmt, default_roles
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import quote_string
 
 PLUGINS = ("caching_sha2_password", "mysql_native_password")

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.bound.expressions import Column
+from analysis.grammar import grammar
 from analysis.statement import ConnectionStatement, Statement
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import spaced
 
 _COLUMNS = {

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from analysis.base.errors import Er, SqlError, unsupported
+from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.show.forms import FORMS, Subject
 from analysis.statements.show.listings import ShowStmt
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 
 _SYNONYMS = {
     "CHAR SET": "CHARACTER SET",

@@ -9,10 +9,10 @@ from analysis.analyzer import Analyzer
 from analysis.base.errors import Er
 from analysis.base.tree import find
 from analysis.binder.expressions import bind_condition, bind_expression
+from analysis.binder.partitions import fits
 from analysis.binder.scope import row_scope
 from analysis.bound.expressions import Column, ColumnRef, Expr, reference
 from analysis.catalog.schema import PRIMARY, IndexPart, Model, Table, TableColumn, View
-from analysis.ddl.partitions import fits
 from analysis.functions.coercion import as_string, group_key, negation, read_column
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import call

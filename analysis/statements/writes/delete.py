@@ -14,6 +14,7 @@ from analysis.binder.scope import Scope, row_scope
 from analysis.bound.expressions import Expr, reference
 from analysis.catalog.schema import Table
 from analysis.functions.assignment import strict_arithmetic
+from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.writes.assignments import require_no_subquery_on
 from analysis.statements.writes.bound import BoundDelete, WriteTarget
@@ -27,7 +28,7 @@ from analysis.statements.writes.filters import (
 )
 from analysis.statements.writes.storing import is_strict
 from analysis.syntax import nodes
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import comma_separated, spaced, to_sql
 
 

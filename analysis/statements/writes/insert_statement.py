@@ -9,9 +9,10 @@ from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError
 from analysis.base.tree import Node
 from analysis.binder.assignments import bind_written
+from analysis.binder.partitions import fits, partition_of
 from analysis.binder.targets import TargetRows
 from analysis.catalog.schema import Table, TableColumn, View
-from analysis.ddl.partitions import fits, partition_of
+from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.writes.assignments import (
     SetItem,
@@ -28,7 +29,7 @@ from analysis.statements.writes.literal_rows import LiteralRows, literal_rows, r
 from analysis.statements.writes.storing import Storing
 from analysis.statements.writes.upsert import RowAlias, bind_upsert, selecting_also, source_names
 from analysis.syntax import nodes
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import comma_separated, name_list, quote_name, spaced, to_sql
 
 ANY_PARTITION = ("*",)

@@ -21,7 +21,7 @@ from analysis.functions.zones import from_utc
 from analysis.statements.writes.bound import Assignment
 from analysis.statements.writes.constraints import stored_expression
 from analysis.syntax import nodes
-from analysis.values.zones import UTC, session_zone
+from analysis.values.zones import UTC
 
 Row = dict[str, Expr]  # by the column's own name, as stored
 NO_WARNING = Literal(types.TEXT, None)
@@ -57,7 +57,7 @@ class Storing:
         self.table = table
         self.strict = is_strict(analyzer, ignore)
         self.replaces_null = not self.strict  # in a NOT NULL column, by the implicit default
-        self._zone = session_zone(analyzer)
+        self._zone = analyzer.time_zone
         self._warnings: list[Expr] = []
 
     def take_warnings(self) -> list[Expr]:

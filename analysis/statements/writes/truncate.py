@@ -8,18 +8,19 @@ from typing import ClassVar
 
 from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError
+from analysis.binder.partitions import fits
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr
 from analysis.catalog.privileges import Need, Privilege, need
 from analysis.catalog.schema import Table
-from analysis.ddl.partitions import fits
 from analysis.functions.literals import literal_of
+from analysis.grammar import grammar
 from analysis.statement import BoundStatement, Effect, Statement
 from analysis.statements.writes.bound import BoundDelete
 from analysis.statements.writes.delete import bind_delete_where
 from analysis.statements.writes.filters import partition_names
 from analysis.syntax import nodes
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import name_list, spaced, to_sql
 
 

@@ -15,6 +15,7 @@ from analysis.binder.targets import Target, TargetRows
 from analysis.bound.expressions import ColumnRef, Expr, reference
 from analysis.catalog.schema import Model, TableColumn
 from analysis.functions.assignment import strict_arithmetic
+from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.writes.assignments import (
     RowUpdate,
@@ -29,7 +30,7 @@ from analysis.statements.writes.filters import RowFilter, is_joined, require_saf
 from analysis.statements.writes.storing import Storing, is_strict
 from analysis.statements.writes.update_variables import bind_with_variables
 from analysis.syntax import nodes
-from analysis.syntax.parser import Parser, grammar
+from analysis.syntax.parser import Parser
 from analysis.syntax.printer import spaced, to_sql
 
 

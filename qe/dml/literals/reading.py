@@ -22,7 +22,6 @@ from analysis.statements.writes.literal_rows import FEWEST_ROWS, LiteralValues
 from analysis.statements.writes.storing import Storing
 from analysis.syntax.parser import parse_expression
 from analysis.values.storing import Destination
-from analysis.values.zones import session_zone
 from qe.dml.literals.cells import Cells, Grid
 from qe.engines.engine import Inputs
 from qe.loading.quick_cast import quick_cast
@@ -60,7 +59,7 @@ def _read(cells: Cells, column: TableColumn, storing: Storing, context: ConnectC
         contents = cells.contents
         if cells.is_null.any():
             contents = pc.if_else(cells.is_null, pa.scalar(None, pa.binary()), contents)
-        zone = session_zone(storing.analyzer)
+        zone = storing.analyzer.time_zone
         array = quick_cast(contents, Destination(column.name, column.type, True, zone=zone))
         if array is not None and not _has_negative_zero(array):
             return array

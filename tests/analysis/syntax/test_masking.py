@@ -1,9 +1,9 @@
 import pytest
 
 from analysis.base.errors import SqlError
+from analysis.grammar import parse_statement
 from analysis.syntax.lexical import STEP
 from analysis.syntax.masking import mask_secrets
-from analysis.syntax.parser import parse_statement
 from analysis.syntax.printer import quote_string
 
 WITH_SECRET = [

@@ -3,8 +3,9 @@
 import pytest
 
 from analysis.base.errors import SqlError
+from analysis.grammar import parse_statement
 from analysis.syntax import nodes
-from analysis.syntax.parser import Parser, parse_expression, parse_query, parse_statement
+from analysis.syntax.parser import Parser, parse_expression, parse_query
 from analysis.syntax.printer import to_sql
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from analysis.base.errors import SqlError
+from analysis.grammar import parse_statement
 from analysis.statement import Statement
-from analysis.syntax.parser import parse_statement
 from tests.harness.sql_generator import damaged, generate, recorded_statements
 
 # Where generated expressions and queries stand within other statements.

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from analysis.base.errors import SqlError
-from analysis.syntax.parser import parse_statement
+from analysis.grammar import parse_statement
 
 HERE = Path(__file__).parent
 

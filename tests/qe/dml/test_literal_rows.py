@@ -5,8 +5,8 @@ import random
 import pymysql
 import pytest
 
+from analysis.grammar import parse_statement
 from analysis.statements.writes.literal_rows import FEWEST_ROWS, LiteralRows
-from analysis.syntax.parser import parse_statement
 
 NUMBERS = ["0", "7", "-3", "127", "128", "007", "-0", "1.5", "-0.25", "1e2", "'12'", "99999999999"]
 TEXTS = [

@@ -3,7 +3,7 @@
 import pytest
 from pymysql.constants import CLIENT
 
-from analysis.syntax.parser import parse_statement
+from analysis.grammar import parse_statement
 
 PARTITIONED = """
 CREATE TABLE p (day DATE NOT NULL, n INT) DUPLICATE KEY (day) PARTITION BY RANGE (day) (

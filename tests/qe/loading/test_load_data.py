@@ -6,7 +6,7 @@ from decimal import Decimal
 import pymysql
 import pytest
 
-from analysis.syntax.parser import parse_statement
+from analysis.grammar import parse_statement
 
 CSV = "FIELDS TERMINATED BY ',' OPTIONALLY ENCLOSED BY '\"'"
 CLEAN = [(1, "a"), (2, "b")]

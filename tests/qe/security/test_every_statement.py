@@ -6,8 +6,8 @@ import pymysql
 import pytest
 
 from analysis.base.discovery import import_all
+from analysis.grammar import parse_statement
 from analysis.statement import Statement
-from analysis.syntax.parser import parse_statement
 from fe.testing import temporary_server
 from tests.harness.support import Client
 

@@ -12,17 +12,18 @@ from dataclasses import replace
 from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError, unsupported
 from analysis.base.tree import Node, rewrite
+from analysis.base.types import Kind, SqlType
+from analysis.binder.constants import literal_for
 from analysis.binder.expressions import bind_condition, bind_expression
 from analysis.binder.scope import row_scope
 from analysis.bound import expressions as bound
+from analysis.catalog.keys import HASHED, find_partition, key_column, partitioning_of
 from analysis.catalog.schema import Partition, Partitioning, Point, Table
-from analysis.ddl.constants import literal_for
-from analysis.ddl.partitions.definition import HASHED, find_partition, partitioning_of
-from analysis.ddl.partitions.points import key_types
 from analysis.syntax.nodes import (
     Binary,
     Call,
     Case,
+    ColumnName,
     Expr,
     InList,
     Is,
@@ -49,6 +50,14 @@ def restriction(
 def scanned_row(table: Table, columns: Sequence[bound.Column]) -> dict[str, bound.Expr]:
     pairs = zip(table.columns, columns, strict=True)
     return {stored.name: bound.reference(column) for stored, column in pairs}
+
+
+def key_types(table: Table, partitioning: Partitioning) -> list[SqlType]:
+    """Anything but a column is one of MySQL's integer functions."""
+    return [
+        key_column(table, key.name).type if isinstance(key, ColumnName) else SqlType(Kind.LARGEINT)
+        for key in map(parse_expression, partitioning.expressions)
+    ]
 
 
 def keys_of(analyzer: Analyzer, table: Table, values: Mapping[str, bound.Expr]) -> list[bound.Expr]:
