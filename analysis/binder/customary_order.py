@@ -9,6 +9,7 @@ from analysis.base import types
 from analysis.binder.clauses.block import has_window
 from analysis.binder.projection import column_for, deduplicated, references, select_from
 from analysis.binder.relations import is_mergeable
+from analysis.binder.tables import with_row_id
 from analysis.bound.expressions import Aggregate, Column, SortKey, Window, reference
 from analysis.bound.queries import (
     Computed,
@@ -88,8 +89,8 @@ def _with_places(analyzer: Analyzer, source: Source) -> tuple[Source, list[Colum
         case Unnest():
             return source, [source.position]
         case TableScan() if source.table.storage in (Storage.BASE, Storage.TEMPORARY):
-            row_id = source.row_id or analyzer.new_column("row id", types.BIGINT)
-            return replace(source, row_id=row_id), [row_id]
+            scan, row_id = with_row_id(analyzer, source)
+            return scan, [row_id]
         case Join(kind="INNER" | "LEFT"):
             left, on_left = _with_places(analyzer, source.left)
             right, on_right = _with_places(analyzer, source.right)

@@ -12,7 +12,6 @@ from analysis.bound.expressions import (
     Column,
     ColumnRef,
     Expr,
-    Origin,
     SortKey,
     reference,
 )
@@ -24,20 +23,9 @@ from analysis.bound.queries import (
     Query,
     Select,
     Source,
-    TableScan,
     With,
 )
-from analysis.catalog.schema import Table
 from analysis.functions.coercion import group_key, settled
-
-
-def scan_table(analyzer: Analyzer, table: Table, alias: str | None = None) -> TableScan:
-    alias = alias or table.name
-    columns = tuple(
-        analyzer.new_column(column.name, column.type, Origin(table, column, alias))
-        for column in table.columns
-    )
-    return TableScan(table, alias, columns)
 
 
 def references(query: Query) -> list[Expr]:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from analysis.analyzer import Analyzer
-from analysis.base import types
 from analysis.base.errors import Er, SqlError
 from analysis.base.tree import find
 from analysis.binder.clauses.ordering import bind_limit, ordered_by
@@ -19,6 +18,7 @@ from analysis.binder.projection import column_for, select_items
 from analysis.binder.relations import is_mergeable
 from analysis.binder.scope import empty_scope
 from analysis.binder.select import bind_filter
+from analysis.binder.tables import with_row_id
 from analysis.bound.expressions import Column, ColumnRef, Expr, Literal, reference
 from analysis.bound.queries import Derived, Join, Query, Select, Source, TableScan
 from analysis.catalog.schema import Table, TableColumn, View
@@ -121,10 +121,10 @@ def _expose(analyzer: Analyzer, source: Source) -> tuple[Source, list[_Exposed]]
     """The source, made to put out the row ids and stored values of its tables too."""
     match source:
         case TableScan():
-            row_id = source.row_id or analyzer.new_column("row id", types.BIGINT)
+            scan, row_id = with_row_id(analyzer, source)
             target = Target(source.table, source.alias, row_id, source.columns)
             writable = dict(zip(source.columns, source.table.columns, strict=True))
-            return replace(source, row_id=row_id), [_Exposed(target, writable)]
+            return scan, [_Exposed(target, writable)]
         case Join(kind="SEMI" | "ANTI"):
             left, exposed = _expose(analyzer, source.left)
             return replace(source, left=left), exposed

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from analysis.base.errors import Er, SqlError
 from analysis.binder.clauses.joins import Bound, join
 from analysis.binder.clauses.lateral_views import bind_lateral_view
 from analysis.binder.json_table import bind_json_table
-from analysis.binder.namespace import Field, Namespace, Qualifier
-from analysis.binder.partitions import restriction
-from analysis.binder.projection import scan_table
+from analysis.binder.namespace import Namespace, Qualifier
 from analysis.binder.relations import as_relation, is_mergeable
 from analysis.binder.scope import NOTHING, Scope
+from analysis.binder.tables import read_table
 from analysis.binder.views import expand_within
 from analysis.bound.queries import Derived
-from analysis.catalog.schema import Storage, Table, View
-from analysis.functions.coercion import read_column
+from analysis.catalog.schema import Table, View
 from analysis.syntax import nodes
 
 CLAUSE = "from clause"
@@ -51,7 +47,7 @@ def _bind_name(node: nodes.TableRef, outer: Scope) -> Bound:
     context.findings.meanings[id(node)] = relation
     _check_hints(node, relation)
     if isinstance(relation, Table):
-        return _bind_table(node, relation, outer)
+        return read_table(outer.analyzer, relation, node.alias, node.partitions)
     if node.partitions:
         raise SqlError(
             Er.PARTITION_CLAUSE_ON_NONPARTITIONED, "PARTITION () clause on non partitioned table"
@@ -69,21 +65,6 @@ def _check_hints(node: nodes.TableRef, relation: Table | View) -> None:
                 Er.KEY_DOES_NOT_EXITS,
                 f"Key '{hinted}' doesn't exist in table '{node.alias or relation.name}'",
             )
-
-
-def _bind_table(node: nodes.TableRef, table: Table, outer: Scope) -> Bound:
-    analyzer = outer.analyzer
-    scan = scan_table(analyzer, table, node.alias)
-    if node.partitions:
-        condition = restriction(analyzer, table, node.partitions, scan.columns)
-        scan = replace(scan, partitions=node.partitions, restriction=condition)
-    is_system = table.storage is Storage.SYSTEM  # in MySQL these are views, with names of any case
-    qualifier = Qualifier(scan.alias, table.database, table.catalog, ignores_case=is_system)
-    fields = (
-        Field(c.name, read_column(analyzer, c), qualifier, c.origin, stored.invisible, is_system)
-        for c, stored in zip(scan.columns, table.columns, strict=True)
-    )
-    return scan, Namespace.of(qualifier, fields, scan.columns)
 
 
 def _bind_derived(node: nodes.DerivedTable, scope: Scope) -> Bound:

@@ -8,7 +8,8 @@ from typing import ClassVar
 from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.base.errors import SqlError, unsupported
-from analysis.binder.projection import scan_table, select_items
+from analysis.binder.projection import select_items
+from analysis.binder.tables import scan_whole
 from analysis.binder.views import expand_view
 from analysis.bound.expressions import reference
 from analysis.bound.queries import Query
@@ -73,7 +74,7 @@ class MaintainTableStmt(Statement):
                 return Subject(label)
         except SqlError as error:
             return Subject(label, error)
-        scan = scan_table(analyzer, relation)
+        scan = scan_whole(analyzer, relation)
         return Subject(label, scan=select_items(analyzer, scan, map(reference, scan.columns)))
 
     def to_sql(self) -> str:

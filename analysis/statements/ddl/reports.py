@@ -9,8 +9,9 @@ from analysis.analyzer import Analyzer
 from analysis.base.tree import Node
 from analysis.base.types import SqlType
 from analysis.binder.expressions import bind_condition, bind_expression
-from analysis.binder.projection import scan_table, select_items
+from analysis.binder.projection import select_items
 from analysis.binder.scope import row_scope
+from analysis.binder.tables import scan_whole
 from analysis.bound.expressions import Column, SortKey, reference
 from analysis.bound.queries import Select
 from analysis.catalog.privileges import Need
@@ -71,7 +72,7 @@ class Selection(Node):
     ) -> tuple[Table, Select]:
         described = tuple(TableColumn(id, *column) for id, column in enumerate(columns.items(), 1))
         table = Table(_LISTING_ID, "information_schema", name, described, storage=Storage.SYSTEM)
-        scan = scan_table(analyzer, table)
+        scan = scan_whole(analyzer, table)
         row = {column.name: reference(column) for column in scan.columns}
         where, order = (row_scope(analyzer, table, row, f"{c} clause") for c in ("where", "order"))
         order_by = tuple(

@@ -9,7 +9,8 @@ from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import Kind, SqlType
 from analysis.binder.partitions import fits, restriction
-from analysis.binder.projection import scan_table, select_items
+from analysis.binder.projection import select_items
+from analysis.binder.tables import scan_whole
 from analysis.bound.expressions import Column, Expr, reference
 from analysis.catalog.schema import Table, TableColumn
 from analysis.ddl.columns import next_column_id
@@ -35,7 +36,7 @@ def copy_rows(
     partitions: Sequence[str] = (),
 ) -> BoundStatement:
     """Columns match by id, or through `origins`, from the target's id to the source's."""
-    scan = scan_table(analyzer, source)
+    scan = scan_whole(analyzer, source)
     where = restriction(analyzer, source, partitions, scan.columns) if partitions else None
     query = replace(select_items(analyzer, scan, map(reference, scan.columns)), where=where)
     stored = dict(zip(_ids(source), query.columns, strict=True))

@@ -11,8 +11,9 @@ from analysis.base.errors import Er, SqlError
 from analysis.base.tree import N, Node, rewrite
 from analysis.base.types import Kind
 from analysis.binder.expressions import bind_condition, bind_expression
-from analysis.binder.projection import scan_table, select_items
+from analysis.binder.projection import select_items
 from analysis.binder.scope import Scope, row_scope
+from analysis.binder.tables import scan_whole
 from analysis.bound.expressions import Expr
 from analysis.bound.queries import Select
 from analysis.catalog.schema import Storage, Table, TableColumn
@@ -72,7 +73,7 @@ class Mapping:
         if not self.fields:
             raise SqlError(Er.WRONG_ARGUMENTS, "The load names no field of the file")
         file = Table(FILE_TABLE_ID, "", "file", tuple(self._columns), storage=Storage.SYSTEM)
-        scan = scan_table(self._analyzer, file)
+        scan = scan_whole(self._analyzer, file)
         values = {c.name.lower(): read_column(self._analyzer, c) for c in scan.columns}
         for item in assignments:
             [column] = listed_columns(self._table, [item.column.name])

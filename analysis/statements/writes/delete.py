@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
-from analysis.base import types
 from analysis.base.errors import Er, SqlError
-from analysis.binder.projection import scan_table, select_items
+from analysis.binder.projection import select_items
 from analysis.binder.scope import Scope, row_scope
+from analysis.binder.tables import scan_whole, with_row_id
 from analysis.bound.expressions import Expr, reference
 from analysis.catalog.schema import Table
 from analysis.functions.assignment import strict_arithmetic
@@ -35,9 +35,8 @@ from analysis.syntax.printer import comma_separated, spaced, to_sql
 def bind_delete_where(
     analyzer: Analyzer, table: Table, condition: Callable[[Scope], Expr]
 ) -> BoundDelete:
-    """The condition sees the table's columns as they are stored."""
-    row_id = analyzer.new_column("row id", types.BIGINT)
-    scan = replace(scan_table(analyzer, table), row_id=row_id)
+    """The server's own DELETE. The condition sees every row, as it is stored."""
+    scan, row_id = with_row_id(analyzer, scan_whole(analyzer, table))
     where = condition(row_scope(analyzer, table, values_of(scan.columns), "where clause"))
     rows = replace(select_items(analyzer, scan, [reference(row_id)]), where=where)
     return BoundDelete(rows, (), False, (WriteTarget(table),))

@@ -6,16 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from analysis.analyzer import Analyzer
-from analysis.base import types
 from analysis.base.errors import Er, SqlError, unsupported
 from analysis.base.tree import Node, rewrite, walk
 from analysis.binder.namespace import Field, Namespace, Qualifier, unknown_column
-from analysis.binder.projection import references, scan_table
+from analysis.binder.projection import references
 from analysis.binder.queries import bind_query
 from analysis.binder.scope import empty_scope
+from analysis.binder.tables import read_table, with_row_id
 from analysis.bound.expressions import Expr
 from analysis.catalog.schema import Model
-from analysis.functions.coercion import read_column
 from analysis.statements.writes.assignments import RowUpdate, SetItem
 from analysis.statements.writes.bound import BoundInsert, Upsert
 from analysis.statements.writes.storing import Storing
@@ -73,11 +72,8 @@ def bind_upsert(
         raise unsupported("ON DUPLICATE KEY UPDATE on a Doris table")
     if insert.target.views:
         raise unsupported("ON DUPLICATE KEY UPDATE through a view")
-    existing = replace(scan_table(analyzer, table), row_id=analyzer.new_column("", types.BIGINT))
-    own = Qualifier(table.name, table.database, table.catalog)
-    stored = Namespace.of(
-        own, (Field(c.name, read_column(analyzer, c), own, c.origin) for c in existing.columns)
-    )
+    scan, stored = read_table(analyzer, table)
+    existing, _ = with_row_id(analyzer, scan)
     outputs = references(insert.rows)
     new = storing.as_read({c.name: value for c, value in zip(table.columns, outputs, strict=False)})
     others = [
