@@ -57,9 +57,9 @@ class Cursor:
         self.sql_mode = sql_mode
         self.max_depth = max_depth
         self.lexer = Lexer(text, quoting_of(sql_mode))
-        self._ahead = deque(self.lexer.read())
+        self._ahead: deque[Token] = deque()
         self._depth = 0
-        self.token = self._ahead.popleft()  # the next to be consumed
+        self.token = self.lexer.read()  # the next to be consumed
         self.previous_end = 0
         self.consumed = 0
 
@@ -69,7 +69,7 @@ class Cursor:
         if n == 0:
             return self.token
         while len(self._ahead) < n:
-            self._ahead.extend(self.lexer.read())
+            self._ahead.append(self.lexer.read())
         return self._ahead[n - 1]
 
     def advance(self) -> Token:
@@ -80,12 +80,13 @@ class Cursor:
                 raise too_deep(self.max_depth)
         elif token.kind is TokenKind.INVALID:
             raise self.error()
-        if not self._ahead:
-            self._ahead.extend(self.lexer.read())
-        self.token = self._ahead.popleft()
+        self.token = self._next()
         self.previous_end = token.end
         self.consumed += 1
         return token
+
+    def _next(self) -> Token:
+        return self._ahead.popleft() if self._ahead else self.lexer.read()
 
     @property
     def at_end(self) -> bool:
@@ -150,8 +151,7 @@ class Cursor:
             self.lexer.position = target
             self._ahead.clear()
         while self.token.start < target:
-            self._ahead.extend(() if self._ahead else self.lexer.read())
-            self.token = self._ahead.popleft()
+            self.token = self._next()
         self.previous_end = target
 
     # Names and constants

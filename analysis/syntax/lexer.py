@@ -1,20 +1,10 @@
-"""Text to tokens, a window at a time, so that the rest of a long statement need never be read.
-
-sqlglot's tokenizer reads the runs of ordinary text. What it would read otherwise than MySQL
-(comments, variables, escapes, unusual numbers and names) ends a window and is read here.
-"""
+"""Text to tokens, one at a time, so that the rest of a long statement need never be read."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import ClassVar
-
-from sqlglot.dialects.dialect import Dialect
-from sqlglot.errors import TokenError
-from sqlglot.tokenizer_core import TokenType
-from sqlglot.tokens import Tokenizer
 
 from analysis.syntax import lexical
 from analysis.syntax.lexical import NAME_CHARACTER, QUOTES, Quoting
@@ -49,33 +39,7 @@ class Token:
 _OPERATORS = ("<=>", "->>", "<=", ">=", "<>", "!=", "<<", ">>", "->", "||", "&&", ":=")
 _OPERATOR = "|".join(map(re.escape, _OPERATORS))
 _HINTED = frozenset({"SELECT", "INSERT", "REPLACE", "UPDATE", "DELETE"})
-
-
-class _Tokenizer(Tokenizer):
-    KEYWORDS: ClassVar = dict.fromkeys(_OPERATORS, TokenType.OPERATOR)
-    COMMANDS: ClassVar = set()
-    COMMENTS: ClassVar = []
-    QUOTES: ClassVar = ["'", '"']
-    IDENTIFIERS: ClassVar = ["`"]
-
-
-class _AnsiTokenizer(_Tokenizer):
-    QUOTES: ClassVar = ["'"]
-    IDENTIFIERS: ClassVar = ["`", '"']
-
-
-_DIALECT = Dialect()
-_WINDOW = re.compile(
-    rf"""(?:[ \t\r\n]{{0,999}}+(?:
-        [A-Za-z_][A-Za-z0-9_]{{0,99}}+(?!{NAME_CHARACTER}|['"])
-      | {_OPERATOR} | [(),=+%^~?;<>!|&:\[\]]
-      | [0-9]{{1,99}}+(?:\.[0-9]{{1,99}}+)?+(?!{NAME_CHARACTER}|\.)
-      | '[^'\\]{{0,999}}+'(?!') | "[^"\\]{{0,999}}+"(?!") | `[^`]{{0,999}}+`(?!`)
-      | \.(?![0-9]) | \*(?!/) | /(?!\*) | -(?!-)
-    )){{1,64}}+""",
-    re.VERBOSE,
-)
-_UNUSUAL = re.compile(
+_TOKEN = re.compile(
     rf"""(?P<HEX>0x[0-9A-Fa-f]++(?!{NAME_CHARACTER})|[xX]'(?:[0-9A-Fa-f]{{2}})*+')
       | (?P<BITS>0b[01]++(?!{NAME_CHARACTER})|[bB]'[01]*+')
       | (?P<FLOAT>(?:[0-9]++\.?[0-9]*+|\.[0-9]++)[eE][-+]?[0-9]++)
@@ -97,25 +61,18 @@ class Lexer:
         self.hints: list[str] = []  # the text of each /*+ */ that stands where a hint may
         self._text = text
         self._quoting = quoting
-        self._tokenizer = (_AnsiTokenizer if quoting.ansi_quotes else _Tokenizer)(_DIALECT)
         self._in_versioned_comment = False
         self._last = Token(TokenKind.END, "", -1, -1)
 
-    def read(self) -> list[Token]:
-        """The next few tokens: at least one, and END for ever at the end."""
+    def read(self) -> Token:
+        """The next token, and END for ever at the end."""
         if (unclosed := self._skip_comments()) is not None:
-            return [Token(TokenKind.INVALID, "", unclosed, len(self._text))]
+            return Token(TokenKind.INVALID, "", unclosed, len(self._text))
         if self.position == len(self._text):
-            return [Token(TokenKind.END, "", self.position, self.position)]
-        window = None if self._after_qualifier(self.position) else self._window()
-        tokens = self._ordinary(window) if window else [self._unusual()]
-        self._last = tokens[-1]
-        self.position = self._last.end
-        return tokens
-
-    def _window(self) -> str | None:
-        found = _WINDOW.match(self._text, self.position)
-        return found[0] if found else None
+            return Token(TokenKind.END, "", self.position, self.position)
+        token = self._last = self._token()
+        self.position = token.end
+        return token
 
     def _skip_comments(self) -> int | None:
         """Move past blanks and comments. Returns the start of one that is left open."""
@@ -139,33 +96,10 @@ class Lexer:
                 if self._last.key in _HINTED and text.startswith("/*+", start):
                     self.hints.append(text[start + 3 : end - 2])
 
-    def _ordinary(self, window: str) -> list[Token]:
-        tokens = []
-        offset = self.position
-        try:
-            scanned = self._tokenizer.tokenize(window + " ")
-        except TokenError as error:  # sqlglot wraps even a RecursionError, which the parser awaits
-            raise error.__cause__ or error from None
-        for found in scanned:
-            kind, text = found.token_type, found.text
-            start, end = offset + found.start, offset + found.end + 1
-            if kind is TokenType.VAR:
-                tokens.append(self._word(text, start, end))
-            elif kind is TokenType.NUMBER:
-                number = TokenKind.DECIMAL if "." in text else TokenKind.INTEGER
-                tokens.append(Token(number, text, start, end))
-            elif kind is TokenType.STRING:
-                tokens.append(Token(TokenKind.STRING, text, start, end))
-            elif kind is TokenType.IDENTIFIER:
-                tokens.append(Token(TokenKind.NAME, text, start, end))
-            else:
-                tokens.append(Token(TokenKind.SYMBOL, text, start, end, text))
-        return tokens
-
     def _word(self, word: str, start: int, end: int) -> Token:
         text = self._text
         qualifies = text[end : end + 1] == "." and _NAME.match(text, end + 1)
-        if qualifies or self._after_qualifier(start) or not word.isascii():
+        if qualifies or not word.isascii():
             return Token(TokenKind.NAME, word, start, end)
         return Token(TokenKind.WORD, word, start, end, word.upper())
 
@@ -175,7 +109,7 @@ class Lexer:
         after_dot = start > 0 and self._text[start - 1] == "."
         return after_dot and not (last.end == start and last.kind is TokenKind.DECIMAL)
 
-    def _unusual(self) -> Token:
+    def _token(self) -> Token:
         text, start = self._text, self.position
         if text[start] in QUOTES:
             is_string = self._quoting.is_string(text[start])
@@ -191,7 +125,7 @@ class Lexer:
         return self._matched(start)
 
     def _matched(self, start: int) -> Token:
-        found = _UNUSUAL.match(self._text, start)
+        found = _TOKEN.match(self._text, start)
         assert found and found.lastgroup  # any character is at least a symbol
         kind, text, end = TokenKind[found.lastgroup], found[0], found.end()
         if kind is TokenKind.WORD:
