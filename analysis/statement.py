@@ -40,7 +40,10 @@ class Statement(Node, ABC):
 
     @abstractmethod
     def analyze(self, analyzer: Analyzer) -> BoundStatement:
-        """Check the statement and resolve its names. Changes nothing."""
+        """Check the statement and resolve its names. Changes nothing.
+
+        It is the first step of `analysis.passes.bind`, which is what others call.
+        """
 
     @abstractmethod
     def to_sql(self) -> str:

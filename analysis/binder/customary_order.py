@@ -1,4 +1,8 @@
-"""The order of rows where a statement names none, but people rely on what MySQL happens to do."""
+"""The order of rows where a statement names none, but people rely on what MySQL happens to do.
+
+These orders decide what a LIMIT, a DISTINCT or a write around them sees, so binding applies them.
+The order of a final result is a matter for `analysis.passes`.
+"""
 
 from __future__ import annotations
 

@@ -10,18 +10,13 @@ from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError
 from analysis.base.tree import find
 from analysis.binder.assignments import Assigning, bind_assigning
-from analysis.binder.clauses.ordering import UNLIMITED
-from analysis.binder.clauses.windows import in_window_order
 from analysis.binder.ctes import CommonTables
-from analysis.binder.customary_order import in_union_order
-from analysis.binder.projection import limited, project, row_count
+from analysis.binder.projection import row_count
 from analysis.binder.scope import Scope, empty_scope
 from analysis.bound.expressions import Column
 from analysis.bound.queries import Query
 from analysis.catalog.privileges import Need
 from analysis.catalog.schema import Table
-from analysis.functions.coercion import presented
-from analysis.functions.variables import as_variable
 from analysis.grammar import grammar
 from analysis.statement import BoundStatement, Effect, Statement
 from analysis.syntax import nodes
@@ -31,12 +26,13 @@ from analysis.syntax.printer import to_sql
 
 @dataclass(frozen=True, slots=True)
 class BoundQuery(BoundStatement):
-    query: Query  # as the client gets it, but for a last column for each of `assigned`
+    query: Query  # what the client gets, and then a last column for each of `assigned`
     into: tuple[str, ...] = ()
     assigned: tuple[str, ...] = ()  # the user variables that keep the last row's values
     derived: tuple[Assigning, ...] = ()  # the derived tables that assign to variables
     found_rows: Query | None = None  # counts the rows that there would be without LIMIT
     locked: tuple[Table, ...] = ()
+    has_limit: bool = False  # its text has a LIMIT, even one too large to cut anything
 
     @property
     def effect(self) -> Effect:
@@ -80,26 +76,10 @@ class QueryStmt(Statement):
                 "The used SELECT statements have a different number of columns",
             )
         found_rows = row_count(analyzer, query) if first.calc_found_rows else None
-        query = in_window_order(in_union_order(analyzer, query))
-        query = _delivered(analyzer, query, 0 if first.into else width)
-        derived = [
-            replace(each, query=_delivered(analyzer, each.query, -len(each.names)))
-            for each in derived
-        ]
-        limit = int(analyzer.environment.variable("sql_select_limit") or 0)
-        if limit < UNLIMITED and not _has_limit(node):
-            query = limited(analyzer, query, limit)
         locked = tuple(scope.context.findings.locked)
-        return BoundQuery(query, first.into, assigned, tuple(derived), found_rows, locked)
-
-
-def _delivered(analyzer: Analyzer, query: Query, shown: int) -> Query:
-    """With the columns before `shown` as a client gets them, and the rest as variables do."""
-    return project(
-        analyzer,
-        query,
-        lambda items: [*map(presented, items[:shown]), *map(as_variable, items[shown:])],
-    )
+        return BoundQuery(
+            query, first.into, assigned, tuple(derived), found_rows, locked, _has_limit(node)
+        )
 
 
 def _without_statement_clauses(node: nodes.Query) -> tuple[nodes.Query, nodes.Select]:

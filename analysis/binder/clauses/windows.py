@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from analysis.base.errors import Er
 from analysis.base.tree import walk
 from analysis.binder.clauses.block import AliasScope, Block, is_ordinal
@@ -12,8 +10,7 @@ from analysis.binder.clauses.ordering import ordered_by
 from analysis.binder.clauses.window_errors import UNNAMED, window_error
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import Scope
-from analysis.bound.expressions import Aggregate, Expr, Literal, SortKey, Window
-from analysis.bound.queries import ImpliedKey, Query, Select, With
+from analysis.bound.expressions import Expr, Window
 from analysis.functions.coercion import group_key
 from analysis.syntax import nodes
 
@@ -49,24 +46,6 @@ def bind_window(spec: nodes.WindowSpec, block: Block) -> Window:
     if spec.frame is None:
         return window
     return framed(window, spec.frame, values, name, block.scope(Scope, "window frame"))
-
-
-def in_window_order(query: Query) -> Query:
-    """Without ORDER BY, MySQL's rows come as its last window sorted them, and people rely on it."""
-    if isinstance(query, With):
-        return replace(query, query=in_window_order(query.query))
-    if not isinstance(query, Select) or query.order_by or query.distinct:
-        return query
-    parts = (part for item in query.items for part in walk(item, lambda it: isinstance(it, Expr)))
-    keys: list[SortKey] = []
-    for part in parts:
-        if isinstance(part, Aggregate) and part.over:
-            own = [*map(SortKey, part.over.partition_by), *part.over.order_by]
-            numbers_ties = [SortKey(part)] if own and part.name == "row_number" else []
-            keys = [*own, *numbers_ties, *keys]
-    varying = (key for key in keys if not isinstance(key.expr, Literal))
-    order_by = dict.fromkeys(ImpliedKey(k.expr, k.descending, k.nulls_first) for k in varying)
-    return replace(query, order_by=tuple(order_by)) if order_by else query
 
 
 def _resolve(

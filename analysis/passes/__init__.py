@@ -1,0 +1,32 @@
+"""The way from a parsed statement to its final bound tree: analysis, then each pass in order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from analysis.analyzer import Analyzer
+from analysis.passes.delivery import apply_select_limit, present_values
+from analysis.passes.order import keep_union_order, keep_window_order
+from analysis.statement import BoundStatement, Statement
+from analysis.statements.explain import BoundExplain
+
+# Each is given every statement, and returns as it is one that it has nothing to do with.
+PASSES: tuple[Callable[[Analyzer, BoundStatement], BoundStatement], ...] = (
+    keep_union_order,
+    keep_window_order,  # after the above, which takes a SELECT with no order to be free for its own
+    present_values,  # after all that computes with the values, since nothing may afterwards
+    apply_select_limit,  # last, so that it takes the first rows of the final order
+)
+
+
+def bind(statement: Statement, analyzer: Analyzer) -> BoundStatement:
+    return _rewritten(analyzer, statement.analyze(analyzer))
+
+
+def _rewritten(analyzer: Analyzer, bound: BoundStatement) -> BoundStatement:
+    if isinstance(bound, BoundExplain) and bound.statement is not None:
+        return replace(bound, statement=_rewritten(analyzer, bound.statement))
+    for rewrite in PASSES:
+        bound = rewrite(analyzer, bound)
+    return bound
