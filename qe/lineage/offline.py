@@ -20,6 +20,7 @@ from analysis.environment import Facts, VariableValue
 from analysis.grammar import parse_statement
 from analysis.inspection.lineage.edges import Edge
 from analysis.inspection.lineage.statements import defined_views, lineage_of
+from analysis.passes import bind
 from analysis.statement import BoundStatement
 from analysis.statements.connection import BoundUse
 from analysis.statements.ddl.bound import BoundDefinition
@@ -170,7 +171,7 @@ def _analyze(
         if parsed.statement is None:
             return Finding(statement), None
         analyzer.parameters = [Literal(types.NULL, None)] * parsed.parameter_count
-        bound = parsed.statement.analyze(analyzer)
+        bound = bind(parsed.statement, analyzer)
         if isinstance(bound, BoundDefinition) and bound.refusal is not None:
             raise bound.refusal
         return Finding(statement, lineage_of(bound, defined_views(analyzer, bound))), bound

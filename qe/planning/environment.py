@@ -12,6 +12,7 @@ from analysis.base import types
 from analysis.base.errors import Condition, Er, SqlError
 from analysis.bound.expressions import Expr, Literal
 from analysis.environment import Facts, VariableValue
+from analysis.passes import bind
 from analysis.statement import BoundStatement, Statement
 from qe.catalogs.view import CatalogView
 from qe.security.accounts import Account
@@ -53,7 +54,7 @@ class ConnectionEnvironment:
 
     def analyze(self, statement: Statement, parameters: Sequence[Expr] = ()) -> BoundStatement:
         try:
-            bound = statement.analyze(Analyzer(self, parameters))
+            bound = bind(statement, Analyzer(self, parameters))
         except SqlError as error:
             raise concealed(self._context, statement, error) from None
         require_visible(self._context, statement, bound)
