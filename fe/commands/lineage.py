@@ -11,6 +11,8 @@ from typer import Argument, Exit, Option
 from fe.errors import CommandError
 from fe.lineage_report import Format, printable, report
 
+Dialect = Literal["mysql", "doris", "hive", "spark", "trino", "postgres", "duckdb"]
+
 
 def command(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Scripts, or folders of *.sql.")],
@@ -19,7 +21,7 @@ def command(
     ] = None,
     database: Annotated[str, Option(help="For names without one, until a USE.")] = "default",
     format: Annotated[Format, Option(help="OpenLineage is one event a line.")] = Format.TABLE,
-    sql_dialect: Annotated[Literal["mysql", "doris"], Option(help="As in fe.conf.")] = "mysql",
+    sql_dialect: Annotated[Dialect, Option(help="That of the scripts and the schema.")] = "mysql",
     jobs: Annotated[int | None, Option(min=1, metavar="N", help="Processes (all cores).")] = None,
 ) -> None:
     """Show the column lineage of SQL scripts. It needs no server and runs nothing."""

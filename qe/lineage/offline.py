@@ -42,6 +42,14 @@ class ScriptStatement:
     line: int
     text: str
     verb: str
+    dialect: str | None = None  # another engine's
+
+    def for_our_parser(self) -> str:
+        if self.dialect is None:
+            return self.text
+        from analysis.syntax.dialects import rewritten
+
+        return rewritten(self.text, self.dialect)
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,17 +106,27 @@ class _Environment:
         """Warnings are about values, and no value is computed here."""
 
 
-def statements_of(file: str, script: str) -> Iterator[ScriptStatement]:
+def statements_of(file: str, script: str, dialect: str | None) -> Iterator[ScriptStatement]:
     position, line = 0, 1
-    for text, _ in split_statements(script, frozenset):
+    for start, text in _split(script, dialect):
         if first := _FIRST_WORD.match(text):
-            start = script.index(text, position)
-            line += script.count("\n", position, start)
-            yield ScriptStatement(
-                file, line + text.count("\n", 0, first.start(1)), text, first[1].upper()
-            )
-            line += text.count("\n")
-            position = start + len(text)
+            line += script.count("\n", position, start + first.start(1))
+            position = start + first.start(1)
+            yield ScriptStatement(file, line, text, first[1].upper(), dialect)
+
+
+def _split(script: str, dialect: str | None) -> Iterator[tuple[int, str]]:
+    if dialect:
+        from analysis.syntax.dialects import split_script
+
+        yield from split_script(script, dialect)
+        return
+    end = 0
+    for text, _ in split_statements(script, frozenset):
+        if text != ";":  # which stands for an empty statement
+            start = script.index(text, end)
+            end = start + len(text)
+            yield start, text
 
 
 class ScriptReader:
@@ -116,20 +134,22 @@ class ScriptReader:
 
     def __init__(self, database: str, sql_dialect: str) -> None:
         home = Database(next(_ids), database)
-        variables = Variables(defaults(Settings())).updated({"sql_dialect": sql_dialect})
+        self._foreign = None if sql_dialect in ("mysql", "doris") else sql_dialect
+        ours = "mysql" if self._foreign else sql_dialect
+        variables = Variables(defaults(Settings())).updated({"sql_dialect": ours})
         catalog = _Catalog(Snapshot().apply([Edit(None, home)]))
         self._environment = _Environment(catalog, database, variables)
         self._work: list[Finding | tuple[ScriptStatement, _Environment]] = []
 
     def read_schema(self, file: str, script: str) -> None:
         """Its definitions alone count, and its last USE holds for the scripts."""
-        for statement in statements_of(file, script):
+        for statement in statements_of(file, script, self._foreign):
             if statement.verb in _DEFINING and (finding := self._define(statement)).error:
                 self._work.append(finding)
 
     def read(self, file: str, script: str) -> None:
         database = self._environment.current_database
-        for statement in statements_of(file, script):
+        for statement in statements_of(file, script, self._foreign):
             defines = statement.verb in _DEFINING
             self._work.append(
                 self._define(statement) if defines else (statement, self._environment)
@@ -167,7 +187,7 @@ def _analyze(
 ) -> tuple[Finding, BoundStatement | None]:
     analyzer = Analyzer(environment)
     try:
-        parsed = parse_statement(statement.text, environment.sql_mode)
+        parsed = parse_statement(statement.for_our_parser(), environment.sql_mode)
         if parsed.statement is None:
             return Finding(statement), None
         analyzer.parameters = [Literal(types.NULL, None)] * parsed.parameter_count

@@ -75,3 +75,13 @@ def test_a_missing_file_is_reported(lineage):
     done = lineage(COPY, "absent.sql")
     assert (done.returncode, done.stderr) == (1, "absent.sql: No such file or directory\n")
     assert "d.b" in done.stdout
+
+
+def test_another_engines_dialect(lineage):
+    script = "-- a note\nCREATE USER u PASSWORD 'hunter2';\n\nSELECT \"x\"::text AS t\nFROM A;"
+    done = lineage({"1.sql": script}, "--sql-dialect", "postgres")
+    assert done.stdout.splitlines()[1].split()[:2] == ["1.sql", "4"]
+    assert done.stdout.split()[-3:] == ["t", "d.a.x", "DIRECT"]
+    [refusal] = done.stderr.splitlines()
+    assert refusal.startswith("1.sql:2: error 1235")
+    assert "hunter2" not in refusal
