@@ -14,7 +14,7 @@ from analysis.statements.explain import BoundExplain
 # Each is given every statement, and returns as it is one that it has nothing to do with.
 PASSES: tuple[Callable[[Analyzer, BoundStatement], BoundStatement], ...] = (
     keep_union_order,
-    keep_window_order,  # after the above, which takes a SELECT with no order to be free for its own
+    keep_window_order,  # after the above, which stops at a SELECT that has an order
     present_values,  # after all that computes with the values, since nothing may afterwards
     apply_select_limit,  # last, so that it takes the first rows of the final order
 )
