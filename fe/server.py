@@ -6,8 +6,6 @@ import asyncio
 import contextlib
 import dataclasses
 import gc
-import importlib
-import logging
 import os
 import resource
 import signal
@@ -17,9 +15,10 @@ import sys
 import threading
 from collections.abc import Callable
 
-import structlog
-
 from fe.errors import CommandError
+from fe.http.app import start_http
+from fe.logs import configure_logging
+from protocol.keys import self_signed_certificate
 from protocol.listener import Listener
 from protocol.options import Options
 from qe.base.errors import StartupError
@@ -27,14 +26,12 @@ from qe.server import ServerState
 from qe.settings import MB, Settings
 from qe.version import SERVER_VERSION, VERSION
 
-_HEAD_START_SECONDS = 0.3
-
 
 def serve(settings: Settings, *, demo: bool = False) -> None:
     os.umask(0o077)  # data, logs and keys are the owner's alone
     sys.setswitchinterval(0.001)  # the loop gets its turn soon while a worker parses
     threading.stack_size(64 * MB)  # deeply nested SQL recurses; untouched pages cost nothing
-    _configure_logging(settings)
+    configure_logging(settings)
     with (
         _listen(settings.host, settings.query_port) as query_socket,
         _listen(settings.host, settings.http_port) as http_socket,
@@ -51,7 +48,6 @@ def serve(settings: Settings, *, demo: bool = False) -> None:
 
                 create_demo(server)
             gc.freeze()  # what has been imported stays, so the collector need not walk it
-            gc.enable()
             with asyncio.Runner(loop_factory=_loop_factory()) as runner:
                 runner.run(_run(server, listener, query_socket, http_socket))
 
@@ -63,24 +59,10 @@ async def _run(
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     await listener.start(query_socket)
-    _announce(server.settings)
-
-    # aiohttp is slow to import. SQL goes first, and an HTTP client waits in the backlog.
-    await _until_wanted(http_socket)
-    await asyncio.to_thread(importlib.import_module, "fe.http.app")
-    from fe.http.app import start_http
-
     http = await start_http(server, http_socket)
+    _announce(server.settings)
     await stopping.wait()
     await asyncio.gather(listener.stop(server.settings.shutdown_timeout), http.cleanup())
-
-
-async def _until_wanted(http_socket: socket.socket) -> None:
-    loop, knocked = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(http_socket.fileno(), knocked.set)
-    with contextlib.suppress(TimeoutError):
-        await asyncio.wait_for(knocked.wait(), _HEAD_START_SECONDS)
-    loop.remove_reader(http_socket.fileno())
 
 
 def _announce(settings: Settings) -> None:
@@ -149,8 +131,6 @@ def _tls_context(settings: Settings) -> ssl.SSLContext:
     context.options |= ssl.OP_NO_RENEGOTIATION
     try:
         if certificate is None:
-            from protocol.keys import self_signed_certificate  # cryptography is slow to import
-
             certificate, key = self_signed_certificate(settings.data_dir / "keys")
         context.load_cert_chain(certificate, key, password="")
     except OSError as error:
@@ -166,14 +146,3 @@ def _loop_factory() -> Callable[[], asyncio.AbstractEventLoop]:
     except ImportError:
         return asyncio.new_event_loop
     return uvloop.new_event_loop
-
-
-def _configure_logging(settings: Settings) -> None:
-    logging.basicConfig(
-        level=settings.sys_log_level, format="%(asctime)s %(levelname)s %(message)s"
-    )
-    # structlog's own default prints a traceback's local variables, and so would print passwords.
-    plain = structlog.dev.ConsoleRenderer(
-        colors=False, exception_formatter=structlog.dev.plain_traceback
-    )
-    structlog.configure(processors=[plain], logger_factory=structlog.stdlib.LoggerFactory())

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import TypeAlias, cast
 
 from protocol.framing import Framer
+from protocol.handler import WireError
 from protocol.tls import TlsLayer
 
 Bytes: TypeAlias = bytes | bytearray | memoryview
@@ -30,15 +31,13 @@ class Channel(asyncio.Protocol):
     def __init__(self, opened: Callable[[Channel], None]) -> None:
         self.framer = Framer(LOGIN_PACKET_LIMIT)
         self.loop = asyncio.get_running_loop()
-        self.loop_thread = threading.get_ident()
         self.lost: asyncio.Future[None] = self.loop.create_future()
         self.tls: TlsLayer | None = None
         self.read_deadline = math.inf
-        self.congested = False
+        self._congested = False
         self._opened = opened
         self._transport: asyncio.Transport
         self._reader: asyncio.Future[bytes] | None = None
-        self._shortcut: Callable[[bytes], bool] | None = None
         self._reading = True
         self._drained = asyncio.Event()
         self._room = threading.Condition()
@@ -53,7 +52,7 @@ class Channel(asyncio.Protocol):
     # Calls from the transport
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
+        self._transport = cast(asyncio.Transport, transport)  # uvloop's is no subclass of it
         self._transport.set_write_buffer_limits(WRITE_AHEAD)
         self._opened(self)
 
@@ -74,25 +73,24 @@ class Channel(asyncio.Protocol):
         self.resume_writing()
 
     def pause_writing(self) -> None:
-        self.congested = True
+        self._congested = True
         self._drained.clear()
 
     def resume_writing(self) -> None:
         self._drained.set()
         with self._room:
-            self.congested = False
+            self._congested = False
             self._room.notify()
 
     # Reading
 
-    async def read(self, shortcut: Callable[[bytes], bool] | None = None) -> bytes:
-        """The next packet. Those that `shortcut` accepts are dealt with and wake no task."""
-        if self.congested:
+    async def read(self) -> bytes:
+        if self._congested:
             await self._drained.wait()
         if self.lost.done():
             raise _gone()
         reader: asyncio.Future[bytes] = self.loop.create_future()
-        self._reader, self._shortcut = reader, shortcut
+        self._reader = reader
         if not self._reading:
             self._reading = True
             self._transport.resume_reading()
@@ -101,16 +99,12 @@ class Channel(asyncio.Protocol):
 
     def _deliver(self) -> None:
         try:
-            while self._reader is not None:
-                packet = self.framer.take()
-                if packet is None:
-                    return
-                if not (self._shortcut and self._shortcut(packet)):
-                    self._reader.set_result(packet)
-                    self._reader = None
-        except Exception as error:
+            if self._reader is not None and (packet := self.framer.take()) is not None:
+                self._reader.set_result(packet)
+                self._reader = None
+        except WireError as error:
             self._fail_reader(error)
-        if self._reading and len(self.framer.incoming) > READ_AHEAD:
+        if self._reading and self._reader is None and len(self.framer.incoming) > READ_AHEAD:
             self._reading = False
             self._transport.pause_reading()
 
@@ -127,23 +121,22 @@ class Channel(asyncio.Protocol):
 
     # Writing
 
-    async def write(self, payload: bytes) -> None:
-        """Send one packet. This and `read` stand in for mysql-mimic's stream."""
+    def write(self, payload: bytes) -> None:
         self.framer.put(payload)
         self.flush()
 
     def flush(self) -> None:
         if self.framer.pending:
-            self.send(self.framer.drain())
+            self._send(self.framer.drain())
 
-    def send(self, data: Bytes) -> None:
+    def _send(self, data: Bytes) -> None:
         if not self._transport.is_closing():
             self._transport.write(self.tls.encrypt(data) if self.tls else data)
 
     def send_from_thread(self, data: Bytes) -> None:
         """Wait until the client has caught up, then leave the data to the loop."""
         with self._room:
-            while (self.congested or self._queued > WRITE_AHEAD) and not self.lost.done():
+            while (self._congested or self._queued > WRITE_AHEAD) and not self.lost.done():
                 self._room.wait()
             if self.lost.done():
                 raise _gone()
@@ -151,7 +144,7 @@ class Channel(asyncio.Protocol):
         self.loop.call_soon_threadsafe(self._send_queued, data)
 
     def _send_queued(self, data: Bytes) -> None:
-        self.send(data)
+        self._send(data)
         with self._room:
             self._queued -= len(data)
             self._room.notify()
@@ -177,6 +170,3 @@ class Channel(asyncio.Protocol):
     def abort(self) -> None:
         if not self.lost.done():
             self._transport.abort()
-
-    def abort_from_thread(self) -> None:
-        self.loop.call_soon_threadsafe(self.abort)

@@ -17,17 +17,6 @@ from protocol.options import Options
 from protocol.prepared import OpenStatements
 from protocol.reply import ChannelReply
 
-# These never wait, and so are answered on the event loop.
-INSTANT = frozenset(
-    {
-        Com.COM_PING,
-        Com.COM_SET_OPTION,
-        Com.COM_STMT_CLOSE,
-        Com.COM_STMT_RESET,
-        Com.COM_STMT_SEND_LONG_DATA,
-    }
-)
-
 _READ_ONLY_CURSOR = 0x01
 _PLACEHOLDER = Field("?", ColumnType.VAR_STRING, 0, flags=ColumnDefinition.BINARY_FLAG)
 

@@ -2,33 +2,26 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import logging
 import time
-from typing import cast
 
 import mysql_mimic.connection
+import structlog
 from mysql_mimic import utils
-from mysql_mimic.auth import IdentityProvider
 from mysql_mimic.charset import CharacterSet
-from mysql_mimic.control import Control
+from mysql_mimic.constants import KillKind
 from mysql_mimic.packets import make_handshake_v10
-from mysql_mimic.session import BaseSession
-from mysql_mimic.stream import MysqlStream
 from mysql_mimic.types import Capabilities, ServerStatus
 from mysql_mimic.types import Commands as Com
 
 from protocol import errors, login, packets
+from protocol.authentication import NONCE_BYTES, Accounts, Challenge
 from protocol.channel import Channel
-from protocol.commands import INSTANT, Commands
+from protocol.commands import Commands
 from protocol.framing import Payload
 from protocol.handler import Handler, Peer, WireError
 from protocol.options import Options
-from protocol.passwords import CACHING_SHA2
 from protocol.worker import Worker
-
-logger = logging.getLogger(__name__)
 
 CAPABILITIES = (
     Capabilities.CLIENT_LONG_PASSWORD
@@ -49,27 +42,29 @@ CAPABILITIES = (
     | Capabilities.CLIENT_DEPRECATE_EOF
 )
 
-_QUERY = int(Com.COM_QUERY)
 _TLS_REQUEST_BYTES = 32
-_INSTANT_BYTES = 64 * 1024  # a longer packet is not worth copying to ask about
 
 
 class Connection(mysql_mimic.connection.Connection):
-    """mysql-mimic's connection and its two phases, over a `Channel` and a `Handler`."""
+    """mysql-mimic's connection and its two phases, over a `Channel` and a `Handler`.
+
+    The base constructor is not called: it demands mysql-mimic's stream, which has no size limit,
+    and its session, which drops all but the last result of a batch.
+    """
 
     def __init__(self, channel: Channel, peer: Peer, handler: Handler, options: Options) -> None:
-        stream = cast(MysqlStream, channel)
-        super().__init__(
-            stream, BaseSession(), Control(), IdentityProvider(), CAPABILITIES, options.tls
-        )
         self.connection_id = peer.connection_id
+        self.server_capabilities = CAPABILITIES | (Capabilities.CLIENT_SSL if options.tls else 0)
         self._channel = channel
         self._peer = peer
         self._handler = handler
         self._options = options
         self._worker = Worker(f"connection-{peer.connection_id}")
+        self.identity_provider: Accounts = Accounts(
+            handler, channel, self._worker, options.key_directory
+        )
         self._commands: Commands
-        self._nonce = utils.nonce(login.NONCE_BYTES)
+        self._nonce = utils.nonce(NONCE_BYTES)
         self._collation = 0
         self._busy = False
         self._stopping = False
@@ -80,8 +75,12 @@ class Connection(mysql_mimic.connection.Connection):
         if not self._busy:
             self._channel.close()
 
-    def abort(self) -> None:
-        self._channel.abort()
+    def kill(self, kind: KillKind = KillKind.CONNECTION) -> None:
+        """Losing the channel interrupts what is running, and then ends the connection's task."""
+        if kind is KillKind.CONNECTION:
+            self._channel.abort()
+        elif self._busy:
+            self._handler.interrupt()
 
     def enforce_timeouts(self) -> None:
         self._channel.enforce_timeouts(self._handler.write_seconds)
@@ -95,16 +94,16 @@ class Connection(mysql_mimic.connection.Connection):
         except ConnectionError:
             pass
         except WireError as error:
-            await self._send_error(error)
+            self._send_error(error)
         except Exception:
-            logger.exception("Connection %d failed", self.connection_id)
-            await self._send_error(errors.internal_error())
+            await structlog.get_logger().aexception("connection failed")
+            self._send_error(errors.internal_error())
         finally:
             await self._close()
 
     async def connection_phase(self) -> None:
         self._channel.read_deadline = time.monotonic() + self._options.login_seconds
-        await self._channel.write(self._greeting())
+        self._channel.write(self._greeting())
         try:
             request = login.parse_login(await self._negotiate(), self.capabilities)
         except WireError as error:
@@ -116,14 +115,16 @@ class Connection(mysql_mimic.connection.Connection):
         self._commands = Commands(
             self._channel, self._handler, self._peer, self._options, self.deprecate_eof()
         )
-        with contextlib.closing(self._commands.statements):
+        try:
             while not self._stopping and await self._serve_command():
                 pass
+        finally:
+            await self._worker.run(self._commands.statements.close)  # cursors hold files
 
     async def handle_change_user(self, data: bytes) -> None:
         """A refusal ends the connection, as it does at the first login."""
         self._channel.read_deadline = time.monotonic() + self._options.login_seconds
-        self._commands.statements.close()
+        await self._worker.run(self._commands.statements.close)
         request = login.parse_change_user(data, self.capabilities, self._collation)
         # Only a client that can switch plugins can be given a new nonce.
         await self._log_in(request, self._nonce if request.plugin is None else None)
@@ -136,7 +137,7 @@ class Connection(mysql_mimic.connection.Connection):
             self.connection_id,
             self._nonce + b"\0",
             ServerStatus(self._handler.status_flags),
-            CACHING_SHA2,
+            self.identity_provider.get_default_plugin().name,
         )
 
     async def _negotiate(self) -> bytes:
@@ -145,8 +146,9 @@ class Connection(mysql_mimic.connection.Connection):
         agreed = self.server_capabilities & Payload(packet).integer(4)
         if Capabilities.CLIENT_PROTOCOL_41 not in agreed:
             raise errors.old_client()
-        if self.ssl and Capabilities.CLIENT_SSL in agreed and len(packet) == _TLS_REQUEST_BYTES:
-            self._channel.start_tls(self.ssl)
+        context = self._options.tls
+        if context and Capabilities.CLIENT_SSL in agreed and len(packet) == _TLS_REQUEST_BYTES:
+            self._channel.start_tls(context)
             packet = await self._channel.read()
             agreed = self.server_capabilities & Payload(packet).integer(4)
         self.capabilities = agreed
@@ -160,9 +162,10 @@ class Connection(mysql_mimic.connection.Connection):
         return packet
 
     async def _log_in(self, request: login.LoginRequest, nonce: bytes | None) -> None:
-        challenge = login.Challenge(self._channel, self._worker, self._options.key_directory)
+        structlog.contextvars.bind_contextvars(user=request.user)
+        challenge = Challenge(self._channel, self.identity_provider)
         try:
-            proven = await challenge.run(request, self._handler.credential(request.user), nonce)
+            proven = await challenge.run(request, nonce)
         except ConnectionError:
             proven = False  # a guess that the client walked away from is still on record
         await self._worker.run(
@@ -175,12 +178,13 @@ class Connection(mysql_mimic.connection.Connection):
             )
         )
         self._collation = request.collation
-        await self._channel.write(packets.ok(self._handler.status_flags))
+        self._channel.write(packets.ok(self._handler.status_flags))
 
     async def _serve_command(self) -> bool:
-        """Serve up to and including the next command that needs the worker; False after QUIT."""
-        self._expect_command()
-        packet = await self._channel.read(self._answer_at_once)
+        """False after QUIT."""
+        self._channel.framer.sequence = 0
+        self._channel.read_deadline = time.monotonic() + self._handler.idle_seconds
+        packet = await self._channel.read()
         self._handler.command_arrived()
         command = packet[0] if packet else None
         if command == Com.COM_QUIT:
@@ -194,30 +198,12 @@ class Connection(mysql_mimic.connection.Connection):
         self._busy = False
         return True
 
-    def _answer_at_once(self, packet: bytes) -> bool:
-        if not 0 < len(packet) < _INSTANT_BYTES or self._channel.congested:
-            return False
-        command = packet[0]
-        if not (
-            self._handler.answers_at_once(packet[1:]) if command == _QUERY else command in INSTANT
-        ):
-            return False
-        self._handler.command_arrived()
-        self._commands.run(packet)
-        self._channel.flush()
-        self._expect_command()
-        return True
-
-    def _expect_command(self) -> None:
-        self._channel.framer.sequence = 0
-        self._channel.read_deadline = time.monotonic() + self._handler.idle_seconds
-
     def _interrupt_if_abandoned(self) -> None:
-        if self._busy and self._channel.lost.done():
-            self._handler.interrupt()
+        if self._channel.lost.done():
+            self.kill(KillKind.QUERY)
 
-    async def _send_error(self, error: WireError) -> None:
-        await self._channel.write(packets.error(error.number, error.sqlstate, error.message))
+    def _send_error(self, error: WireError) -> None:
+        self._channel.write(packets.error(error.number, error.sqlstate, error.message))
 
     async def _close(self) -> None:
         self._busy = False

@@ -138,9 +138,6 @@ class Handler(Protocol):
     def credential(self, user: str) -> Credential:
         """Never fails: an unknown user gets a credential that no password matches."""
 
-    def answers_at_once(self, query: bytes) -> bool:
-        """Whether `handle_query` would neither wait nor work long, and can stay on the loop."""
-
     def command_arrived(self) -> None:
         """Called once for each command packet."""
 

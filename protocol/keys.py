@@ -1,6 +1,7 @@
 """The server's own keys: RSA for passwords without TLS, and a certificate if none is given."""
 
 import datetime as dt
+import functools
 import ipaddress
 import itertools
 import os
@@ -37,6 +38,11 @@ class PasswordKey:
         except ValueError:
             return None
         return bytes(a ^ b for a, b in zip(masked, itertools.cycle(nonce)))
+
+
+@functools.cache
+def password_key(directory: Path) -> PasswordKey:
+    return PasswordKey(directory)
 
 
 def self_signed_certificate(directory: Path) -> tuple[Path, Path]:

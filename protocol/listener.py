@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import itertools
-import logging
 import socket
 from collections.abc import Callable
+
+import mysql_mimic.connection
+import structlog
+from mysql_mimic.control import LocalControl
 
 from protocol import errors, packets
 from protocol.channel import Channel
@@ -14,24 +17,29 @@ from protocol.connection import Connection
 from protocol.handler import Handler, Peer
 from protocol.options import Options
 
-logger = logging.getLogger(__name__)
-
 # One sweep for all connections is cheaper than a timer set for every command.
 _SWEEP_SECONDS = 0.25
 _INTERRUPT_SECONDS = 5
 
 
+class _Control(LocalControl):
+    """Finds a connection by its id, to kill it."""
+
+    async def add(self, connection: mysql_mimic.connection.Connection) -> int:
+        """Under the id that it has: mysql-mimic's own ids come round again after 65,536."""
+        self._connections[connection.connection_id] = connection
+        return connection.connection_id
+
+
 class Listener:
     def __init__(self, make_handler: Callable[[Peer], Handler], options: Options) -> None:
+        self.control = _Control()
         self._make_handler = make_handler
         self._options = options
         self._ids = itertools.count(1)
         self._connections: dict[asyncio.Task[None], Connection] = {}
         self._server: asyncio.Server
         self._sweeper: asyncio.Task[None]
-
-    def new_connection_id(self) -> int:
-        return next(self._ids)
 
     async def start(self, listening: socket.socket) -> None:
         self._server = await asyncio.get_running_loop().create_server(
@@ -46,27 +54,36 @@ class Listener:
             connection.stop()
         await self._wait_for_connections(grace_seconds)
         for connection in self._connections.values():
-            connection.abort()
+            connection.kill()
         await self._wait_for_connections(_INTERRUPT_SECONDS)
         self._sweeper.cancel()
 
     def _accept(self, channel: Channel) -> None:
         if len(self._connections) >= self._options.max_connections:
             refusal = errors.too_many_connections()
-            channel.framer.put(packets.greeting_error(refusal.number, refusal.message))
-            channel.flush()
+            channel.write(packets.greeting_error(refusal.number, refusal.message))
             channel.close()
             return
-        peer = Peer(self.new_connection_id(), *channel.address, channel.abort_from_thread)
-        connection = Connection(channel, peer, self._make_handler(peer), self._options)
-        task = asyncio.create_task(connection.start())
-        self._connections[task] = connection
-        task.add_done_callback(self._forget)
+        number = next(self._ids)
 
-    def _forget(self, task: asyncio.Task[None]) -> None:
-        connection = self._connections.pop(task)
-        if not task.cancelled() and (error := task.exception()):
-            logger.error("Connection %d did not close", connection.connection_id, exc_info=error)
+        def disconnect() -> None:
+            asyncio.run_coroutine_threadsafe(self.control.kill(number), channel.loop)
+
+        peer = Peer(number, *channel.address, disconnect)
+        connection = Connection(channel, peer, self._make_handler(peer), self._options)
+        task = asyncio.create_task(self._serve(connection))
+        self._connections[task] = connection
+        task.add_done_callback(self._connections.pop)
+
+    async def _serve(self, connection: Connection) -> None:
+        number = await self.control.add(connection)
+        structlog.contextvars.bind_contextvars(connection_id=number)
+        try:
+            await connection.start()
+        except Exception:
+            await structlog.get_logger().aexception("connection did not close")
+        finally:
+            await self.control.remove(number)
 
     async def _sweep(self) -> None:
         while True:

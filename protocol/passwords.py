@@ -10,7 +10,7 @@ from mysql_mimic.utils import xor
 from protocol.handler import Credential
 
 CACHING_SHA2 = "caching_sha2_password"
-NATIVE = "mysql_native_password"
+NATIVE = NativePasswordAuthPlugin.name
 PLUGINS = (CACHING_SHA2, NATIVE)
 
 _ROUNDS = 100_000
@@ -58,10 +58,7 @@ def password_matches(credential: Credential, password: str | bytes) -> bool:
 
 
 def scramble_matches(credential: Credential, scramble: bytes, nonce: bytes) -> bool:
-    """Check the answer to a challenge. For caching_sha2_password, False may be a cache miss."""
-    if credential.plugin == NATIVE:
-        stored = credential.verifier.removeprefix("*")
-        return NativePasswordAuthPlugin().verify_scramble(stored, scramble, nonce)
+    """Check the answer to caching_sha2_password's challenge. False may be a cache miss."""
     digest = _fast_digests.get(credential.verifier)
     if digest is None:
         return False

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
 from protocol import charsets, packets
-from protocol.channel import Bytes, Channel
+from protocol.channel import Channel
 from protocol.handler import Field, Handler, WireError
 from protocol.rows.encoder import RowEncoder, row_encoder
 
@@ -19,7 +18,7 @@ _FILE_CHUNK_BYTES = 1024 * 1024
 
 
 class ChannelReply:
-    """The `Reply` of a connection, in its worker or, for a quick answer, on the loop."""
+    """The `Reply` of a connection, used in its worker."""
 
     def __init__(
         self, channel: Channel, handler: Handler, deprecate_eof: bool, *, binary: bool = False
@@ -38,7 +37,7 @@ class ChannelReply:
         encoder.write_columns(self._framer)
         self.end_columns()
         while batch is not None:
-            encoder.write(batch, self._framer, self._send)
+            encoder.write(batch, self._framer, self.channel.send_from_thread)
             self._flush_if_full()
             batch = next(remaining, None)
 
@@ -94,13 +93,7 @@ class ChannelReply:
             self._flush()
 
     def _flush(self) -> None:
-        self._send(self._framer.drain())
-
-    def _send(self, data: Bytes) -> None:
-        if threading.get_ident() == self.channel.loop_thread:
-            self.channel.send(data)
-        else:
-            self.channel.send_from_thread(data)
+        self.channel.send_from_thread(self._framer.drain())
 
     def _file_chunks(self) -> Iterator[bytes]:
         while self._file_open:
@@ -114,16 +107,12 @@ class ChannelReply:
     async def _read_chunk(self) -> bytes:
         """Many of the file's packets at once: a client sends only a few kilobytes in each."""
         chunk = bytearray()
-
-        def gather(packet: bytes) -> bool:
-            chunk.extend(packet)
-            self.channel.read_deadline = time.monotonic() + patience
-            return bool(packet) and len(chunk) < _FILE_CHUNK_BYTES
-
-        patience = self.handler.write_seconds
-        self.channel.read_deadline = time.monotonic() + patience
         try:
-            self._file_open = bool(await self.channel.read(gather))
+            while self._file_open and len(chunk) < _FILE_CHUNK_BYTES:
+                self.channel.read_deadline = time.monotonic() + self.handler.write_seconds
+                packet = await self.channel.read()
+                chunk += packet
+                self._file_open = bool(packet)
         except WireError as error:
             self.channel.abort()  # there is no telling where the next packet starts
             raise ConnectionAbortedError(error.message) from error

@@ -1,6 +1,8 @@
 """A connection's own thread, so that a handler that blocks delays nobody else."""
 
 import asyncio
+import contextvars
+import functools
 import queue
 import threading
 from collections.abc import Callable
@@ -18,11 +20,12 @@ class Worker:
         self._started = False
 
     def run(self, job: Callable[[], T]) -> asyncio.Future[T]:
+        """The job sees the caller's context variables, and so logs under its connection."""
         if not self._started:
             threading.Thread(target=self._work, name=self._name, daemon=True).start()
             self._started = True
         outcome: asyncio.Future[T] = self._loop.create_future()
-        self._jobs.put((job, outcome))
+        self._jobs.put((functools.partial(contextvars.copy_context().run, job), outcome))
         return outcome
 
     def stop(self) -> None:

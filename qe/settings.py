@@ -14,6 +14,7 @@ class Settings:
     http_port: int = 8030
     data_dir: Path = Path("data")
     sys_log_level: Literal["DEBUG", "INFO", "WARN", "ERROR"] = "INFO"
+    sys_log_format: Literal["text", "json"] = "text"
     sql_dialect: Literal["mysql", "doris"] = "mysql"
 
     initial_root_password: str = field(default="", repr=False)

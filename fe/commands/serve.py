@@ -1,6 +1,5 @@
 """`portico serve`."""
 
-import gc
 import os
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +7,6 @@ from typing import Annotated
 from typer import Option
 
 from fe.configuration import load_settings
-from fe.quick_start import import_libraries_alone
 
 
 def command(
@@ -25,8 +23,6 @@ def command(
     flags = {"query_port": port, "http_port": http_port, "host": host, "data_dir": data_dir}
     settings = load_settings(conf, os.environ, flags)
 
-    gc.disable()  # until the server is up: start-up makes many objects and hardly any garbage
-    import_libraries_alone()
     from fe.server import serve  # the engine is slow to import, and --help does not need it
 
     serve(settings, demo=demo)

@@ -20,7 +20,6 @@ from protocol.rows.text import text_cell
 
 FEW_ROWS = 48  # up to here, a loop over the values is quicker than Arrow's calls
 _SLICE_BYTES = 4 * 1024 * 1024  # of a batch at a time, to bound what waits for the client
-_KEPT_BYTES = 1024
 _NULL_BITMAP_START = 8 + 2  # a binary row starts with a zero byte, and two bits are reserved
 
 
@@ -36,7 +35,6 @@ class RowEncoder:
         self._binary = binary
         self._cells: list[dict[int, Cell]] = [{} for _ in fields]  # by Arrow type
         self._bitmap_bytes = (_NULL_BITMAP_START + len(fields) + 7) // 8
-        self._last_row: tuple[pa.RecordBatch | None, bytes] = None, b""
         self._columns = [uint_len(len(fields))]
         self._columns += (packets.column_definition(field, charset) for field in fields)
 
@@ -48,10 +46,6 @@ class RowEncoder:
         self, batch: pa.RecordBatch, framer: Framer, send: Callable[[memoryview], object]
     ) -> None:
         """Leave a few rows in the framer. Many go to `send`, after what the framer held."""
-        known, packet = self._last_row
-        if batch is known:  # a constant answer comes again as the very same batch
-            framer.put(packet)
-            return
         if batch.num_rows <= FEW_ROWS:
             self.write_by_row(batch, framer)
             return
@@ -87,10 +81,7 @@ class RowEncoder:
             else:
                 columns.append([null if v is None else one(v) for v in values])
         for row in zip(*columns, strict=True):
-            packet = self._null_bitmap(row) + b"".join(row) if self._binary else b"".join(row)
-            framer.put(packet)
-        if len(columns[0]) == 1 and batch.get_total_buffer_size() <= _KEPT_BYTES:
-            self._last_row = batch, packet
+            framer.put(self._null_bitmap(row) + b"".join(row) if self._binary else b"".join(row))
 
     def _null_bitmap(self, row: Sequence[bytes]) -> bytes:
         bits = sum(1 << bit for bit, value in enumerate(row, _NULL_BITMAP_START) if not value)
