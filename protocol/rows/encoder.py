@@ -15,7 +15,6 @@ from protocol.framing import FULL_FRAME, Framer
 from protocol.handler import Field
 from protocol.rows.binary import binary_cell
 from protocol.rows.cells import Cell, Integers, joined, nulls_of, numbers, packed
-from protocol.rows.repeats import repeats_of
 from protocol.rows.text import text_cell
 
 FEW_ROWS = 48  # up to here, a loop over the values is quicker than Arrow's calls
@@ -106,13 +105,6 @@ class RowEncoder:
 
     def _column(self, cell: Cell, array: pa.Array) -> tuple[list[pa.Array], Integers]:
         """What the column adds to each row, in one piece or two, and its size."""
-        if cell.counted and (repeats := repeats_of(array)):
-            distinct, positions = repeats
-            pieces, sizes = self._encoded(cell, distinct)
-            return [pc.take(joined(pieces), positions, boundscheck=False)], sizes[positions]
-        return self._encoded(cell, array)
-
-    def _encoded(self, cell: Cell, array: pa.Array) -> tuple[list[pa.Array], Integers]:
         values = cell.many(cell.read(array))
         lengths = numbers(pc.binary_length(values))
         if not cell.counted:

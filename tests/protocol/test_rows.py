@@ -88,7 +88,6 @@ def results(draw):
         for _, arrow_type, values in chosen
     ]
     batch = pa.record_batch(arrays, names=["c"] * len(arrays))
-    batch = pa.concat_batches([batch] * draw(st.sampled_from([1, 1, 40])))  # values that repeat
     return [column[0] for column in chosen], batch.slice(draw(st.integers(0, 1)))
 
 
