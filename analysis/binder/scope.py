@@ -123,6 +123,11 @@ class Scope:
 
         return replace(found, expr=rewrite(found.expr, override))
 
+    def bind(self, node: nodes.Expr) -> Expr:
+        from analysis.binder.expressions import bind_expression
+
+        return bind_expression(node, self)
+
     def aggregate(self, call: nodes.Call) -> Expr:
         """An aggregate, a window function or GROUPING()."""
         from analysis.binder.clauses.aggregates import bind_aggregate_call

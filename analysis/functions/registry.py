@@ -12,8 +12,8 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 from analysis.analyzer import Analyzer
 from analysis.base.discovery import import_all
@@ -21,12 +21,23 @@ from analysis.base.errors import Er, SqlError, unsupported
 from analysis.base.tree import Node, find
 from analysis.base.types import SqlType
 from analysis.bound.expressions import ZERO_DATE, Call, Expr, Literal, Value
+from analysis.syntax import nodes
 
-if TYPE_CHECKING:
-    from analysis.binder.scope import Scope
+
+class Scope(Protocol):
+    """What the binder lends to a rule that binds its own arguments."""
+
+    @property
+    def analyzer(self) -> Analyzer: ...
+
+    def bind(self, node: nodes.Expr) -> Expr: ...
+
+    def extended(self, values: Mapping[str, Expr]) -> Scope:
+        """The same scope, in which these names stand for these values."""
+
 
 Rule: TypeAlias = Callable[..., Expr]
-SyntaxRule: TypeAlias = Callable[[Any, "Scope"], Expr]
+SyntaxRule: TypeAlias = Callable[[Any, Scope], Expr]
 Folder: TypeAlias = Callable[..., Value]
 F = TypeVar("F")
 

@@ -10,8 +10,6 @@ from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import Kind, SqlType
-from analysis.binder.expressions import bind_expression
-from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr
 from analysis.functions.arguments import either, integer, integer_type, null
 from analysis.functions.building import share
@@ -27,6 +25,7 @@ from analysis.functions.dates.operands import (
 from analysis.functions.literals import literal_of
 from analysis.functions.refusals import REFUSALS
 from analysis.functions.registry import (
+    Scope,
     apply,
     call,
     folds,
@@ -100,15 +99,15 @@ def date_add(node: nodes.Call, scope: Scope) -> Expr:
         message = f"You have an error in your SQL syntax; {node.name} needs an INTERVAL"
         raise SqlError(Er.PARSE_ERROR, message)
     interval = step if isinstance(step, nodes.Interval) else nodes.Interval(step, "DAY")
-    span = span_of(bind_expression(interval.value, scope), interval.unit)
+    span = span_of(scope.bind(interval.value), interval.unit)
     span = span.negated() if "SUB" in node.name else span
-    return shifted(scope.analyzer, bind_expression(start, scope), span)
+    return shifted(scope.analyzer, scope.bind(start), span)
 
 
 def _unit_and_operands(node: nodes.Call, scope: Scope) -> tuple[str, Expr, Expr]:
     match node.arguments:
         case (nodes.Word(unit), first, second):
-            return unit_name(unit), bind_expression(first, scope), bind_expression(second, scope)
+            return unit_name(unit), scope.bind(first), scope.bind(second)
     raise SqlError(Er.PARSE_ERROR, f"{node.name} takes a unit and two values")
 
 

@@ -8,8 +8,6 @@ from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import Kind, SqlType
-from analysis.binder.expressions import bind_expression
-from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr
 from analysis.functions.arguments import constant, text_type
 from analysis.functions.coercion import as_text, as_time
@@ -17,7 +15,7 @@ from analysis.functions.dates.operands import moment
 from analysis.functions.dates.reading import pieces_of, read_moment, read_time
 from analysis.functions.literals import literal_of, text_literal
 from analysis.functions.refusals import REFUSALS
-from analysis.functions.registry import apply, call, folds, function, syntax_function
+from analysis.functions.registry import Scope, apply, call, folds, function, syntax_function
 from analysis.syntax import nodes
 
 _WIDTHS = {"M": 64, "W": 64, "a": 32, "b": 32, "r": 11, "T": 8, "H": 7, "k": 7, "f": 6, "j": 3}
@@ -89,7 +87,7 @@ def get_format(node: nodes.Call, scope: Scope) -> Expr:
     match node.arguments:
         case (nodes.Word(kind), standard) if kind.upper() in _STANDARD_KINDS:
             analyzer, column = scope.analyzer, _STANDARD_KINDS[kind.upper()]
-            name = as_text(bind_expression(standard, scope))
+            name = as_text(scope.bind(standard))
             formats = {key: row[column] for key, row in _STANDARD_FORMATS.items()}
             if known := formats.get(str(constant(name)).upper()):
                 return text_literal(analyzer, known)

@@ -8,8 +8,6 @@ from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import Kind, SqlType
-from analysis.binder.expressions import bind_expression
-from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr
 from analysis.functions.arguments import either, integer, integer_type
 from analysis.functions.building import share
@@ -18,7 +16,7 @@ from analysis.functions.dates.arithmetic import quotient
 from analysis.functions.dates.intervals import fields_of
 from analysis.functions.dates.operands import has_date, microseconds, moment
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import Rule, apply, call, folds, function, syntax_function
+from analysis.functions.registry import Rule, Scope, apply, call, folds, function, syntax_function
 from analysis.syntax import nodes
 from analysis.values.temporal import SECOND
 
@@ -88,7 +86,7 @@ def yearweek(analyzer: Analyzer, value: Expr, mode: Expr | None = None) -> Expr:
 def extract(node: nodes.Call, scope: Scope) -> Expr:
     match node.arguments:
         case (nodes.Word(unit), operand):
-            value = bind_expression(operand, scope)
+            value = scope.bind(operand)
             return _extracted(scope.analyzer, unit.upper(), value)
     raise SqlError(Er.PARSE_ERROR, "EXTRACT takes a unit FROM a value")
 

@@ -7,14 +7,12 @@ from collections.abc import Callable
 from analysis.base import types
 from analysis.base.errors import Er, SqlError, unsupported
 from analysis.base.tree import walk
-from analysis.binder.expressions import bind_expression
-from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr, Lambda, reference
 from analysis.functions.arguments import integer
 from analysis.functions.coercion import as_condition, settled
 from analysis.functions.doris.elements import as_array, element_type, mapped
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import apply, call, syntax_function
+from analysis.functions.registry import Scope, apply, call, syntax_function
 from analysis.syntax import nodes
 
 _SUBQUERIES = (nodes.Subquery, nodes.Exists, nodes.Quantified)
@@ -26,10 +24,10 @@ def _applied(node: nodes.Call, scope: Scope, finish: Callable[[Expr], Expr]) -> 
         case (nodes.Lambda(names, body), *operands) if len(names) == len(operands):
             if any(isinstance(part, _SUBQUERIES) for part in walk(body)):
                 raise unsupported("a subquery in a lambda")
-            arrays = [as_array(bind_expression(operand, scope)) for operand in operands]
+            arrays = [as_array(scope.bind(operand)) for operand in operands]
             parameters = tuple(map(scope.analyzer.new_column, names, map(element_type, arrays)))
             inner = scope.extended({column.name: reference(column) for column in parameters})
-            result = finish(bind_expression(body, inner))
+            result = finish(inner.bind(body))
             function = Lambda(result.type, parameters, result)
             type = types.array(result.type)
             return arrays[0], apply("array_map", type, function, *arrays, nullable=True)
@@ -41,7 +39,7 @@ def _tested(node: nodes.Call, scope: Scope) -> tuple[Expr, Expr]:
     """Without a lambda, the last array holds the verdicts."""
     if not 1 <= len(node.arguments) <= 2 or isinstance(node.arguments[0], nodes.Lambda):
         return _applied(node, scope, as_condition)
-    arrays = [as_array(bind_expression(argument, scope)) for argument in node.arguments]
+    arrays = [as_array(scope.bind(argument)) for argument in node.arguments]
     return arrays[0], mapped(arrays[-1], as_condition)
 
 

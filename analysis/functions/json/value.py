@@ -5,8 +5,6 @@ from __future__ import annotations
 from analysis.base import types
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import Kind, SqlType
-from analysis.binder.expressions import bind_expression
-from analysis.binder.scope import Scope
 from analysis.bound.expressions import Case, Expr
 from analysis.functions.arguments import constant, either, has_form, integer, null
 from analysis.functions.building import fail, first_present, share
@@ -18,7 +16,7 @@ from analysis.functions.coercion import (
 from analysis.functions.json.conversion import json_document, json_string_type, json_text
 from analysis.functions.json.paths import names_many, parse_path
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import apply, syntax_function
+from analysis.functions.registry import Scope, apply, syntax_function
 from analysis.syntax import nodes
 from analysis.syntax.declared_types import cast_type
 
@@ -61,7 +59,7 @@ def value_at(document: Expr, path: str) -> Expr:
 
 @syntax_function("JSON_VALUE")
 def bind_json_value(node: nodes.JsonValue, scope: Scope) -> Expr:
-    path = constant(as_text(bind_expression(node.path, scope)))
+    path = constant(as_text(scope.bind(node.path)))
     if not isinstance(path, str):
         raise SqlError(Er.PARSE_ERROR, "The path of JSON_VALUE must be a string literal")
     type = json_string_type(512)
@@ -72,7 +70,7 @@ def bind_json_value(node: nodes.JsonValue, scope: Scope) -> Expr:
 
     def fallback(clause: nodes.JsonFallback, code: Er, message: str) -> Expr:
         if clause.default is not None:
-            return coerce(bind_expression(clause.default, scope), type)
+            return coerce(scope.bind(clause.default), type)
         return fail(type, code, message) if clause.action == "ERROR" else null(type)
 
     missing = "No value was found by 'json_value' on the specified path."
@@ -87,5 +85,5 @@ def bind_json_value(node: nodes.JsonValue, scope: Scope) -> Expr:
         )
         return either(is_null(document), null(type), value)
 
-    document = json_document(bind_expression(node.document, scope), "json_value")
+    document = json_document(scope.bind(node.document), "json_value")
     return share([document], of_document)

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from analysis.analyzer import Analyzer
 from analysis.base.types import text_length
-from analysis.binder.expressions import bind_expression
-from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr
 from analysis.functions.arguments import LONGEST, constant_integer, resized
 from analysis.functions.coercion import (
@@ -19,6 +17,7 @@ from analysis.functions.coercion import (
 from analysis.functions.conversion.strings import joined
 from analysis.functions.literals import literal_of, text_literal
 from analysis.functions.registry import (
+    Scope,
     apply,
     function,
     syntax_function,
@@ -115,7 +114,7 @@ def _trimmed(side: str, text: Expr, what: Expr | None = None) -> Expr:
 def trim(node: nodes.Call, scope: Scope) -> Expr:
     match node.arguments:
         case (nodes.Word(side), what, text):
-            return _trimmed(side, bind_expression(text, scope), bind_expression(what, scope))
+            return _trimmed(side, scope.bind(text), scope.bind(what))
     raise wrong_argument_count(node.name)
 
 

@@ -7,14 +7,12 @@ from analysis.base import types
 from analysis.base.collations import charset
 from analysis.base.errors import unsupported
 from analysis.base.types import Kind, text_length
-from analysis.binder.expressions import bind_expression
-from analysis.binder.scope import Scope
 from analysis.bound.expressions import Expr, HexLiteral
 from analysis.functions.arguments import bytes_type, integer, system_text_type, text_type
 from analysis.functions.coercion import as_binary, as_condition, as_integer, as_text, as_unsigned
 from analysis.functions.conversion.strings import in_collation
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import apply, function, syntax_function, volatile
+from analysis.functions.registry import Scope, apply, function, syntax_function, volatile
 from analysis.syntax import nodes
 
 _FALSE = literal_of(False)
@@ -74,7 +72,7 @@ def char(node: nodes.Call, scope: Scope) -> Expr:
     *numbers, last = node.arguments
     if not isinstance(last, nodes.Word):
         numbers, last = [*numbers, last], nodes.Word(types.BINARY)
-    codes = [as_unsigned(bind_expression(number, scope)) for number in numbers]
+    codes = [as_unsigned(scope.bind(number)) for number in numbers]
     named = charset(last.text)
     if len(codes) > 1 and named.is_unicode and named.codec != "utf-8":
         raise unsupported(f"CHAR of several numbers USING {named.name}")
