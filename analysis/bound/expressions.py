@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from analysis.base.tree import Node
 from analysis.base.types import SqlType
+from analysis.bound.primitives import AggregatePrimitive, Primitive
 from analysis.catalog.schema import Table, TableColumn
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ class ColumnRef(Expr):
 class Call(Expr):
     """An operator or a function, under the name by which each engine lowers it."""
 
-    name: str
+    name: Primitive
     arguments: tuple[Expr, ...] = ()
 
 
@@ -144,7 +145,7 @@ class Window(Node):
 class Aggregate(Expr):
     """A function over a group or, with `over`, over a window."""
 
-    name: str
+    name: AggregatePrimitive
     arguments: tuple[Expr, ...] = ()
     distinct: bool = False
     order_by: tuple[SortKey, ...] = ()

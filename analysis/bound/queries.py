@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Final
 
 from analysis.base.tree import Node
 from analysis.bound.expressions import Column, Expr, SortKey
@@ -79,8 +80,8 @@ class Computed(Node):
     expr: Expr
 
 
-FIRST_ROW = "first_row"  # the aggregate that takes its value from any one row of the group
-GROUPING = "grouping"  # GROUPING(), whose arguments refer to the columns of the keys
+FIRST_ROW: Final = "first_row"  # the aggregate that takes its value from any one row of the group
+GROUPING: Final = "grouping"  # GROUPING(), whose arguments refer to the columns of the keys
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 from analysis.analyzer import Analyzer
 from analysis.base import types
@@ -11,6 +12,7 @@ from analysis.base.collations import charset_of
 from analysis.base.errors import Er, SqlError, unsupported
 from analysis.base.types import Coercibility, Kind, SqlType
 from analysis.bound.expressions import Aggregate, Expr, Literal, SortKey, Window
+from analysis.bound.primitives import AggregatePrimitive
 from analysis.functions.building import cast, conjunction, first_present, is_null, negation
 from analysis.functions.coercion import (
     as_double,
@@ -51,12 +53,17 @@ class Use:
     order_by: tuple[SortKey, ...]
     over: Window | None
 
-    def of(self, name: str, type: SqlType, *arguments: Expr) -> Aggregate:
+    @property
+    def namesake(self) -> AggregatePrimitive:
+        return _NAMESAKES[self.call.name]
+
+    def of(self, name: AggregatePrimitive, type: SqlType, *arguments: Expr) -> Aggregate:
         return Aggregate(type, name, arguments, self.call.distinct, self.order_by, self.over)
 
 
 _AGGREGATES: dict[str, Rule] = {}
 _WINDOW_ONLY: dict[str, Rule] = {}
+_NAMESAKES: dict[str, AggregatePrimitive] = {n.upper(): n for n in get_args(AggregatePrimitive)}
 _TAKE_DISTINCT = frozenset(
     {"COUNT", "SUM", "AVG", "MIN", "MAX", "GROUP_CONCAT", "COLLECT_LIST", "ARRAY_AGG"}
 )
@@ -156,14 +163,15 @@ def average(use: Use, value: Expr) -> Expr:
 
 @aggregate("MIN", "MAX")
 def extreme(use: Use, value: Expr) -> Expr:
-    name = use.call.name.lower()
     use = replace(use, call=replace(use.call, distinct=False))
     value = as_string(value) if value.type.members else settled(value)
     key, type = group_key(value), value.type.with_nullable(True)
-    return use.of(name, type, value) if key is value else use.of(f"{name}_by", type, value, key)
+    if key is value:
+        return use.of(use.namesake, type, value)
+    return use.of("min_by" if use.call.name == "MIN" else "max_by", type, value, key)
 
 
-_SPREADS = {
+_SPREADS: dict[str, AggregatePrimitive] = {
     **dict.fromkeys(("STD", "STDDEV", "STDDEV_POP"), "stddev_pop"),
     **dict.fromkeys(("VARIANCE", "VAR_POP", "VARIANCE_POP"), "var_pop"),
     **dict.fromkeys(("VAR_SAMP", "VARIANCE_SAMP"), "var_samp"),
@@ -182,7 +190,7 @@ def bitwise(use: Use, value: Expr) -> Expr:
         raise unsupported(f"{use.call.name} of binary strings")
     type = types.UNSIGNED_BIGINT
     of_nothing = Literal(type.with_nullable(False), 2**64 - 1 if use.call.name == "BIT_AND" else 0)
-    return first_present(type, use.of(use.call.name.lower(), type, as_unsigned(value)), of_nothing)
+    return first_present(type, use.of(use.namesake, type, as_unsigned(value)), of_nothing)
 
 
 @aggregate("GROUP_CONCAT")
@@ -259,7 +267,7 @@ def collect(use: Use, value: Expr) -> Expr:
 
 @aggregate("MIN_BY", "MAX_BY")
 def extreme_by(use: Use, value: Expr, key: Expr) -> Expr:
-    return use.of(use.call.name.lower(), value.type.with_nullable(True), value, sort_key(key))
+    return use.of(use.namesake, value.type.with_nullable(True), value, sort_key(key))
 
 
 @aggregate("APPROX_COUNT_DISTINCT", "NDV")
@@ -301,12 +309,12 @@ def bitmap_union_count(use: Use, bitmap: Expr) -> Expr:
 
 @window_function("ROW_NUMBER", "RANK", "DENSE_RANK")
 def rank(use: Use) -> Expr:
-    return use.of(use.call.name.lower(), _RANK)
+    return use.of(use.namesake, _RANK)
 
 
 @window_function("PERCENT_RANK", "CUME_DIST")
 def relative_rank(use: Use) -> Expr:
-    return use.of(use.call.name.lower(), types.DOUBLE.with_nullable(False))
+    return use.of(use.namesake, types.DOUBLE.with_nullable(False))
 
 
 def _count_of_rows(use: Use, expr: Expr, least: int) -> Expr:
@@ -325,13 +333,13 @@ def ntile(use: Use, buckets: Expr) -> Expr:
 def neighbour(use: Use, value: Expr, distance: Expr | None = None, default: Expr = NULL) -> Expr:
     type = replace(common_type([value, default], use.call.name.lower()), hidden=0)
     rows = _count_of_rows(use, distance or literal_of(1), 0)
-    return use.of(use.call.name.lower(), type, coerce(value, type), rows, coerce(default, type))
+    return use.of(use.namesake, type, coerce(value, type), rows, coerce(default, type))
 
 
 @window_function("FIRST_VALUE", "LAST_VALUE")
 def edge_value(use: Use, value: Expr) -> Expr:
     value = settled(value)
-    return use.of(use.call.name.lower(), value.type.with_nullable(True), value)
+    return use.of(use.namesake, value.type.with_nullable(True), value)
 
 
 @window_function("NTH_VALUE")

@@ -27,6 +27,7 @@ from analysis.bound.expressions import (
     Value,
     reference,
 )
+from analysis.bound.primitives import Primitive
 from analysis.catalog.schema import TableColumn
 from analysis.functions.building import cast, fail, first_present, is_null, share
 from analysis.functions.coercion import as_datetime, as_double, as_number, as_string
@@ -201,7 +202,9 @@ def _quickly(source: Expr, column: Destination) -> Expr:
     return apply("store_quickly", type, source, nullable=True)
 
 
-def _carefully(primitive: str, type: SqlType, source: Expr, column: Destination, row: int) -> Expr:
+def _carefully(
+    primitive: Primitive, type: SqlType, source: Expr, column: Destination, row: int
+) -> Expr:
     if source.type.is_temporal:
         # A zero date that a column already holds may be copied.
         source, column = as_string(source), replace(column, zero_dates=True)

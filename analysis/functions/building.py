@@ -23,6 +23,7 @@ from analysis.bound.expressions import (
     Shared,
     Value,
 )
+from analysis.bound.primitives import Primitive
 from analysis.functions.literals import FALSE, TRUE, literal_of
 from analysis.functions.registry import apply, is_volatile
 from analysis.values import numbers, temporal
@@ -116,7 +117,7 @@ def disjunction(conditions: Iterable[Expr]) -> Expr:
     return _connect("or", conditions, FALSE)
 
 
-def _connect(name: str, conditions: Iterable[Expr], neutral: Literal) -> Expr:
+def _connect(name: Primitive, conditions: Iterable[Expr], neutral: Literal) -> Expr:
     flat: list[Expr] = []
     for each in conditions:
         flat.extend(each.arguments if isinstance(each, Call) and each.name == name else [each])

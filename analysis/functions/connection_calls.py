@@ -6,9 +6,7 @@ from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.bound.expressions import Expr
 from analysis.functions.coercion import as_double, as_text, coerce
-from analysis.functions.registry import apply, function, volatile
-
-volatile("GET_LOCK", "RELEASE_LOCK", "RELEASE_ALL_LOCKS", "LAST_INSERT_ID with an argument")
+from analysis.functions.registry import apply, function
 
 
 def set_last_insert_id(value: Expr) -> Expr:

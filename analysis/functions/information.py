@@ -9,12 +9,10 @@ from analysis.bound.expressions import Expr, Literal
 from analysis.functions.arguments import LONGEST, integer, system_text_type
 from analysis.functions.coercion import as_double
 from analysis.functions.connection_calls import set_last_insert_id
-from analysis.functions.registry import apply, function, volatile
+from analysis.functions.registry import apply, function
 from analysis.syntax.printer import quote_name
 
 _ACCOUNT_LENGTH = 288
-
-volatile("sleep")
 
 
 def _unsigned(value: int) -> Expr:

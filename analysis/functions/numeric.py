@@ -10,6 +10,7 @@ from analysis.base import types
 from analysis.base.errors import unsupported
 from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Expr, Literal
+from analysis.bound.primitives import Primitive
 from analysis.functions.arguments import clamped, constant, constant_integer, integer, text_type
 from analysis.functions.coercion import (
     as_binary,
@@ -21,12 +22,10 @@ from analysis.functions.coercion import (
     coerce,
 )
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import Rule, apply, call, function, volatile
+from analysis.functions.registry import apply, call, family, function
 
 _ZERO = integer(0)
 _BIGINT_DIGITS = 18  # any number of this many digits fits
-
-volatile("random", "random_sequence")
 
 
 def _number(value: Expr) -> Expr:
@@ -43,15 +42,10 @@ def _number(value: Expr) -> Expr:
     return number
 
 
-def _of_one_double(primitive: str) -> Rule:
-    def rule(analyzer: Analyzer, value: Expr) -> Expr:
-        return apply(primitive, types.DOUBLE, as_double(value), nullable=True)
-
-    return rule
-
-
-for _name in "ACOS ASIN COS COT DEGREES EXP LN LOG2 LOG10 RADIANS SIN SQRT TAN".split():  # noqa: SIM905
-    function(_name)(_of_one_double(_name.lower()))
+@family("sin", "cos", "tan", "cot", "asin", "acos", "degrees", "radians")
+@family("exp", "ln", "log2", "log10", "sqrt")
+def of_one_double(primitive: Primitive, analyzer: Analyzer, value: Expr) -> Expr:
+    return apply(primitive, types.DOUBLE, as_double(value), nullable=True)
 
 
 @function("ATAN", "ATAN2")
@@ -109,7 +103,7 @@ def bit_count(analyzer: Analyzer, value: Expr) -> Expr:
     return apply("bit_count", types.BIGINT, as_unsigned(value))
 
 
-def _whole(primitive: str, value: Expr) -> Expr:
+def _whole(primitive: Primitive, value: Expr) -> Expr:
     number = _number(value)
     type = number.type
     if type.is_integer:
@@ -132,7 +126,7 @@ def floor(analyzer: Analyzer, value: Expr) -> Expr:
     return _whole("floor", value)
 
 
-def _to_places(primitive: str, number: Expr, places: Expr) -> Expr:
+def _to_places(primitive: Primitive, number: Expr, places: Expr) -> Expr:
     type, known = number.type, constant_integer(places)
     if type.is_integer and known is not None and known >= 0:
         return number

@@ -21,6 +21,7 @@ from analysis.base.errors import Er, SqlError, unsupported
 from analysis.base.tree import Node, find
 from analysis.base.types import SqlType
 from analysis.bound.expressions import ZERO_DATE, Call, Expr, Literal, Value
+from analysis.bound.primitives import VOLATILE, Folded, Primitive
 from analysis.syntax import nodes
 
 
@@ -45,7 +46,6 @@ _RULES: dict[str, Rule] = {}
 _SYNTAX_RULES: dict[str, SyntaxRule] = {}
 _FOLDERS: dict[str, Folder] = {}
 _NOT_BUILT: set[str] = set()
-_VOLATILE: set[str] = set()
 
 
 def registrar(table: dict[str, F], names: Iterable[str]) -> Callable[[F], F]:
@@ -66,12 +66,23 @@ def function(*names: str) -> Callable[[Rule], Rule]:
     return registrar(_RULES, names)
 
 
+def family(*primitives: Primitive) -> Callable[[Rule], Rule]:
+    """Register `rule(primitive, analyzer, *bound arguments)` under each primitive's own name."""
+
+    def register(rule: Rule) -> Rule:
+        for primitive in primitives:
+            function(primitive.upper())(functools.partial(rule, primitive))
+        return rule
+
+    return register
+
+
 def syntax_function(*names: str) -> Callable[[SyntaxRule], SyntaxRule]:
     """Register `rule(call, scope)`, which binds its own arguments: words, intervals, lambdas."""
     return registrar(_SYNTAX_RULES, names)
 
 
-def folds(*primitives: str) -> Callable[[Folder], Folder]:
+def folds(*primitives: Folded) -> Callable[[Folder], Folder]:
     """Register `folder(result type, *values)`, which computes a primitive on literals.
 
     It never sees NULL, which gives NULL, nor a zero date. If it raises `SqlError`, the call is
@@ -85,16 +96,13 @@ def not_built(*names: str) -> None:
     _NOT_BUILT.update(names)
 
 
-def volatile(*primitives: str) -> None:
-    """Primitives that may give another value each time, and so must never be written twice."""
-    _VOLATILE.update(primitives)
-
-
 def is_volatile(node: Node) -> bool:
-    return any(found.name in _VOLATILE for found in find(node, Call))
+    return any(found.name in VOLATILE for found in find(node, Call))
 
 
-def apply(primitive: str, type: SqlType, *arguments: Expr, nullable: bool | None = None) -> Expr:
+def apply(
+    primitive: Primitive, type: SqlType, *arguments: Expr, nullable: bool | None = None
+) -> Expr:
     """A primitive's call, or its value. Unless told, it is nullable if an argument is."""
     if nullable is None:
         nullable = any(argument.type.nullable for argument in arguments)

@@ -6,6 +6,7 @@ import datetime as dt
 
 from analysis.base.types import SqlType
 from analysis.bound.expressions import Expr
+from analysis.bound.primitives import Primitive
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, folds
 from analysis.values.zones import UTC, shifted, time_zone
@@ -19,7 +20,7 @@ def to_utc(expr: Expr, zone: str) -> Expr:
     return _moved(expr, zone, "zone_to_utc", -1)
 
 
-def _moved(expr: Expr, zone: str, primitive: str, direction: int) -> Expr:
+def _moved(expr: Expr, zone: str, primitive: Primitive, direction: int) -> Expr:
     rules = time_zone(zone)
     if not isinstance(rules, dt.timezone):
         return apply(primitive, expr.type, expr, literal_of(rules.key))

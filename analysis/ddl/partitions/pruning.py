@@ -14,6 +14,7 @@ from analysis.base.tree import Node, find, rewrite, walk
 from analysis.base.types import Kind
 from analysis.binder.partitions import key_types, keys_of, scanned_row
 from analysis.bound.expressions import Aggregate, Call, Cast, ColumnRef, Expr, Parameter, Value
+from analysis.bound.primitives import Primitive
 from analysis.bound.queries import Derived, Join, Query, Select, SetOperation, TableScan, With
 from analysis.catalog.keys import partitioning_of
 from analysis.catalog.schema import Partition
@@ -36,7 +37,7 @@ Span: TypeAlias = tuple[Cut, Cut]
 
 _EVERYTHING: Span = ((LOWEST, 0), (HIGHEST, 1))
 _NULL: Span = ((LOWEST, 0), (LOWEST, 1))
-_MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_MIRRORED: dict[Primitive, Primitive] = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 @dataclass(frozen=True, slots=True)

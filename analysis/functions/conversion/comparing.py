@@ -19,6 +19,7 @@ from analysis.bound.expressions import (
     Parameter,
     Shared,
 )
+from analysis.bound.primitives import Primitive
 from analysis.functions.building import cast, fail, first_present, is_null_literal, share
 from analysis.functions.conversion import numbers, strings, temporal
 from analysis.functions.conversion.unifying import coerce, common_type
@@ -27,7 +28,8 @@ from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply
 from analysis.values.numbers import leading_number
 
-COMPARISONS = ("=", "<>", "<", "<=", ">", ">=", "<=>")
+_OPERATORS: tuple[Primitive, ...] = ("=", "<>", "<", "<=", ">", ">=", "<=>")
+COMPARISONS: dict[str, Primitive] = {name: name for name in _OPERATORS}
 
 
 def group_key(expr: Expr) -> Expr:
@@ -45,7 +47,8 @@ def sort_key(expr: Expr) -> Expr:
 
 def compare(operator: str, left: Expr, right: Expr) -> Expr:
     operands = comparable(left, right, operator)
-    return apply(operator, types.BOOL, *operands, nullable=False if operator == "<=>" else None)
+    nullable = False if operator == "<=>" else None
+    return apply(COMPARISONS[operator], types.BOOL, *operands, nullable=nullable)
 
 
 def comparable(left: Expr, right: Expr, operation: str = "=") -> tuple[Expr, Expr]:

@@ -9,6 +9,7 @@ from analysis.base import types
 from analysis.base.errors import Er, SqlError, unsupported
 from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Call, Case, Expr, HexLiteral, Literal
+from analysis.bound.primitives import Primitive
 from analysis.functions.building import cast, is_null_literal, with_results
 from analysis.functions.conversion.strings import as_string, scalar_text
 from analysis.functions.literals import literal_of
@@ -64,7 +65,7 @@ def as_number(expr: Expr) -> Expr:
 
 def member_number(expr: Expr) -> Expr:
     """An ENUM's position or a SET's bits."""
-    name = "enum_to_number" if expr.type.kind is Kind.ENUM else "set_to_number"
+    name: Primitive = "enum_to_number" if expr.type.kind is Kind.ENUM else "set_to_number"
     return apply(name, types.UNSIGNED_BIGINT, expr, *map(literal_of, expr.type.members))
 
 
@@ -111,7 +112,7 @@ def _whole(expr: Expr, limits: tuple[int, int]) -> Expr:
     if is_textual(expr) and expr.type.kind is not Kind.JSON:
         return apply("text_to_integer", types.LARGEINT, scalar_text(expr))
     if expr.type.is_temporal and expr.type.scale:
-        name = "time_rounded" if expr.type.kind is Kind.TIME else "datetime_rounded"
+        name: Primitive = "time_rounded" if expr.type.kind is Kind.TIME else "datetime_rounded"
         expr = apply(name, replace(expr.type, scale=0), expr, literal_of(0))
     number = member_number(expr) if expr.type.members else as_number(expr)
     if number.type.is_integer:

@@ -8,6 +8,7 @@ from decimal import Decimal
 from analysis.base import types
 from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Expr, Literal
+from analysis.bound.primitives import Primitive
 from analysis.functions.building import cast
 from analysis.functions.conversion.numbers import as_number, as_unsigned, is_textual
 from analysis.functions.conversion.strings import as_string, scalar_text
@@ -18,11 +19,11 @@ from analysis.values import temporal
 _MICROSECONDS = 6
 
 
-def _spelling(expr: Expr) -> tuple[str, Expr]:
-    """Whether the expression is read as text or as a number, and its text."""
+def _spelling(expr: Expr) -> tuple[bool, Expr]:
+    """Whether the expression is read as text, and not as a number; and its text."""
     if expr.type.is_string or expr.type.kind in (Kind.JSON, Kind.NULL):
-        return "text", scalar_text(expr)
-    return "number", as_string(as_number(expr))
+        return True, scalar_text(expr)
+    return False, as_string(as_number(expr))
 
 
 def _scale(expr: Expr, parsed: temporal.Moment | temporal.Span | None) -> int:
@@ -45,9 +46,10 @@ def as_datetime(expr: Expr, *, zero_dates: bool = False) -> Expr:
     if source.kind is Kind.TIME:
         today = apply("today", types.DATE)
         return apply("time_to_datetime", types.datetime(source.scale), expr, today)
-    form, text = _spelling(expr)
+    is_text, text = _spelling(expr)
     type = types.datetime(_scale(expr, temporal.parse_datetime(_constant_text(text))))
-    return apply(f"{form}_to_datetime", type, text, literal_of(zero_dates), nullable=True)
+    name: Primitive = "text_to_datetime" if is_text else "number_to_datetime"
+    return apply(name, type, text, literal_of(zero_dates), nullable=True)
 
 
 def as_date(expr: Expr, *, zero_dates: bool = False) -> Expr:
@@ -62,9 +64,9 @@ def as_time(expr: Expr) -> Expr:
         return expr
     if source.has_date:
         return apply("datetime_to_time", types.time(source.scale), as_datetime(expr))
-    form, text = _spelling(expr)
+    is_text, text = _spelling(expr)
     type = types.time(_scale(expr, temporal.parse_time(_constant_text(text))))
-    return apply(f"{form}_to_time", type, text, nullable=True)
+    return apply("text_to_time" if is_text else "number_to_time", type, text, nullable=True)
 
 
 def to_temporal(expr: Expr, type: SqlType, *, zero_dates: bool = False) -> Expr:
@@ -75,7 +77,7 @@ def to_temporal(expr: Expr, type: SqlType, *, zero_dates: bool = False) -> Expr:
     value = as_time(expr) if is_time else as_datetime(expr, zero_dates=zero_dates)
     if value.type.scale <= type.scale:
         return cast(value, type)
-    name = "time_rounded" if is_time else "datetime_rounded"
+    name: Primitive = "time_rounded" if is_time else "datetime_rounded"
     return apply(name, type, value, literal_of(type.scale))
 
 

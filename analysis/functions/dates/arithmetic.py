@@ -11,6 +11,7 @@ from analysis.base import types
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Expr
+from analysis.bound.primitives import Primitive
 from analysis.functions.arguments import either, integer, integer_type, null
 from analysis.functions.building import share
 from analysis.functions.coercion import as_date, as_datetime, as_integer, as_time, compare
@@ -53,15 +54,22 @@ def shifted(analyzer: Analyzer, start: Expr, span: Span) -> Expr:
     return share([start, span.amount], by_form)
 
 
+_ADDING: dict[str, Primitive] = {
+    "months": "add_months",
+    "days": "add_days",
+    "microseconds": "add_microseconds",
+}
+
+
 def _shifted_temporal(start: Expr, span: Span) -> Expr:
     scale = max(start.type.scale, span.scale)
     if start.type.kind is Kind.TIME and span.counted_in != "months":
         amount = times(span.amount, DAY if span.counted_in == "days" else 1)
         return apply("time_plus_or_null", types.time(scale), start, amount, nullable=True)
     if start.type.kind is Kind.DATE and span.counted_in != "microseconds":
-        return apply(f"add_{span.counted_in}", types.DATE, start, span.amount, nullable=True)
+        return apply(_ADDING[span.counted_in], types.DATE, start, span.amount, nullable=True)
     type = types.datetime(scale)
-    return apply(f"add_{span.counted_in}", type, as_datetime(start), span.amount, nullable=True)
+    return apply(_ADDING[span.counted_in], type, as_datetime(start), span.amount, nullable=True)
 
 
 @folds("add_months")
@@ -124,7 +132,7 @@ def timestampdiff(node: nodes.Call, scope: Scope) -> Expr:
 
 def whole_units(unit: str, start: Expr, end: Expr) -> Expr:
     counted_in, size = UNITS[unit]
-    primitive = "months_between" if counted_in == "months" else "microseconds_between"
+    primitive: Primitive = "months_between" if counted_in == "months" else "microseconds_between"
     distance = apply(primitive, types.BIGINT, as_datetime(start), as_datetime(end), nullable=True)
     return quotient(distance, size * (DAY if counted_in == "days" else 1))
 

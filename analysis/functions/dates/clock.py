@@ -12,13 +12,11 @@ from analysis.functions.arguments import constant, constant_integer, either, int
 from analysis.functions.building import share
 from analysis.functions.coercion import as_datetime, as_text
 from analysis.functions.dates.operands import microseconds
-from analysis.functions.registry import apply, call, function, volatile
+from analysis.functions.registry import apply, call, function
 from analysis.functions.zones import from_utc, to_utc
 from analysis.values.zones import time_zone
 
 _WHOLE_SECONDS = integer(0)
-
-volatile("clock")
 
 
 def _scale(digits: Expr) -> int:

@@ -9,6 +9,7 @@ from analysis.base import types
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Expr
+from analysis.bound.primitives import Primitive
 from analysis.functions.arguments import constant, text_type
 from analysis.functions.coercion import as_text, as_time
 from analysis.functions.dates.operands import moment
@@ -113,7 +114,7 @@ def _type_read_by(format: Expr) -> SqlType:
 def str_to_date(analyzer: Analyzer, text: Expr, format: Expr) -> Expr:
     format = _date_pattern(analyzer, format)
     type = _type_read_by(format)
-    primitive = "read_time" if type.kind is Kind.TIME else "read_moment"
+    primitive: Primitive = "read_time" if type.kind is Kind.TIME else "read_moment"
     return apply(primitive, type, as_text(text), format, nullable=True)
 
 

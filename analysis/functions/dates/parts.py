@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import datetime as dt
+import functools
 
 from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Expr
+from analysis.bound.primitives import Primitive
 from analysis.functions.arguments import either, integer, integer_type
 from analysis.functions.building import share
 from analysis.functions.coercion import as_date, as_integer, as_time
@@ -16,12 +18,12 @@ from analysis.functions.dates.arithmetic import quotient
 from analysis.functions.dates.intervals import fields_of
 from analysis.functions.dates.operands import has_date, microseconds, moment
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import Rule, Scope, apply, call, folds, function, syntax_function
+from analysis.functions.registry import Scope, apply, call, family, folds, function, syntax_function
 from analysis.syntax import nodes
 from analysis.values.temporal import SECOND
 
 # By function: the primitive, and the digits of its result.
-_DATE_PARTS = {
+_DATE_PARTS: dict[str, tuple[Primitive, int]] = {
     "YEAR": ("year", 4),
     "QUARTER": ("quarter", 1),
     "MONTH": ("month", 2),
@@ -33,27 +35,20 @@ _DATE_PARTS = {
     "TO_DAYS": ("to_days", 7),
     "TO_SECONDS": ("to_seconds", 19),
 }
-_TIME_PARTS = {"HOUR": 3, "MINUTE": 2, "SECOND": 2, "MICROSECOND": 6}
+_TIME_PARTS: dict[Primitive, int] = {"hour": 3, "minute": 2, "second": 2, "microsecond": 6}
 
 
-def _date_part(primitive: str, digits: int) -> Rule:
-    def rule(analyzer: Analyzer, value: Expr) -> Expr:
-        return apply(primitive, integer_type(digits), moment(value), nullable=True)
-
-    return rule
-
-
-def _time_part(primitive: str, digits: int) -> Rule:
-    def rule(analyzer: Analyzer, value: Expr) -> Expr:
-        return apply(primitive, integer_type(digits), as_time(value), nullable=True)
-
-    return rule
+def _date_part(primitive: Primitive, digits: int, analyzer: Analyzer, value: Expr) -> Expr:
+    return apply(primitive, integer_type(digits), moment(value), nullable=True)
 
 
 for _name, (_primitive, _digits) in _DATE_PARTS.items():
-    function(_name)(_date_part(_primitive, _digits))
-for _name, _digits in _TIME_PARTS.items():
-    function(_name)(_time_part(_name.lower(), _digits))
+    function(_name)(functools.partial(_date_part, _primitive, _digits))
+
+
+@family(*_TIME_PARTS)
+def time_part(primitive: Primitive, analyzer: Analyzer, value: Expr) -> Expr:
+    return apply(primitive, integer_type(_TIME_PARTS[primitive]), as_time(value), nullable=True)
 
 
 @folds("year")
@@ -61,7 +56,7 @@ def _year(type: SqlType, value: dt.date) -> int:
     return value.year
 
 
-def _week(primitive: str, digits: int, value: Expr, mode: Expr) -> Expr:
+def _week(primitive: Primitive, digits: int, value: Expr, mode: Expr) -> Expr:
     mode = integer(0) if mode.type.kind is Kind.NULL else as_integer(mode)
     return apply(primitive, integer_type(digits), as_date(value), mode, nullable=True)
 

@@ -8,6 +8,7 @@ from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.base.types import Kind
 from analysis.bound.expressions import Expr
+from analysis.bound.primitives import Primitive
 from analysis.functions.arguments import LONGEST, integer, null, resized
 from analysis.functions.coercion import (
     as_double,
@@ -19,7 +20,7 @@ from analysis.functions.coercion import (
     settled,
 )
 from analysis.functions.doris.elements import as_array, element_type, mapped
-from analysis.functions.registry import Rule, apply, function
+from analysis.functions.registry import apply, family, function
 
 
 def _alike(arrays: Sequence[Expr], values: Sequence[Expr] = ()) -> list[Expr]:
@@ -115,42 +116,24 @@ def array_avg(analyzer: Analyzer, array: Expr) -> Expr:
     return apply("array_avg", types.DOUBLE, mapped(array, as_double), nullable=True)
 
 
-def _extreme(primitive: str) -> Rule:
-    def rule(analyzer: Analyzer, array: Expr) -> Expr:
-        return apply(primitive, element_type(array), as_array(array), nullable=True)
-
-    return rule
+@family("array_min", "array_max")
+def extreme(primitive: Primitive, analyzer: Analyzer, array: Expr) -> Expr:
+    return apply(primitive, element_type(array), as_array(array), nullable=True)
 
 
-def _of_one_array(primitive: str) -> Rule:
-    def rule(analyzer: Analyzer, array: Expr) -> Expr:
-        array = as_array(array)
-        return apply(primitive, array.type, array)
-
-    return rule
+@family("array_sort", "array_reverse_sort", "array_distinct", "array_popback", "array_popfront")
+def of_one_array(primitive: Primitive, analyzer: Analyzer, array: Expr) -> Expr:
+    array = as_array(array)
+    return apply(primitive, array.type, array)
 
 
-def _of_two_arrays(primitive: str) -> Rule:
-    def rule(analyzer: Analyzer, left: Expr, right: Expr) -> Expr:
-        arrays = _alike([left, right])
-        return apply(primitive, arrays[0].type, *arrays)
-
-    return rule
+@family("array_union", "array_intersect", "array_except")
+def of_two_arrays(primitive: Primitive, analyzer: Analyzer, left: Expr, right: Expr) -> Expr:
+    arrays = _alike([left, right])
+    return apply(primitive, arrays[0].type, *arrays)
 
 
-def _of_array_and_value(primitive: str) -> Rule:
-    def rule(analyzer: Analyzer, array: Expr, value: Expr) -> Expr:
-        array, value = _alike([array], [value])
-        return apply(primitive, array.type, array, value, nullable=array.type.nullable)
-
-    return rule
-
-
-for _make_rule, _names in (
-    (_extreme, "MIN MAX"),
-    (_of_one_array, "SORT REVERSE_SORT DISTINCT POPBACK POPFRONT"),
-    (_of_two_arrays, "UNION INTERSECT EXCEPT"),
-    (_of_array_and_value, "REMOVE PUSHBACK PUSHFRONT"),
-):
-    for _name in _names.split():
-        function(f"ARRAY_{_name}")(_make_rule(f"array_{_name.lower()}"))
+@family("array_remove", "array_pushback", "array_pushfront")
+def of_array_and_value(primitive: Primitive, analyzer: Analyzer, array: Expr, value: Expr) -> Expr:
+    array, value = _alike([array], [value])
+    return apply(primitive, array.type, array, value, nullable=array.type.nullable)

@@ -9,11 +9,12 @@ from analysis.base import types
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import Kind
 from analysis.bound.expressions import Expr
+from analysis.bound.primitives import Primitive
 from analysis.functions.arguments import integer, null
 from analysis.functions.coercion import as_text
 from analysis.functions.doris.elements import mapped
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import Rule, apply, call, function
+from analysis.functions.registry import apply, call, family, function
 
 _MEMBER = types.UNSIGNED_BIGINT
 
@@ -93,15 +94,15 @@ def bitmap_has_all(analyzer: Analyzer, left: Expr, right: Expr) -> Expr:
     return apply("bitmap_has_all", types.BOOL, _bitmap(left), _bitmap(right))
 
 
-def _combination(primitive: str, *, counted: bool) -> Rule:
-    def rule(analyzer: Analyzer, first: Expr, second: Expr, *more: Expr) -> Expr:
-        combine = functools.partial(apply, primitive, types.BITMAP)
-        result = functools.reduce(combine, map(_bitmap, (first, second, *more)))
-        return bitmap_count(analyzer, result) if counted else result
+@family("bitmap_and", "bitmap_or", "bitmap_xor", "bitmap_and_not")
+def combined(primitive: Primitive, _: Analyzer, first: Expr, second: Expr, *more: Expr) -> Expr:
+    combine = functools.partial(apply, primitive, types.BITMAP)
+    return functools.reduce(combine, map(_bitmap, (first, second, *more)))
 
-    return rule
+
+def _counted(name: str, analyzer: Analyzer, first: Expr, second: Expr, *more: Expr) -> Expr:
+    return bitmap_count(analyzer, call(analyzer, name, first, second, *more))
 
 
 for _name in "BITMAP_AND", "BITMAP_OR", "BITMAP_XOR", "BITMAP_AND_NOT":
-    function(_name)(_combination(_name.lower(), counted=False))
-    function(f"{_name}_COUNT")(_combination(_name.lower(), counted=True))
+    function(f"{_name}_COUNT")(functools.partial(_counted, _name))

@@ -7,6 +7,7 @@ from analysis.base import types
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import SqlType
 from analysis.bound.expressions import Expr
+from analysis.bound.primitives import Primitive
 from analysis.functions.arguments import constant, constant_integer, null, resized
 from analysis.functions.coercion import as_date, as_integer, as_text, common_strings
 from analysis.functions.dates.arithmetic import shifted, whole_units
@@ -16,7 +17,7 @@ from analysis.functions.json.library import path_argument
 from analysis.functions.json.paths import parse_single_path
 from analysis.functions.json.value import typed_value
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import Rule, apply, call, function
+from analysis.functions.registry import Rule, apply, call, family, function
 from analysis.functions.text.operands import searchable
 
 _TRUNCATIONS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
@@ -77,15 +78,9 @@ def split_by_string(analyzer: Analyzer, text: Expr, delimiter: Expr) -> Expr:
     return apply("split", type, text, as_text(delimiter))
 
 
-def _affix(name: str) -> Rule:
-    def rule(analyzer: Analyzer, text: Expr, affix: Expr) -> Expr:
-        return apply(name, types.BOOL, *map(searchable, common_strings(name, [text, affix])))
-
-    return rule
-
-
-function("STARTS_WITH")(_affix("starts_with"))
-function("ENDS_WITH")(_affix("ends_with"))
+@family("starts_with", "ends_with")
+def has_affix(name: Primitive, analyzer: Analyzer, text: Expr, affix: Expr) -> Expr:
+    return apply(name, types.BOOL, *map(searchable, common_strings(name, [text, affix])))
 
 
 @function("REGEXP_EXTRACT")

@@ -9,6 +9,7 @@ from analysis.base import types
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import Kind
 from analysis.bound.expressions import Expr
+from analysis.bound.primitives import Primitive
 from analysis.functions.arguments import constant, either, has_form, integer, null
 from analysis.functions.building import (
     conjunction,
@@ -237,7 +238,7 @@ def json_remove(analyzer: Analyzer, document: Expr, path: Expr, *more: Expr) -> 
     return apply("json_remove", types.JSON, document, *paths, nullable=True)
 
 
-def _merge(name: str, *values: Expr) -> Expr:
+def _merge(name: Primitive, *values: Expr) -> Expr:
     documents = (json_document(each, name, position) for position, each in enumerate(values, 1))
     return apply(name, types.JSON, *documents, nullable=True)
 

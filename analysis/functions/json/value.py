@@ -6,6 +6,7 @@ from analysis.base import types
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Case, Expr
+from analysis.bound.primitives import Primitive
 from analysis.functions.arguments import constant, either, has_form, integer, null
 from analysis.functions.building import fail, first_present, share
 from analysis.functions.coercion import (
@@ -53,7 +54,8 @@ def _scalar(found: Expr, type: SqlType) -> Expr:
 
 def value_at(document: Expr, path: str) -> Expr:
     """The one match of a path. Several make an array, which few types can take."""
-    primitive = "json_match_or_list" if names_many(parse_path(path)) else "json_extract_one"
+    many = names_many(parse_path(path))
+    primitive: Primitive = "json_match_or_list" if many else "json_extract_one"
     return apply(primitive, types.JSON, document, literal_of(path), nullable=True)
 
 

@@ -15,6 +15,7 @@ from analysis.base import types
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Expr, Literal
+from analysis.bound.primitives import Folded, Primitive
 from analysis.functions.building import cast
 from analysis.functions.coercion import as_decimal, as_double, as_number
 from analysis.functions.conversion.numbers import whole_digits
@@ -48,7 +49,7 @@ def multiply(_: Analyzer, left: Expr, right: Expr) -> Expr:
     return _sum_or_product("*", left, right)
 
 
-def _sum_or_product(name: str, left: Expr, right: Expr, *, signed: bool = False) -> Expr:
+def _sum_or_product(name: Primitive, left: Expr, right: Expr, *, signed: bool = False) -> Expr:
     left, right = as_number(left), as_number(right)
     first, second = left.type, right.type
     if first.is_float or second.is_float:
@@ -73,12 +74,12 @@ def _carrying(type: SqlType, carried: int) -> SqlType:
     return replace(type, hidden=max(min(carried, most) - type.scale, 0))
 
 
-def _on_doubles(name: str, left: Expr, right: Expr, more_decimals: int = 0) -> Expr:
+def _on_doubles(name: Primitive, left: Expr, right: Expr, more_decimals: int = 0) -> Expr:
     type = with_fixed_decimals(types.DOUBLE, [left.type, right.type], more_decimals)
     return apply(name, type, as_double(left), as_double(right))
 
 
-def _on_integers(name: str, left: Expr, right: Expr, digits: int, unsigned: bool) -> Expr:
+def _on_integers(name: Primitive, left: Expr, right: Expr, digits: int, unsigned: bool) -> Expr:
     """Computed in a type that holds both operands, and then checked against the result's."""
     kinds = left.type.kind, right.type.kind
     result = SqlType(Kind.BIGINT, min(digits, 20 if unsigned else 19), unsigned=unsigned)
@@ -193,14 +194,14 @@ def _checked(type: SqlType, value: Number) -> Number:
     return value
 
 
-def _folder(name: str, compute: Callable[..., Any]) -> None:
+def _folder(name: Folded, compute: Callable[..., Any]) -> None:
     @folds(name)
     def fold(type: SqlType, *values: Number) -> Number:
         with decimal.localcontext(numbers.EXACT):
             return _checked(type, compute(*values))
 
 
-_OPERATIONS: dict[str, Callable[..., Any]] = {
+_OPERATIONS: dict[Folded, Callable[..., Any]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,

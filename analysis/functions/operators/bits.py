@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import functools
-
 from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.bound.expressions import Expr, HexLiteral
+from analysis.bound.primitives import Primitive
 from analysis.functions.conversion.numbers import as_unsigned
 from analysis.functions.conversion.strings import as_binary
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import apply, function
+from analysis.functions.registry import apply, family
 
 
-def _on_bits(name: str, _: Analyzer, *operands: Expr) -> Expr:
+@family("&", "|", "^", "<<", ">>", "~")
+def on_bits(name: Primitive, _: Analyzer, *operands: Expr) -> Expr:
     shifts = name in ("<<", ">>")
     strings = operands[:1] if shifts else operands
     numbers = all(isinstance(each, HexLiteral) for each in strings)
@@ -22,7 +22,3 @@ def _on_bits(name: str, _: Analyzer, *operands: Expr) -> Expr:
     first = as_binary(operands[0])
     second = as_unsigned(operands[1]) if shifts else operands[-1]
     return apply("bytes_bitwise", first.type, literal_of(name), first, second)
-
-
-for _name in ("&", "|", "^", "<<", ">>", "~"):
-    function(_name)(functools.partial(_on_bits, _name))

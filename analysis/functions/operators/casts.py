@@ -7,6 +7,7 @@ from analysis.base import collations, types
 from analysis.base.errors import Er, SqlError, unsupported
 from analysis.base.types import BINARY, Coercibility, Kind, SqlType
 from analysis.bound.expressions import Expr, Literal
+from analysis.bound.primitives import Primitive
 from analysis.functions.building import cast, is_null_literal
 from analysis.functions.coercion import as_double, as_number, as_string, as_unsigned, coerce
 from analysis.functions.conversion.numbers import as_signed, is_textual, to_decimal
@@ -40,7 +41,7 @@ def _to_string(expr: Expr, type: SqlType, length: int | None) -> Expr:
     string = in_collation(as_string(expr), collation, Coercibility.IMPLICIT, lenient=True)
     if length is None:
         return string
-    name = "bytes_to_length" if type.is_binary else "text_to_length"
+    name: Primitive = "bytes_to_length" if type.is_binary else "text_to_length"
     return apply(name, type, string, literal_of(length))
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from analysis.analyzer import Analyzer
 from analysis.base.types import Kind
 from analysis.bound.expressions import Case, Expr
+from analysis.bound.primitives import Primitive
 from analysis.functions.building import cast, first_present, share
 from analysis.functions.coercion import (
     as_datetime,
@@ -81,7 +82,7 @@ def least(_: Analyzer, first: Expr, second: Expr, *rest: Expr) -> Expr:
     return _extreme("least", [first, second, *rest])
 
 
-def _extreme(name: str, exprs: Sequence[Expr]) -> Expr:
+def _extreme(name: Primitive, exprs: Sequence[Expr]) -> Expr:
     exprs = [as_text(each) if each.type.kind is Kind.JSON else each for each in exprs]
     type = common_type(exprs, name)
     if not type.is_string:

@@ -25,15 +25,12 @@ from analysis.functions.coercion import (
 from analysis.functions.conversion.comparing import COMPARISONS
 from analysis.functions.conversion.strings import as_letters, collation_key, in_collation
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import apply, function
+from analysis.functions.registry import apply, family, function
 
 
-def _comparison(name: str, _: Analyzer, left: Expr, right: Expr) -> Expr:
+@family(*COMPARISONS.values())
+def compared(name: str, _: Analyzer, left: Expr, right: Expr) -> Expr:
     return compare(name, left, right)
-
-
-for _name in COMPARISONS:
-    function(_name)(functools.partial(_comparison, _name))
 
 
 def without_zero_date(analyzer: Analyzer, comparison: Expr) -> Expr:

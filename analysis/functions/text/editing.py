@@ -5,6 +5,7 @@ from __future__ import annotations
 from analysis.analyzer import Analyzer
 from analysis.base.types import text_length
 from analysis.bound.expressions import Expr
+from analysis.bound.primitives import Primitive
 from analysis.functions.arguments import LONGEST, constant_integer, resized
 from analysis.functions.coercion import (
     as_integer,
@@ -60,7 +61,7 @@ def substring(analyzer: Analyzer, text: Expr, start: Expr, count: Expr | None = 
     return string_result("substring", _at_most(count, length), text, start, count)
 
 
-def _end(primitive: str, text: Expr, count: Expr) -> Expr:
+def _end(primitive: Primitive, text: Expr, count: Expr) -> Expr:
     text, count = as_string(text), as_integer(count)
     return string_result(primitive, _at_most(count, _length(text)), text, count)
 
@@ -83,7 +84,7 @@ def substring_index(analyzer: Analyzer, text: Expr, delimiter: Expr, count: Expr
     )
 
 
-def _recased(primitive: str, text: Expr) -> Expr:
+def _recased(primitive: Primitive, text: Expr) -> Expr:
     text = as_string(text)
     return text if text.type.is_binary else string_result(primitive, _length(text), text)
 
@@ -104,10 +105,17 @@ def reverse(analyzer: Analyzer, text: Expr) -> Expr:
     return string_result("reverse", _length(text), text)
 
 
+_TRIMS: dict[str, Primitive] = {
+    "LEADING": "trim_leading",
+    "TRAILING": "trim_trailing",
+    "BOTH": "trim_both",
+}
+
+
 def _trimmed(side: str, text: Expr, what: Expr | None = None) -> Expr:
     text = as_string(text)
     what = like(text, what or literal_of(" "))
-    return string_result(f"trim_{side.lower()}", _length(text), text, what)
+    return string_result(_TRIMS[side.upper()], _length(text), text, what)
 
 
 @syntax_function("TRIM")
@@ -128,7 +136,7 @@ def rtrim(analyzer: Analyzer, text: Expr) -> Expr:
     return _trimmed("TRAILING", text)
 
 
-def _padded(primitive: str, text: Expr, length: Expr, padding: Expr) -> Expr:
+def _padded(primitive: Primitive, text: Expr, length: Expr, padding: Expr) -> Expr:
     text, length = as_string(text), as_integer(length)
     return string_result(primitive, _at_most(length, LONGEST), text, length, like(text, padding))
 

@@ -12,12 +12,10 @@ from analysis.functions.arguments import bytes_type, integer, system_text_type, 
 from analysis.functions.coercion import as_binary, as_condition, as_integer, as_text, as_unsigned
 from analysis.functions.conversion.strings import in_collation
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import Scope, apply, function, syntax_function, volatile
+from analysis.functions.registry import Scope, apply, function, syntax_function
 from analysis.syntax import nodes
 
 _FALSE = literal_of(False)
-
-volatile("uuid", "uuid_short")
 
 
 @function("HEX")

@@ -8,6 +8,7 @@ from analysis.analyzer import Analyzer
 from analysis.base.errors import unsupported
 from analysis.base.types import text_length
 from analysis.bound.expressions import Expr
+from analysis.bound.primitives import Primitive
 from analysis.functions.arguments import (
     LONGEST,
     bytes_type,
@@ -17,9 +18,7 @@ from analysis.functions.arguments import (
     text_type,
 )
 from analysis.functions.coercion import as_binary, as_integer
-from analysis.functions.registry import apply, function, volatile, wrong_argument_count
-
-volatile("random_bytes")
+from analysis.functions.registry import apply, function, wrong_argument_count
 
 
 @function("MD5")
@@ -52,7 +51,9 @@ def random_bytes(analyzer: Analyzer, count: Expr) -> Expr:
     return apply("random_bytes", bytes_type(1024), as_integer(count), nullable=True)
 
 
-def _aes(name: str, analyzer: Analyzer, data: Expr, key: Expr, more: tuple[Expr, ...]) -> Expr:
+def _aes(
+    name: Primitive, analyzer: Analyzer, data: Expr, key: Expr, more: tuple[Expr, ...]
+) -> Expr:
     setting = str(analyzer.environment.variable("block_encryption_mode")).lower()
     mode = re.fullmatch(r"aes-(128|192|256)-(ecb|cbc)", setting)
     if mode is None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from analysis.base import types
 from analysis.bound.expressions import Expr
+from analysis.bound.primitives import Primitive
 from analysis.functions.arguments import resized
 from analysis.functions.building import cast
 from analysis.functions.coercion import as_binary, fold_case
@@ -26,7 +27,7 @@ def letters(operand: Expr) -> Expr:
     return as_letters(operand) if operand.type.is_binary else operand
 
 
-def string_result(primitive: str, length: int, subject: Expr, *others: Expr) -> Expr:
+def string_result(primitive: Primitive, length: int, subject: Expr, *others: Expr) -> Expr:
     """Apply a primitive on text, for a result of the same kind as the subject."""
     text = letters(subject)
     type = resized(text.type, length)
