@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from string import Formatter
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 from analysis.base.errors import unsupported
 from analysis.base.tree import walk
@@ -33,21 +30,11 @@ from analysis.bound.expressions import (
     Window,
 )
 from analysis.functions.registry import is_volatile
-
-# A template is `str.format` text: {0}, {1}... are the arguments, {args} is all of them and {type}
-# is the result's type. It must be safe as an operand, and may repeat an argument at no risk.
-# A function gives the template for one call; it puts users' text there only through `escaped`.
-Lowering: TypeAlias = str | Callable[[Call], str]
-
-# An aggregate's template may also use {distinct}, {order} and {over}, which may be empty.
-AggregateLowering: TypeAlias = str | Callable[[Aggregate], str]
-
-LONG_LIST = 200  # a call with more arguments may be lowered to a subquery
+from qe.engines.templates import LONG_LIST, AggregateLowerings, Lowerings, Template
 
 _SUBQUERIES = (ScalarSubquery, Exists, Quantified)
 _ATOMS = (Literal, ColumnRef, Parameter, Shared, Lambda)
 _SHORT = 160  # SQL up to this length is repeated, which the optimiser sees through
-_LONG_TEMPLATE = 4096  # made for one call, and not worth remembering
 
 
 class Blocks(Protocol):
@@ -60,26 +47,6 @@ class Blocks(Protocol):
     def window(self, window: Window) -> str: ...
 
     def sort_key(self, key: SortKey) -> str: ...
-
-
-def escaped(sql: str) -> str:
-    """SQL as part of a template."""
-    return sql.replace("{", "{{").replace("}", "}}")
-
-
-def infix(operator: str) -> Callable[[Call], str]:
-    """The lowering of an operator with any number of operands."""
-    return lambda call: f"({f' {operator} '.join(placeholders(call))})"
-
-
-def placeholders(call: Call | Aggregate) -> list[str]:
-    return [f"{{{index}}}" for index in range(len(call.arguments))]
-
-
-@functools.lru_cache(maxsize=512)
-def _repeated(template: str, count: int) -> frozenset[int]:
-    uses = Counter(name for _, name, _, _ in Formatter().parse(template))
-    return frozenset(index for index in range(count) if uses[str(index)] + uses["args"] > 1)
 
 
 def _needs_query_block(expr: Expr) -> bool:
@@ -95,8 +62,8 @@ class ScalarWriter(ABC):
     """All that it writes is safe as an operand."""
 
     engine: str
-    primitives: Mapping[str, Lowering]
-    aggregates: Mapping[str, AggregateLowering]
+    primitives: Lowerings
+    aggregates: AggregateLowerings
 
     def __init__(self, blocks: Blocks) -> None:
         self.blocks = blocks
@@ -162,39 +129,38 @@ class ScalarWriter(ABC):
         lowering = self.primitives.get(call.name)
         if lowering is None:
             raise unsupported(f"{call.name} on {self.engine}")
-        template = lowering if isinstance(lowering, str) else lowering(call)
+        template = Template.of(lowering if isinstance(lowering, str) else lowering(call))
         written = [self.write(argument) for argument in call.arguments]
         named: dict[str, str] = {}
-        for index in self._computed_once(template, call.arguments, written):
+        for index in sorted(self._computed_once(template, call.arguments, written)):
             named[f"a{index}"], written[index] = written[index], f"a{index}"
-        body = self._fill(template, call.type, written)
+        body = self._fill(template, call, written)
         return self.let(named, body) if named else body
 
     def _computed_once(
-        self, template: str, arguments: Sequence[Expr], written: Sequence[str]
-    ) -> list[int]:
-        if len(template) > _LONG_TEMPLATE:
-            repeated = _repeated.__wrapped__(template, len(arguments))
-        else:
-            repeated = _repeated(template, len(arguments))
+        self, template: Template, arguments: Sequence[Expr], written: Sequence[str]
+    ) -> set[int]:
         costly = {
             index
-            for index in repeated
-            if not isinstance(arguments[index], _ATOMS)
-            and (len(written[index]) > _SHORT or is_volatile(arguments[index]))
+            for index, argument in enumerate(arguments)
+            if not isinstance(argument, _ATOMS)
+            and template.repeats(index)
+            and (len(written[index]) > _SHORT or is_volatile(argument))
         }
-        if "TRY(" in template:  # which must not swallow an argument's own errors
-            costly.update(i for i, each in enumerate(arguments) if not isinstance(each, _ATOMS))
-        elif costly or "lambda " in template:
+        if costly or "lambda" in template.fields:
             costly.update(i for i, each in enumerate(arguments) if _needs_query_block(each))
-        return sorted(costly)
+        if "try" in template.fields:  # which must not swallow an argument's own errors
+            costly.update(i for i, each in enumerate(arguments) if not isinstance(each, _ATOMS))
+        return costly
 
-    def _fill(self, template: str, type: SqlType, arguments: Sequence[str], **more: str) -> str:
-        if "{args}" in template:
+    def _fill(
+        self, template: Template, call: Call | Aggregate, arguments: Sequence[str], **more: str
+    ) -> str:
+        if "args" in template.fields:
             more["args"] = ", ".join(arguments)
-        if "{type}" in template:
-            more["type"] = self.type(type)
-        return template.format(*arguments, **more)
+        if "type" in template.fields:
+            more["type"] = self.type(call.type)
+        return template.text.format(*arguments, name=call.name, **more)
 
     def _let(self, let: Let) -> str:
         values = [self.write(value) for value in let.values]
@@ -213,8 +179,8 @@ class ScalarWriter(ABC):
             raise unsupported(f"{aggregate.name} on {self.engine}")
         keys = ", ".join(map(self.blocks.sort_key, aggregate.order_by))
         return self._fill(
-            lowering if isinstance(lowering, str) else lowering(aggregate),
-            aggregate.type,
+            Template.of(lowering if isinstance(lowering, str) else lowering(aggregate)),
+            aggregate,
             [self.write(argument) for argument in aggregate.arguments],
             distinct="DISTINCT " if aggregate.distinct else "",
             order=f" ORDER BY {keys}" if keys else "",

@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from analysis.base.tree import children, find, walk
 from analysis.bound.expressions import Call, ColumnRef, Expr, Literal
 from analysis.bound.queries import Query
-from qe.engines.duckdb.scalar import primitives
-from qe.engines.duckdb.templates import PythonUse, python_use
+from qe.engines.duckdb.scalar import PythonUse, python_use
 from qe.engines.engine import PlanNode
 from qe.engines.wording import Wording
 from qe.explain.logical import own_parts
 
-# From the best to the worst. An expression is as slow as the slowest of its calls.
+# An expression is as slow as the slowest of its calls.
 _TITLES = {
     PythonUse.NEVER: "Vectorised",
     PythonUse.RARE_VALUES: "Vectorised, with Python for rare values",
@@ -27,8 +26,8 @@ def vectorization(query: Query, *, embedded: bool) -> list[PlanNode]:
     groups: dict[PythonUse, dict[str, PlanNode]] = {use: {} for use in _TITLES}
     for expr in _whole_expressions(query):
         calls = [part for part in own_parts([expr]) if embedded and isinstance(part, Call)]
-        uses = [(call.name, python_use(call, primitives().get(call.name, ""))) for call in calls]
-        slowest = max((use for _, use in uses), key=list(_TITLES).index, default=PythonUse.NEVER)
+        uses = [(call.name, python_use(call)) for call in calls]
+        slowest = max((use for _, use in uses), default=PythonUse.NEVER)
         causes = dict.fromkeys(name for name, use in uses if use is not PythonUse.NEVER)
         text = words.expression(expr)
         groups[slowest][text] = PlanNode(text, {"because of": ", ".join(causes)})

@@ -18,8 +18,6 @@ from analysis.bound.expressions import (
     reference,
 )
 from analysis.bound.queries import (
-    FIRST_ROW,
-    GROUPING,
     Cte,
     CteScan,
     Derived,
@@ -33,23 +31,15 @@ from analysis.bound.queries import (
 from analysis.catalog.schema import Storage, Table, TableColumn
 from analysis.functions.registry import is_volatile
 from qe.engines.duckdb.scalar import DuckScalarWriter
-from qe.engines.duckdb.templates import error
 from qe.engines.lowering import QueryWriter, name_of
 
 _UNCOUNTED = "unnest([0])"  # keeps every row, and hides their number from the optimiser
-_SECOND_ROW = error(Er.SUBQUERY_NO_1_ROW, "Subquery returns more than 1 row")
-_AGGREGATES = {
-    **DuckScalarWriter.aggregates,
-    FIRST_ROW: "first({0}{order})",
-    GROUPING: "GROUPING({args})",
-}
 
 
 class DuckQueryWriter(QueryWriter):
     def __init__(self) -> None:
         super().__init__()
-        self.scalars = DuckScalarWriter(self)
-        self.scalars.aggregates = _AGGREGATES
+        self.scalars: DuckScalarWriter = DuckScalarWriter(self)
         self._in_select_list = False
         self._miscounted_ctes: set[int] = set()
         self._computed_keys: dict[Expr, Expr] = {}
@@ -75,7 +65,8 @@ class DuckQueryWriter(QueryWriter):
         if not in_select_list or not isinstance(expr, ScalarSubquery) or _has_one_row(expr.query):
             return sql
         found = f"(SELECT {{'n': count(*), 'v': first(v)}} FROM {sql} AS s(v))"
-        return f"invoke(lambda r: CASE WHEN r.n > 1 THEN {_SECOND_ROW} ELSE r.v END, {found})"
+        refusal = self.scalars.error(Er.SUBQUERY_NO_1_ROW, "Subquery returns more than 1 row")
+        return f"invoke(lambda r: CASE WHEN r.n > 1 THEN {refusal} ELSE r.v END, {found})"
 
     def rows(self, select: Select) -> str:
         sql = super().rows(select)
@@ -96,8 +87,9 @@ class DuckQueryWriter(QueryWriter):
         """DuckDB refuses a window's key that may raise an error, so it is computed beforehand."""
         outputs = []
         for key in dict.fromkeys(_window_keys(select)):
+            errors = self.scalars.errors_written
             sql = self.named([(column := Column(next(self._key_ids), "", key.type), key)])
-            if "error(" in sql or is_volatile(key):
+            if self.scalars.errors_written > errors or is_volatile(key):
                 self._computed_keys[key] = reference(column)
                 outputs.append(sql)
         return outputs

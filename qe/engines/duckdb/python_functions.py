@@ -1,6 +1,6 @@
 """Functions that DuckDB calls back into Python for: the last resort, for what is rare.
 
-Each is written for one row, in a module of the `python` package, and is `py_<name>` in SQL.
+Each is written for one row, in a module of the `python` package, and is `{py}<name>` in a template.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from duckdb.func import FunctionNullHandling, PythonUDFType
 
 from analysis.base.discovery import import_all
 from analysis.base.errors import SqlError
+from analysis.bound.primitives import VOLATILE
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -35,7 +36,6 @@ class PythonFunction:
     of_row: Callable[..., object]
     returns: str
     takes_nulls: bool  # otherwise any NULL argument gives NULL
-    volatile: bool
 
     def of_columns(self, *columns: pa.ChunkedArray) -> pa.Array:
         rows = zip(*(column.to_pylist() for column in columns), strict=True)
@@ -53,11 +53,9 @@ class PythonFunction:
 _FUNCTIONS: dict[str, PythonFunction] = {}
 
 
-def python_function(
-    returns: str, *, takes_nulls: bool = False, volatile: bool = False
-) -> Callable[[F], F]:
+def python_function(returns: str, *, takes_nulls: bool = False) -> Callable[[F], F]:
     def register(of_row: F) -> F:
-        _FUNCTIONS[of_row.__name__] = PythonFunction(of_row, returns, takes_nulls, volatile)
+        _FUNCTIONS[of_row.__name__] = PythonFunction(of_row, returns, takes_nulls)
         return of_row
 
     return register
@@ -78,5 +76,5 @@ def install(connection: duckdb.DuckDBPyConnection) -> None:
             duckdb.sqltype(function.returns),
             type=PythonUDFType.ARROW,
             null_handling=FunctionNullHandling.SPECIAL,
-            side_effects=function.volatile,
+            side_effects=name in VOLATILE,
         )

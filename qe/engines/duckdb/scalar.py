@@ -2,37 +2,32 @@
 
 from __future__ import annotations
 
-import functools
-import importlib
-import pkgutil
 from collections.abc import Mapping, Sequence
+from enum import IntEnum
 
+from analysis.base.errors import Er
 from analysis.base.types import SqlType
-from analysis.bound.expressions import Literal, Parameter
-from qe.engines.duckdb import functions
+from analysis.bound.expressions import Aggregate, Call, Literal, Parameter
 from qe.engines.duckdb.functions.aggregates import AGGREGATES
+from qe.engines.duckdb.templates import KEYWORDS, error
 from qe.engines.duckdb.types import engine_type, literal_sql
-from qe.engines.scalar import Blocks, Lowering, ScalarWriter
+from qe.engines.scalar import ScalarWriter
+from qe.engines.templates import Template, lowerings_in
 
 
-@functools.cache
-def primitives() -> dict[str, Lowering]:
-    table: dict[str, Lowering] = {}
-    for module in pkgutil.walk_packages(functions.__path__, f"{functions.__name__}."):
-        more = getattr(importlib.import_module(module.name), "PRIMITIVES", {})
-        if twice := table.keys() & more.keys():
-            raise RuntimeError(f"{module.name} defines {sorted(twice)} again")
-        table.update(more)
-    return table
+class PythonUse(IntEnum):
+    """From the quickest to the slowest."""
+
+    NEVER = 0
+    RARE_VALUES = 1
+    ALWAYS = 2
 
 
 class DuckScalarWriter(ScalarWriter):
     engine = "DuckDB"
+    primitives = lowerings_in("qe.engines.duckdb.functions")
     aggregates = AGGREGATES
-
-    def __init__(self, blocks: Blocks) -> None:
-        super().__init__(blocks)
-        self.primitives = primitives()
+    errors_written = 0  # the places so far at which the SQL raises an error of ours
 
     def type(self, type: SqlType) -> str:
         return engine_type(type)
@@ -48,3 +43,22 @@ class DuckScalarWriter(ScalarWriter):
 
     def let(self, values: Mapping[str, str], body: str) -> str:
         return f"invoke({self.function(list(values), body)}, {', '.join(values.values())})"
+
+    def error(self, code: Er, message: str) -> str:
+        self.errors_written += 1
+        return error(code, message).format(**KEYWORDS)
+
+    def _fill(
+        self, template: Template, call: Call | Aggregate, arguments: Sequence[str], **more: str
+    ) -> str:
+        self.errors_written += template.fields["error"]
+        return super()._fill(template, call, arguments, **KEYWORDS, **more)
+
+
+def python_use(call: Call) -> PythonUse:
+    """Of the call itself, whatever its arguments do."""
+    lowering = DuckScalarWriter.primitives.get(call.name, "")
+    fields = Template.of(lowering if isinstance(lowering, str) else lowering(call)).fields
+    if "py" in fields:
+        return PythonUse.ALWAYS
+    return PythonUse.RARE_VALUES if "rare_py" in fields else PythonUse.NEVER

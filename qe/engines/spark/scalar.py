@@ -22,30 +22,22 @@ from analysis.bound.expressions import (
     Literal,
     Parameter,
 )
+from analysis.bound.primitives import FRAMELESS
 from analysis.bound.queries import Query
 from analysis.functions.registry import is_volatile
 from qe.engines.scalar import ScalarWriter
 from qe.engines.spark.errors import refusal
-from qe.engines.spark.functions import AGGREGATES, PRIMITIVES
+from qe.engines.spark.functions.aggregates import AGGREGATES
 from qe.engines.spark.templates import raising
 from qe.engines.spark.types import engine_type, literal_sql
+from qe.engines.templates import Template, lowerings_in
 
-_NO_FRAME = (
-    "rank",
-    "dense_rank",
-    "row_number",
-    "percent_rank",
-    "cume_dist",
-    "ntile",
-    "lag",
-    "lead",
-)
 _DECIMAL_DIGITS = 38
 
 
 class SparkScalarWriter(ScalarWriter):
     engine = "Spark"
-    primitives = PRIMITIVES
+    primitives = lowerings_in("qe.engines.spark.functions")
     aggregates = AGGREGATES
 
     def type(self, type: SqlType) -> str:
@@ -89,10 +81,10 @@ class SparkScalarWriter(ScalarWriter):
         return super().write(expr)
 
     def _computed_once(
-        self, template: str, arguments: Sequence[Expr], written: Sequence[str]
-    ) -> list[int]:
+        self, template: Template, arguments: Sequence[Expr], written: Sequence[str]
+    ) -> set[int]:
         computed = super()._computed_once(template, arguments, written)
-        return [] if computed and _must_repeat(arguments) else computed
+        return set() if computed and _must_repeat(arguments) else computed
 
     def _cast(self, cast: Cast) -> str:
         source, type = cast.operand.type, cast.type
@@ -114,13 +106,15 @@ class SparkScalarWriter(ScalarWriter):
     def _aggregate(self, aggregate: Aggregate) -> str:
         """The sort keys become its last arguments, since few of Spark's take an ORDER BY."""
         over = aggregate.over
-        if over is not None and aggregate.name in _NO_FRAME:
+        if over is not None and aggregate.name in FRAMELESS:
             over = replace(over, frame=None)
         arguments = (*aggregate.arguments, *(key.expr for key in aggregate.order_by))
         return super()._aggregate(replace(aggregate, arguments=arguments, over=over))
 
-    def _fill(self, template: str, type: SqlType, arguments: Sequence[str], **more: str) -> str:
-        sql = super()._fill(template, type, arguments, **more)
+    def _fill(
+        self, template: Template, call: Call | Aggregate, arguments: Sequence[str], **more: str
+    ) -> str:
+        sql, type = super()._fill(template, call, arguments, **more), call.type
         if type.is_string or type.kind in (Kind.BOOL, Kind.NULL, Kind.JSON):
             return sql
         return f"CAST({sql} AS {engine_type(type)})"

@@ -7,9 +7,9 @@ from dataclasses import replace
 from analysis.base.errors import Er, SqlError
 from analysis.bound.expressions import Call
 from analysis.functions.arguments import constant
-from qe.engines.scalar import escaped
 from qe.engines.spark.errors import refusal
 from qe.engines.spark.types import quote
+from qe.engines.templates import clamp, escaped
 
 IS_ASCII = "octet_length({0}) = length({0})"
 FAR = 2**30  # past the end of any string, and within the INT that Spark's functions take
@@ -46,14 +46,6 @@ def matches(value: str, pattern: str) -> str:
 
 def let(name: str, value: str, body: str) -> str:
     return f"transform(array({value}), {name} -> {body})[0]"
-
-
-def clamp(value: str, lowest: int | str, highest: int | str) -> str:
-    """Unlike Spark's `least` and `greatest`, it keeps NULL."""
-    return (
-        f"CASE WHEN {value} < {lowest} THEN {lowest} WHEN {value} > {highest} THEN {highest} "
-        f"ELSE {value} END"
-    )
 
 
 def small(value: str, lowest: int = -FAR) -> str:

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from analysis.bound.expressions import Aggregate
-from qe.engines.scalar import AggregateLowering, placeholders
+from analysis.bound.primitives import FRAMELESS
+from qe.engines.templates import (
+    AggregateLowerings,
+    placeholders,
+)
 
 
-def _native(name: str) -> str:
+def _native(name: str = "{name}") -> str:
     return name + "({distinct}{args}{order}){over}"
 
 
@@ -23,23 +27,21 @@ def _collect_distinct(aggregate: Aggregate) -> str:
         f"list(struct_pack(k := row({', '.join(keys)}), v := {value}){{order}})"
         f" FILTER (WHERE {value} IS NOT NULL){{over}}"
     )
-    numbered = "lambda r, n: struct_pack(k := r.k, n := n, v := r.v)"
+    numbered = "{lambda} r, n: struct_pack(k := r.k, n := n, v := r.v)"
     by_key = f"list_sort(list_transform({rows}, {numbered}))"
-    with_previous = f"invoke(lambda l: list_zip(l, list_prepend(NULL, l), TRUE), {by_key})"
-    firsts = f"list_filter({with_previous}, lambda p: p[1].k IS DISTINCT FROM p[2].k)"
-    in_order = f"list_sort(list_transform({firsts}, lambda p: row(p[1].n, p[1].v)))"
-    return f"NULLIF(list_transform({in_order}, lambda r: r[2]), [])"
+    with_previous = f"invoke({{lambda}} l: list_zip(l, list_prepend(NULL, l), TRUE), {by_key})"
+    firsts = f"list_filter({with_previous}, {{lambda}} p: p[1].k IS DISTINCT FROM p[2].k)"
+    in_order = f"list_sort(list_transform({firsts}, {{lambda}} p: row(p[1].n, p[1].v)))"
+    return f"NULLIF(list_transform({in_order}, {{lambda}} r: r[2]), [])"
 
 
-_SAME_NAME = (
-    *("min", "max", "bit_and", "bit_or", "bit_xor"),
-    *("stddev_pop", "stddev_samp", "var_pop", "var_samp"),
-    *("rank", "dense_rank", "row_number", "percent_rank", "cume_dist", "ntile"),
-    *("lag", "lead", "first_value", "last_value", "nth_value"),
-)
-
-AGGREGATES: dict[str, AggregateLowering] = {
-    **{name: _native(name) for name in _SAME_NAME},
+AGGREGATES: AggregateLowerings = {
+    **dict.fromkeys(FRAMELESS, _native()),
+    **dict.fromkeys(("first_value", "last_value", "nth_value"), _native()),
+    **dict.fromkeys(("min", "max", "bit_and", "bit_or", "bit_xor"), _native()),
+    **dict.fromkeys(("stddev_pop", "stddev_samp", "var_pop", "var_samp"), _native()),
+    "first_row": "first({0}{order})",
+    "grouping": "GROUPING({args})",
     # With several arguments, the first says whether the row counts.
     "count": _count,
     "sum": "CAST(sum({distinct}{0}){over} AS {type})",

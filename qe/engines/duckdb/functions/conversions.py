@@ -5,8 +5,13 @@ from __future__ import annotations
 from analysis.base.collations import CHARSETS, COLLATIONS
 from analysis.bound.expressions import Call, Expr, Literal
 from analysis.values.numbers import largest
-from qe.engines.duckdb.templates import clamp, rarely
-from qe.engines.scalar import Lowering, infix, placeholders
+from qe.engines.duckdb.templates import rarely
+from qe.engines.templates import (
+    Lowering,
+    Lowerings,
+    clamp,
+    placeholders,
+)
 
 IS_ASCII = "strlen({0}) = length({0})"
 _NUMBER = r"'^\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)'"
@@ -56,7 +61,7 @@ def _clamped_decimal(call: Call, number: str, negative: str) -> str:
 
 def _text_to_decimal(call: Call) -> str:
     plain = r"CASE WHEN regexp_full_match({0}, '-?\d+(\.\d*)?') THEN TRY_CAST({0} AS {type}) END"
-    odd = f"py_text_to_decimal({{0}}, {call.type.length}, {call.type.scale})"
+    odd = f"{{py}}text_to_decimal({{0}}, {call.type.length}, {call.type.scale})"
     return _or_else(plain, _in_python(odd, "{type}"))
 
 
@@ -64,7 +69,7 @@ def _double_to_decimal(call: Call) -> str:
     """By way of its shortest digits."""
     plain = "CASE WHEN abs({0}) BETWEEN 1e-4 AND 1e15 OR {0} = 0"
     plain += " THEN TRY_CAST(CAST({0} AS VARCHAR) AS {type}) END"
-    odd = f"py_text_to_decimal(CAST({{0}} AS VARCHAR), {call.type.length}, {call.type.scale})"
+    odd = f"{{py}}text_to_decimal(CAST({{0}} AS VARCHAR), {call.type.length}, {call.type.scale})"
     return _or_else(plain, _in_python(odd, "{type}"))
 
 
@@ -134,7 +139,7 @@ def _enum_to_number(call: Call) -> str:
 
 def _set_to_number(call: Call) -> str:
     bit = f"CAST(1 AS UBIGINT) << ({_position(call, 'm')} - 1)"
-    bits = f"list_sum(list_transform(string_split({{0}}, ','), lambda m: {bit}))"
+    bits = f"list_sum(list_transform(string_split({{0}}, ','), {{lambda}} m: {bit}))"
     return f"CAST(CASE WHEN {{0}} = '' THEN 0 ELSE {bits} END AS UBIGINT)"
 
 
@@ -159,7 +164,7 @@ _VALID_UTF8 = "strlen(decode({0}, 'ignore')) = octet_length({0})"
 def _collation_weights(call: Call) -> str:
     is_turkish = COLLATIONS[_constant(call.arguments[1])].has_dotted_capital
     plain = "upper(replace({0}, 'i', 'İ'))" if is_turkish else "upper({0})"
-    return _unless(IS_ASCII, plain, "py_collation_weights({0}, {1})")
+    return _unless(IS_ASCII, plain, "{py}collation_weights({0}, {1})")
 
 
 def unicode_key(call: Call) -> str:
@@ -173,19 +178,19 @@ def _temporal_to_number(call: Call) -> str:
     return "CAST(regexp_replace({0}, '(\\d)[- :]', '\\1', 'g') AS {type})"
 
 
-PRIMITIVES: dict[str, Lowering] = {
+PRIMITIVES: Lowerings = {
     # To numbers
     "text_to_double": _or_else(
         PLAIN_DOUBLE,
         _unless(
             f"NOT regexp_matches({{0}}, {_EXTREME_NUMBER})",
             f"COALESCE(TRY_CAST(regexp_extract({{0}}, {_NUMBER}, 1) AS DOUBLE), 0)",
-            "py_text_to_double({0})",
+            "{py}text_to_double({0})",
         ),
     ),
     "text_to_integer": (
         r"CASE WHEN regexp_matches({0}, '^[ \t]*[-+]?\d{{19}}')"
-        f" THEN {_in_python('py_text_to_integer({0})', 'HUGEINT')} WHEN {{0}} IS NOT NULL"
+        f" THEN {_in_python('{py}text_to_integer({0})', 'HUGEINT')} WHEN {{0}} IS NOT NULL"
         r" THEN COALESCE(TRY_CAST(regexp_extract({0}, '^[ \t]*([-+]?\d+)', 1) AS HUGEINT), 0) END"
     ),
     "text_to_decimal": _text_to_decimal,
@@ -204,7 +209,7 @@ PRIMITIVES: dict[str, Lowering] = {
     "double_to_text": _unless(
         "abs({0}) >= 1e-3 AND abs({0}) < 1e15 OR {0} = 0",
         r"regexp_replace(CAST({0} AS VARCHAR), '\.0$', '')",
-        "py_double_to_text({0})",
+        "{py}double_to_text({0})",
     ),
     "double_to_fixed": lambda call: f"printf('%.{int(_constant(call.arguments[1]))}f', {{0}})",
     "float_to_shown": "CAST(printf('%.5e', CAST({0} AS DOUBLE)) AS DOUBLE)",
@@ -221,42 +226,41 @@ PRIMITIVES: dict[str, Lowering] = {
     ),
     "printed": "{0}",
     # Among strings
-    "join_strings": infix("||"),
-    "text_to_bytes": _by_charset("encode({0})", IS_ASCII, "py_text_to_bytes({0}, {1})"),
+    "text_to_bytes": _by_charset("encode({0})", IS_ASCII, "{py}text_to_bytes({0}, {1})"),
     "bytes_to_text": _by_charset(
-        _unless(_VALID_UTF8, "decode({0})", "py_bytes_to_text({0}, {1})"),
+        _unless(_VALID_UTF8, "decode({0})", "{py}bytes_to_text({0}, {1})"),
         _BYTES_ARE_ASCII,
-        "py_bytes_to_text({0}, {1})",
+        "{py}bytes_to_text({0}, {1})",
     ),
     "bytes_to_text_or_null": _by_charset(
         f"CASE WHEN {_VALID_UTF8} THEN decode({{0}}) END",
         _BYTES_ARE_ASCII,
-        "py_bytes_to_text_or_null({0}, {1})",
+        "{py}bytes_to_text_or_null({0}, {1})",
     ),
-    "text_to_charset": _unless(IS_ASCII, "{0}", "py_text_to_charset({0}, {1})"),
+    "text_to_charset": _unless(IS_ASCII, "{0}", "{py}text_to_charset({0}, {1})"),
     "text_to_length": "left({0}, {1})",
-    "text_to_size": _unless("strlen({0}) <= {1}", "{0}", "py_text_to_size({0}, {1}, {2})"),
+    "text_to_size": _unless("strlen({0}) <= {1}", "{0}", "{py}text_to_size({0}, {1}, {2})"),
     "bytes_to_length": "array_slice({0} || repeat(from_hex('00'), {1}), 1, {1})",
     "without_padding": "rtrim({0}, ' ')",
     "collation_weights": _collation_weights,
     "unicode_key": unicode_key,
     # To dates and times
     "text_to_datetime": _or_else(
-        plain_datetime(6), _in_python("py_text_to_datetime({0}, {1})", "TIMESTAMP")
+        plain_datetime(6), _in_python("{py}text_to_datetime({0}, {1})", "TIMESTAMP")
     ),
     "number_to_datetime": _or_else(
         "CASE WHEN regexp_full_match({0}, '[0-9]{{8}}') THEN try_strptime({0}, '%Y%m%d') END",
-        _in_python("py_number_to_datetime({0}, {1})", "TIMESTAMP"),
+        _in_python("{py}number_to_datetime({0}, {1})", "TIMESTAMP"),
     ),
-    "text_to_time": _or_else(PLAIN_TIME, rarely("py_text_to_time({0})")),
-    "number_to_time": "py_number_to_time({0})",
+    "text_to_time": _or_else(PLAIN_TIME, rarely("{py}text_to_time({0})")),
+    "number_to_time": "{py}number_to_time({0})",
     "datetime_to_time": "CASE WHEN isinf({0}) THEN 0 ELSE epoch_us(CAST({0} AS TIME)) END",
     "time_to_datetime": "(CAST({1} AS TIMESTAMP) + to_microseconds({0}))",
     "today": "CAST(timezone('UTC', now()) AS DATE)",
     "time_rounded": _time_rounded,
     "datetime_rounded": _datetime_rounded,
     "date_to_year": "CAST(CASE WHEN isinf({0}) THEN 0 ELSE year({0}) END AS SMALLINT)",
-    "text_to_year": "CAST(py_text_to_year({0}) AS SMALLINT)",
+    "text_to_year": "CAST({py}text_to_year({0}) AS SMALLINT)",
     "number_to_year": (
         "CAST(CASE WHEN {0} = 0 OR {0} BETWEEN 1901 AND 2155 THEN {0}"
         " WHEN {0} < 70 THEN {0} + 2000 WHEN {0} < 100 THEN {0} + 1900 END AS SMALLINT)"

@@ -12,7 +12,9 @@ from analysis.functions.dates.operands import DAY
 from analysis.functions.dates.reading import pieces_of
 from qe.engines.duckdb.functions.dates import clock_field, week
 from qe.engines.duckdb.templates import rarely, text
-from qe.engines.scalar import Lowering
+from qe.engines.templates import (
+    Lowerings,
+)
 
 # What each specifier writes: a format for DuckDB's strftime, if it starts with %, or else SQL.
 _TIME_OF_DAY = {
@@ -96,8 +98,10 @@ def _written_by_row(moment: str, meanings: Mapping[str, str]) -> str:
         for letter, sql in meanings.items()
     )
     piece = f"CASE piece {cases} ELSE right(piece, 1) END"
-    pieces = f"list_transform(regexp_extract_all({{1}}, '(?s)%?.'), lambda piece: {piece})"
-    return f"CASE WHEN {{1}} <> '' THEN list_reduce({pieces}, lambda done, more: done || more) END"
+    pieces = f"list_transform(regexp_extract_all({{1}}, '(?s)%?.'), {{lambda}} piece: {piece})"
+    return (
+        f"CASE WHEN {{1}} <> '' THEN list_reduce({pieces}, {{lambda}} done, more: done || more) END"
+    )
 
 
 def _format_date(call: Call) -> str:
@@ -129,7 +133,7 @@ _READ_ALIKE = {
 
 def _read_moment(call: Call) -> str:
     """strptime takes the regular values, and Python whatever it leaves."""
-    in_python = "py_read_moment({0}, {1})"
+    in_python = "{py}read_moment({0}, {1})"
     pieces = pieces_of(str(constant(call.arguments[1]) or "%"))
     steps = [_READ_ALIKE.get(piece) or (piece, re.escape(piece)) for piece in pieces]
     format = "".join(step for step, _ in steps)
@@ -143,9 +147,9 @@ def _read_moment(call: Call) -> str:
     return f"CAST(coalesce({regular}, make_timestamp({rarely(in_python)})) AS {{type}})"
 
 
-PRIMITIVES: dict[str, Lowering] = {
+PRIMITIVES: Lowerings = {
     "format_date": _format_date,
     "format_time": _format_time,
     "read_moment": _read_moment,
-    "read_time": "py_read_time({0}, {1})",
+    "read_time": "{py}read_time({0}, {1})",
 }

@@ -7,11 +7,15 @@ from analysis.bound.expressions import Call
 from analysis.functions.arguments import constant
 from qe.engines.duckdb.patterns import re2_fault
 from qe.engines.duckdb.templates import error, let, separated
-from qe.engines.scalar import Lowering, infix, placeholders
+from qe.engines.templates import (
+    Lowerings,
+    infix,
+    placeholders,
+)
 
 _MOST_ELEMENTS = 1_000_000  # of an array made from a count, as in Doris
 _TOO_MANY = error(Er.WRONG_ARGUMENTS, f"An array may have at most {_MOST_ELEMENTS} elements")
-_SHOWN = "list_transform({0}, lambda item: coalesce(item, {2}))"
+_SHOWN = "list_transform({0}, {lambda} item: coalesce(item, {2}))"
 _BOTH = "CASE WHEN {0} IS NOT NULL AND {1} IS NOT NULL THEN "
 
 
@@ -19,12 +23,12 @@ def _array_map(call: Call) -> str:
     arrays = placeholders(call)[1:]
     if len(arrays) == 1:
         return "list_transform({1}, {0})"
-    refusal = error(Er.WRONG_ARGUMENTS, "The arrays of a lambda must have the same size")
+    refusal = error(Er.WRONG_ARGUMENTS, "The arrays of a {lambda} must have the same size")
     uneven = " OR ".join(f"len({array}) <> len({{1}})" for array in arrays[1:])
     elements = ", ".join(f"zipped[{place}]" for place in range(1, len(arrays) + 1))
     return (
         f"CASE WHEN {uneven} THEN {refusal} WHEN NOT ({uneven}) THEN list_transform("
-        f"list_zip({', '.join(arrays)}), lambda zipped: invoke({{0}}, {elements})) END"
+        f"list_zip({', '.join(arrays)}), {{lambda}} zipped: invoke({{0}}, {elements})) END"
     )
 
 
@@ -37,12 +41,12 @@ def _regexp_group(call: Call) -> str:
 
 def _distinct(array: str) -> str:
     """In the order of first appearance, with one NULL kept."""
-    first = "lambda item, place: list_position(items, item) = place"
+    first = "{lambda} item, place: list_position(items, item) = place"
     return let("items", array, f"list_filter(items, {first})")
 
 
 def _kept(test: str) -> str:
-    return f"{_BOTH}list_filter({{0}}, lambda item: list_position({{1}}, item) {test}) END"
+    return f"{_BOTH}list_filter({{0}}, {{lambda}} item: list_position({{1}}, item) {test}) END"
 
 
 def _unshared(members: str) -> str:
@@ -51,11 +55,13 @@ def _unshared(members: str) -> str:
         "member IS DISTINCT FROM ordered[place - 1] AND member IS DISTINCT FROM ordered[place + 1]"
     )
     return let(
-        "ordered", f"list_sort({members})", f"list_filter(ordered, lambda member, place: {alone})"
+        "ordered",
+        f"list_sort({members})",
+        f"list_filter(ordered, {{lambda}} member, place: {alone})",
     )
 
 
-PRIMITIVES: dict[str, Lowering] = {
+PRIMITIVES: Lowerings = {
     "date_trunc": "CAST(date_trunc({1}, {0}) AS {type})",
     "split": _BOTH + "CASE WHEN {0} = '' THEN [] ELSE string_split({0}, {1}) END END",
     "split_part": _BOTH + "string_split({0}, {1})[{2}] END",
@@ -89,12 +95,12 @@ PRIMITIVES: dict[str, Lowering] = {
     "array_union": _distinct("{0} || {1}"),
     "array_intersect": _distinct(_kept("IS NOT NULL")),
     "array_except": _distinct(_kept("IS NULL")),
-    "array_remove": "list_filter({0}, lambda item: item IS DISTINCT FROM {1})",
+    "array_remove": "list_filter({0}, {lambda} item: item IS DISTINCT FROM {1})",
     "array_pushback": "({0} || [{1}])",
     "array_pushfront": "([{1}] || {0})",
     "array_map": _array_map,
     "array_where": let(
-        "verdicts", "{1}", "list_filter({0}, lambda item, place: list_extract(verdicts, place))"
+        "verdicts", "{1}", "list_filter({0}, {lambda} item, place: list_extract(verdicts, place))"
     ),
     "bitmap_member": lambda call: (
         "TRY_CAST({0} AS UBIGINT)"

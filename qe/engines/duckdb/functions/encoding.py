@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from analysis.bound.expressions import Call
 from qe.engines.duckdb.templates import in_python, text
-from qe.engines.scalar import Lowering, placeholders
+from qe.engines.templates import (
+    Lowerings,
+    placeholders,
+)
 
 _BASE64 = "([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?"
 _OCTET = r"(25[0-5]|2[0-4]\d|[01]?\d?\d)"
@@ -26,7 +29,7 @@ def _octet(shift: int) -> str:
     return f"CAST(({{0}} >> {shift}) & 255 AS VARCHAR)"
 
 
-PRIMITIVES: dict[str, Lowering] = {
+PRIMITIVES: Lowerings = {
     "hex": "hex({0})",
     "bin": "bin({0})",
     "unhex": f"CASE WHEN {_matches('{0}', '[0-9a-fA-F]*')} THEN unhex({{0}}) END",
@@ -42,9 +45,7 @@ PRIMITIVES: dict[str, Lowering] = {
     "is_ipv4_mapped": _matches(_HEX, "0{20}FFFF.{8}"),
     "is_uuid": _matches("{0}", rf"[0-9a-fA-F]{{32}}|{_DASHED}|\{{{_DASHED}\}}"),
     "uuid": "CAST(uuid() AS VARCHAR)",
-    "uuid_short": "py_uuid_short(0)",
-    "md5": "md5({0})",
-    "sha1": "sha1({0})",
+    "uuid_short": "{py}uuid_short(0)",
     "sha256": "sha256({0})",
     **in_python("conv", "inet_aton", "inet6_aton", "inet6_ntoa", "is_ipv6"),
     **in_python("uuid_to_bin", "bin_to_uuid", "sha2", "crc32", "random_bytes"),

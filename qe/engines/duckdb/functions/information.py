@@ -2,9 +2,11 @@
 
 from analysis.base.errors import Er
 from qe.engines.duckdb.templates import error
-from qe.engines.scalar import Lowering
+from qe.engines.templates import (
+    Lowerings,
+)
 
-PRIMITIVES: dict[str, Lowering] = {
+PRIMITIVES: Lowerings = {
     "sleep": "CASE WHEN {0} >= 0 THEN "
     "CAST(sleep_ms(CAST(least({0}, 1e9) * 1000 AS BIGINT)) IS NOT NULL AS BIGINT) "
     f"ELSE {error(Er.WRONG_ARGUMENTS, 'Incorrect arguments to sleep.')} END",

@@ -6,8 +6,11 @@ from analysis.bound.expressions import Call
 from analysis.functions.arguments import constant
 from analysis.functions.json import documents
 from analysis.functions.json.paths import EVERY_CELL, Cell, Member, Path, names_many, parse_path
-from qe.engines.duckdb.templates import in_python, let, rarely, text
-from qe.engines.scalar import Lowering, placeholders
+from qe.engines.duckdb.templates import IN_PYTHON, in_python, let, rarely, text
+from qe.engines.templates import (
+    Lowerings,
+    placeholders,
+)
 
 # What DuckDB would spell in another way: escaped control characters, and decimals and doubles
 # with trailing zeros, many digits or an exponent.
@@ -59,20 +62,20 @@ def _stepped(value: str, steps: str) -> str:
 
 
 def _extract(call: Call) -> str:
-    path, python = _constant_path(call), f"py_{call.name}({{args}})"
+    path = _constant_path(call)
     if path is None or names_many(path):
-        return python
+        return IN_PYTHON
     value = _followed(path)
     if all(leg in (Cell(0), Cell(-1)) for leg in path):  # may be the document, spaced already
         value = f"json_extract({value}, '$')"
-    return _unless_unusual(python, _spaced(value))
+    return _unless_unusual(IN_PYTHON, _spaced(value))
 
 
 def _find_in_text(call: Call) -> str:
     """For Doris's functions, which take the text as it is and write compact JSON."""
     path = _constant_path(call)
     if path is None:
-        return "CASE WHEN py_json_valid({0}) THEN py_json_extract_one({0}, {1}) END"
+        return "CASE WHEN {py}json_valid({0}) THEN {py}json_extract_one({0}, {1}) END"
     found = f"CAST(json_extract({_followed(path)}, '$') AS VARCHAR)"
     return f"CASE WHEN json_valid({{0}}) THEN {found} END"
 
@@ -86,11 +89,11 @@ def _as_number(call: Call) -> str:
 
 
 def _matches(call: Call) -> str:
-    path, python = _constant_path(call), "py_json_matches({0}, {1})"
+    path, python = _constant_path(call), "{py}json_matches({0}, {1})"
     if not path or path[-1] != EVERY_CELL or names_many(path[:-1]):
         return python
     items = f"CAST(json_extract({_followed(path[:-1])}, '$[*]') AS VARCHAR[])"
-    return _unless_unusual(python, f"list_transform({items}, lambda item: {_spaced('item')})")
+    return _unless_unusual(python, f"list_transform({items}, {{lambda}} item: {_spaced('item')})")
 
 
 def _array(call: Call) -> str:
@@ -100,7 +103,7 @@ def _array(call: Call) -> str:
 def _object(call: Call) -> str:
     keys = [constant(key) for key in call.arguments[::2]]
     if not all(isinstance(key, str) for key in keys):
-        return "py_json_object({args})"
+        return "{py}json_object({args})"
     values = dict(zip(map(str, keys), placeholders(call)[1::2], strict=True))
     members = (
         f"{text(documents.quote(key) + ': ')} || {values[key]}"
@@ -114,7 +117,7 @@ def _key(value: str) -> str:
     double = f"CAST({value} AS DOUBLE)"
     exact = f"CASE WHEN abs({double}) > 1e15 THEN coalesce(TRY_CAST({value} AS HUGEINT), 0) END"
     number = f"create_sort_key({double} + 0, {_ORDER}, {exact}, {_ORDER})"
-    composite = rarely(f"py_json_key({value})")
+    composite = rarely(f"{{py}}json_key({value})")
     return (
         f"CASE left({value}, 1) WHEN 'n' THEN '1'::BLOB WHEN 'f' THEN '60'::BLOB "
         f"WHEN 't' THEN '61'::BLOB WHEN '[' THEN {composite} WHEN '{{{{' THEN {composite} "
@@ -127,20 +130,20 @@ def _holds(array: str, value: str) -> str:
     """What is not an array counts as an array of one."""
     cells = f"CAST(json_extract({array}, '$[*]') AS VARCHAR[])"
     items = f"CASE WHEN starts_with({array}, '[') THEN {cells} ELSE [{array}] END"
-    keys = f"list_transform({items}, lambda item: {_key('item')})"
+    keys = f"list_transform({items}, {{lambda}} item: {_key('item')})"
     return f"CASE WHEN {array} IS NOT NULL THEN list_contains({keys}, {_key(value)}) END"
 
 
 def _contains(call: Call) -> str:
     """A scalar in a flat array, as in a list of tags, is the common case."""
-    python, candidate = "py_json_contains({0}, {1})", constant(call.arguments[1])
+    python, candidate = "{py}json_contains({0}, {1})", constant(call.arguments[1])
     if not isinstance(candidate, str) or candidate[0] in "[{":
         return python
     nested = "starts_with({0}, '[') AND contains(substring({0}, 2), '[')"
     return f"CASE WHEN {nested} THEN {rarely(python)} ELSE {_holds('{0}', '{1}')} END"
 
 
-PRIMITIVES: dict[str, Lowering] = {
+PRIMITIVES: Lowerings = {
     "json_extract": _extract,
     "json_extract_one": _extract,
     "json_matches": _matches,
@@ -152,9 +155,9 @@ PRIMITIVES: dict[str, Lowering] = {
     "json_object": _object,
     "json_of_boolean": "CAST({0} AS VARCHAR)",
     "json_of_double": "CASE WHEN regexp_matches({0}, '[.e]') THEN {0} ELSE {0} || '.0' END",
-    "json_of_array": "py_json_respell(CAST(to_json({0}) AS VARCHAR))",
+    "json_of_array": "{py}json_respell(CAST(to_json({0}) AS VARCHAR))",
     "json_quote": f"CASE WHEN regexp_matches({{0}}, {_CONTROL}) "
-    f"THEN {rarely('py_json_quote({0})')} "
+    f"THEN {rarely('{py}json_quote({0})')} "
     "WHEN {0} IS NOT NULL THEN CAST(to_json({0}) AS VARCHAR) END",
     "json_unquote": f"""CASE WHEN starts_with({{0}}, '"') THEN {_UNQUOTED} ELSE {{0}} END""",
     "json_type": """CASE left({0}, 1) WHEN '{{' THEN 'OBJECT' WHEN '[' THEN 'ARRAY' """

@@ -6,15 +6,19 @@ from analysis.base.errors import Er
 from analysis.base.types import MAX_DECIMAL_DIGITS, Kind
 from analysis.bound.expressions import Call
 from analysis.functions.arguments import constant_integer
-from qe.engines.duckdb.templates import clamp, error, in_python, let, rarely
-from qe.engines.scalar import Lowering
+from qe.engines.duckdb.templates import error, in_python, let, rarely
+from qe.engines.templates import (
+    Lowerings,
+    clamp,
+)
 
 _DOUBLE_DIGITS = 309  # ten to this power is infinite
 
 
-def _finite(name: str, value: str) -> str:
-    refusal = error(Er.DATA_OUT_OF_RANGE, f"DOUBLE value is out of range in '{name}'")
-    return let("result", value, f"CASE WHEN NOT isfinite(result) THEN {refusal} ELSE result END")
+def _finite(call: Call) -> str:
+    refusal = error(Er.DATA_OUT_OF_RANGE, f"DOUBLE value is out of range in '{call.name}'")
+    checked = f"CASE WHEN NOT isfinite(result) THEN {refusal} ELSE result END"
+    return let("result", "{name}({args})", checked)
 
 
 def _half_even(value: str) -> str:
@@ -59,23 +63,17 @@ _GROUPED = (
 )
 _FRACTION = "rpad(split_part({0}, '.', 2), CAST({1} AS INTEGER), '0')"
 
-PRIMITIVES: dict[str, Lowering] = {
-    **{
-        name: name + "({args})" for name in ("abs", "atan", "atan2", "cos", "sin", "tan", "radians")
-    },
-    **{name: _finite(name, name + "({args})") for name in ("cot", "degrees", "exp", "pow")},
-    **{name: f"CASE WHEN {{0}} > 0 THEN {name}({{0}}) END" for name in ("ln", "log2", "log10")},
-    **{name: f"CASE WHEN abs({{0}}) <= 1 THEN {name}({{0}}) END" for name in ("acos", "asin")},
-    **{name: f"CAST({name}({{0}}) AS {{type}})" for name in ("ceil", "floor", "sign")},
-    "sqrt": "CASE WHEN {0} >= 0 THEN sqrt({0}) END",
-    "log": "CASE WHEN {0} > 0 AND {0} <> 1 AND {1} > 0 THEN ln({1}) / ln({0}) END",
+PRIMITIVES: Lowerings = {
+    "abs": "abs({0})",
+    **dict.fromkeys(("cot", "degrees", "exp", "pow"), _finite),
+    **dict.fromkeys(("ceil", "floor", "sign"), "CAST({name}({0}) AS {type})"),
+    "log2": "CASE WHEN {0} > 0 THEN log2({0}) END",
     "round": _to_places,
     "truncate": _to_places,
-    "clamp": clamp("{0}", "{1}", "{2}"),
     "bit_count": "CAST(bit_count(CAST({0} AS HUGEINT)) AS BIGINT)",
     "random": "random()",
     "without_exponent": "CASE WHEN contains(CAST({0} AS VARCHAR), 'e') "
-    f"THEN {rarely('py_without_exponent({0})')} ELSE CAST({{0}} AS VARCHAR) END",
+    f"THEN {rarely('{py}without_exponent({0})')} ELSE CAST({{0}} AS VARCHAR) END",
     "group_digits": f"({_GROUPED} || CASE WHEN {{1}} = 0 THEN '' ELSE {{3}} || {_FRACTION} END)",
     **in_python("random_of_seed", "random_sequence", "bit_count_of_bytes"),
     **in_python("format_bytes", "format_pico_time"),

@@ -9,7 +9,12 @@ from analysis.functions.conversion.numbers import whole_digits
 from qe.engines.duckdb.functions.conversions import unicode_key
 from qe.engines.duckdb.templates import error, rarely, text
 from qe.engines.duckdb.types import literal_sql
-from qe.engines.scalar import LONG_LIST, Lowering, escaped, infix, placeholders
+from qe.engines.templates import (
+    LONG_LIST,
+    Lowerings,
+    escaped,
+    placeholders,
+)
 
 _NARROW = 18  # digits of a decimal that DuckDB keeps in 64 bits
 _NARROW_SCALE = 6
@@ -67,10 +72,10 @@ def _unscaled(operand: str, scale: int, integer: str) -> str:
 def _exactly(call: Call, operator: str, native: str | None) -> str:
     """Python takes over where the digits on the way pass DuckDB's 38."""
     operands = "CAST({0} AS VARCHAR), CAST({1} AS VARCHAR)"
-    exact = f"py_decimal_arithmetic('{operator}', {operands}, {call.type.carried_scale})"
+    exact = f"{{py}}decimal_arithmetic('{operator}', {operands}, {call.type.carried_scale})"
     exact = rarely(exact) if native else exact
     slow = f"CASE WHEN {{0}} IS NOT NULL AND {{1}} IS NOT NULL THEN CAST({exact} AS {{type}}) END"
-    return f"COALESCE(TRY({native}), {slow})" if native else slow
+    return f"COALESCE({{try}}({native}), {slow})" if native else slow
 
 
 def _decimal_quotient(call: Call) -> str:
@@ -106,7 +111,7 @@ def _double_whole_quotient() -> str:
     quotient = "(CAST({0} AS DOUBLE) / CAST({1} AS DOUBLE))"
     clear = f"abs({quotient} - round({quotient})) > 1e-9 * abs({quotient})"
     integers = "{0} = trunc({0}) AND {1} = trunc({1}) AND abs(CAST({0} AS DOUBLE)) < 1e15"
-    exact = rarely("py_decimal_arithmetic('/', CAST({0} AS VARCHAR), CAST({1} AS VARCHAR), 0)")
+    exact = rarely("{py}decimal_arithmetic('/', CAST({0} AS VARCHAR), CAST({1} AS VARCHAR), 0)")
     return (
         f"CASE WHEN {clear} OR ({integers}) THEN CAST(trunc({quotient}) AS HUGEINT)"
         f" ELSE CAST({exact} AS HUGEINT) END"
@@ -167,10 +172,9 @@ def _is_value(expr: Expr) -> bool:
     return isinstance(expr, Literal) and expr.value is not None
 
 
-PRIMITIVES: dict[str, Lowering] = {
+PRIMITIVES: Lowerings = {
     **dict.fromkeys(("+", "-", "*", "/"), _arithmetic),
-    **{name: f"({{0}} {name} {{1}})" for name in ("=", "<>", "<", "<=", ">", ">=", "%", "&", "|")},
-    "negate": "(- {0})",
+    **dict.fromkeys(("&", "|"), "({0} {name} {1})"),
     "DIV": "({0} // {1})",
     "decimal_quotient": _decimal_quotient,
     "decimal_product": _decimal_product,
@@ -185,21 +189,13 @@ PRIMITIVES: dict[str, Lowering] = {
         " & CAST(18446744073709551615 AS UHUGEINT) AS UBIGINT)"
     ),
     ">>": "({0} >> {1})",
-    "bytes_bitwise": "py_bytes_bitwise({args})",
+    "bytes_bitwise": "{py}bytes_bitwise({args})",
     "<=>": "({0} IS NOT DISTINCT FROM {1})",
-    "and": infix("AND"),
-    "or": infix("OR"),
-    "not": "(NOT {0})",
-    "is_null": "({0} IS NULL)",
-    "is_nonzero": "({0} <> 0)",
     "in": _in,
     "like": "({0} LIKE {1})",
     "like_escaped": _like_escaped,
-    "coalesce": "COALESCE({args})",
     "matching": "CASE WHEN NOT regexp_full_match({0}, {1}) THEN {2} ELSE {0} END",
-    "any_value": "{0}",
-    "if_present": "CASE WHEN {0} IS NOT NULL THEN {1} END",
     "greatest": _extreme,
     "least": _extreme,
-    "fail": "CAST(error('portico:' || {0} || ':' || COALESCE({1}, '')) AS {type})",
+    "fail": "CAST({error}('portico:' || {0} || ':' || COALESCE({1}, '')) AS {type})",
 }

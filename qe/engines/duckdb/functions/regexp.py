@@ -6,8 +6,10 @@ from analysis.base.errors import SqlError
 from analysis.bound.expressions import Call
 from analysis.functions.arguments import constant
 from qe.engines.duckdb.patterns import NativePattern, compiled, native, replacement_pieces
-from qe.engines.duckdb.templates import rarely, text
-from qe.engines.scalar import Lowering
+from qe.engines.duckdb.templates import IN_PYTHON, rarely, text
+from qe.engines.templates import (
+    Lowerings,
+)
 
 _RE2_GROUPS = 9  # that a replacement can name
 
@@ -17,28 +19,24 @@ def _pattern(call: Call) -> NativePattern | None:
     return native(pattern, flags) if isinstance(pattern, str) and isinstance(flags, str) else None
 
 
-def _python(call: Call) -> str:
-    return f"py_{call.name}({{args}})"
-
-
 def _where_alike(call: Call, pattern: NativePattern, template: str) -> str:
     if not pattern.differs_on:
         return template
     unusual = f"regexp_matches({{0}}, {text(f'[{pattern.differs_on}]')})"
-    return f"CASE WHEN {unusual} THEN {rarely(_python(call))} ELSE {template} END"
+    return f"CASE WHEN {unusual} THEN {rarely(IN_PYTHON)} ELSE {template} END"
 
 
 def _like(call: Call) -> str:
     pattern = _pattern(call)
     if pattern is None:
-        return _python(call)
+        return IN_PYTHON
     return _where_alike(call, pattern, f"regexp_matches({{0}}, {text(pattern.text)})")
 
 
 def _substr(call: Call) -> str:
     pattern, (start, occurrence) = _pattern(call), map(constant, call.arguments[3:])
     if pattern is None or pattern.matches_nothing or start != 1 or not isinstance(occurrence, int):
-        return _python(call)
+        return IN_PYTHON
     if occurrence <= 1:
         return _where_alike(
             call, pattern, f"nullif(regexp_extract({{0}}, {text(pattern.text)}), '')"
@@ -49,7 +47,7 @@ def _substr(call: Call) -> str:
 def _instr(call: Call) -> str:
     pattern, (start, occurrence, end) = _pattern(call), map(constant, call.arguments[3:])
     if pattern is None or (start, occurrence, end) != (1, 1, 0):
-        return _python(call)
+        return IN_PYTHON
     before = text(f"^((?s:.*?))(?:{pattern.text})")
     return _where_alike(
         call,
@@ -62,10 +60,10 @@ def _instr(call: Call) -> str:
 def _replace(call: Call) -> str:
     pattern, (start, occurrence) = _pattern(call), map(constant, call.arguments[4:])
     if pattern is None or pattern.matches_nothing or start != 1 or occurrence not in (0, 1):
-        return _python(call)
+        return IN_PYTHON
     rewrite = _rewrite(call)
     if rewrite is None:
-        return _python(call)
+        return IN_PYTHON
     options = "" if occurrence else ", 'g'"
     template = f"regexp_replace({{0}}, {text(pattern.text)}, {text(rewrite)}{options})"
     return _where_alike(call, pattern, template)
@@ -84,7 +82,7 @@ def _rewrite(call: Call) -> str | None:
     return "".join(p.replace("\\", "\\\\") if isinstance(p, str) else f"\\{p}" for p in pieces)
 
 
-PRIMITIVES: dict[str, Lowering] = {
+PRIMITIVES: Lowerings = {
     "regexp_like": _like,
     "regexp_substr": _substr,
     "regexp_instr": _instr,

@@ -12,7 +12,9 @@ from qe.engines.duckdb.functions.conversions import (
     plain_datetime,
 )
 from qe.engines.duckdb.templates import rarely, text
-from qe.engines.scalar import Lowering
+from qe.engines.templates import (
+    Lowerings,
+)
 
 _NEVER = "CAST(NULL AS {type})"
 
@@ -118,14 +120,10 @@ def _in_python(function: str, call: Call) -> str:
     )
 
 
-PRIMITIVES: dict[str, Lowering] = {
+PRIMITIVES: Lowerings = {
     "store_quickly": _quickly,
     "store_carefully": lambda call: _in_python(
-        "py_stored_bytes" if call.type.is_binary else "py_stored_text", call
+        "{py}stored_bytes" if call.type.is_binary else "{py}stored_text", call
     ),
-    "store_warning": lambda call: _in_python("py_stored_warning", call),
-    "timestamp_in_range": (
-        "CASE WHEN {0} BETWEEN TIMESTAMP '1970-01-01 00:00:01'"
-        " AND TIMESTAMP '2038-01-19 03:14:07.999999' THEN {0} END"
-    ),
+    "store_warning": lambda call: _in_python("{py}stored_warning", call),
 }

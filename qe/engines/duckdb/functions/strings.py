@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from analysis.bound.expressions import Call
 from analysis.functions.arguments import constant, constant_integer
-from qe.engines.duckdb.templates import clamp, in_python, let, separated
-from qe.engines.scalar import Lowering, placeholders
+from qe.engines.duckdb.templates import in_python, let, separated
+from qe.engines.standard import (
+    LONGEST,
+)
+from qe.engines.templates import (
+    Lowering,
+    Lowerings,
+    clamp,
+    placeholders,
+)
 
-# As in MySQL, a result that no packet could hold is NULL. The test goes on the count, not around
-# the call: DuckDB computes a call on constants even in a branch that is never taken.
-_LONGEST = 2**26
 _FAR = 2**31 - 1  # past the end of any string, and not too far for DuckDB
 
 
@@ -59,7 +64,8 @@ def _trim(builtin: str, pattern: str) -> Lowering:
 
 
 def _pad(builtin: str) -> str:
-    length = f"CASE WHEN {{1}} BETWEEN 0 AND {_LONGEST} THEN CAST({{1}} AS INTEGER) END"
+    """The limit is on the count: DuckDB computes constants even in a branch never taken."""
+    length = f"CASE WHEN {{1}} BETWEEN 0 AND {LONGEST} THEN CAST({{1}} AS INTEGER) END"
     padded = f"{builtin}({{0}}, {length}, {{2}})"
     return f"CASE WHEN {{2}} = '' THEN left({{0}}, {length}) ELSE {padded} END"
 
@@ -77,13 +83,8 @@ def _make_set(call: Call) -> str:
 def _export_set(call: Call) -> str:
     places = "range(CASE WHEN {4} BETWEEN 0 AND 64 THEN {4} ELSE 64 END)"
     word = f"CASE WHEN {_bit('{3}', 'place')} THEN {{0}} ELSE {{1}} END"
-    words = separated(f"list_transform({places}, lambda place: {word})", "{2}")
+    words = separated(f"list_transform({places}, {{lambda}} place: {word})", "{2}")
     return f"CASE WHEN {{0}} || {{1}} || {{2}} || {{3}} || {{4}} IS NOT NULL THEN {words} END"
-
-
-def _elt(call: Call) -> str:
-    choices = (f"WHEN {at} THEN {each}" for at, each in enumerate(placeholders(call)[1:], 1))
-    return f"CASE {{0}} {' '.join(choices)} END"
 
 
 def _quote(call: Call) -> str:
@@ -98,8 +99,7 @@ def _quote(call: Call) -> str:
     return f"coalesce('''' || {body} || '''', 'NULL')"
 
 
-PRIMITIVES: dict[str, Lowering] = {
-    "concat_ws": "concat_ws({args})",
+PRIMITIVES: Lowerings = {
     "substring": _substring,
     "left": lambda call: f"left({{0}}, {_count(call, 1)})",
     "right": lambda call: f"right({{0}}, {_count(call, 1)})",
@@ -115,22 +115,19 @@ PRIMITIVES: dict[str, Lowering] = {
     "trim_both": _trim("trim", "^(?:#)*(.*?)(?:#)*$"),
     "lpad": _pad("lpad"),
     "rpad": _pad("rpad"),
-    "repeat": f"repeat({{0}}, CASE WHEN strlen({{0}}) * CAST({{1}} AS DOUBLE) <= {_LONGEST} "
-    f"THEN least({{1}}, {_LONGEST}) END)",
-    "replace": "replace({0}, {1}, {2})",
+    "repeat": f"repeat({{0}}, CASE WHEN strlen({{0}}) * CAST({{1}} AS DOUBLE) <= {LONGEST} "
+    f"THEN least({{1}}, {LONGEST}) END)",
     "insert": "CASE WHEN {1} IS NULL OR {2} IS NULL OR {3} IS NULL THEN NULL "
     # MySQL appends at the place after the last character, unless that is past the last byte.
     "WHEN {1} NOT BETWEEN 1 AND least(strlen({0}), length({0}) + 1) THEN {0} "
     "WHEN {2} NOT BETWEEN 0 AND length({0}) THEN left({0}, {1} - 1) || {3} "
     "ELSE left({0}, {1} - 1) || {3} || substring({0}, {1} + {2}) END",
     "quote": _quote,
-    "elt": _elt,
     "make_set": _make_set,
     "export_set": _export_set,
     "byte_length": lambda call: (
         "octet_length({0})" if call.arguments[0].type.is_binary else "strlen({0})"
     ),
-    "char_length": "length({0})",
     "first_byte": "CAST('0x0' || hex(array_slice({0}, 1, 1)) AS BIGINT)",
     "bytes_as_number": "CAST('0x0' || hex({0}) AS BIGINT)",
     "position": "strpos({0}, {1})",

@@ -39,6 +39,6 @@ def convert_zone(value: int, source: str, target: str) -> int | None:
     return _microseconds(shifted(utc, UTC, target))
 
 
-@python_function("BIGINT", volatile=True)
+@python_function("BIGINT")
 def clock(resolution: int) -> int:
     return time.time_ns() // 1000 // resolution * resolution

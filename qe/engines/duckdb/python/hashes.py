@@ -28,7 +28,7 @@ def crc32(data: bytes) -> int:
     return zlib.crc32(data)
 
 
-@python_function("BLOB", volatile=True)
+@python_function("BLOB")
 def random_bytes(count: int) -> bytes:
     if not 1 <= count <= 1024:
         raise SqlError(Er.DATA_OUT_OF_RANGE, "length value is out of range in 'random_bytes'")

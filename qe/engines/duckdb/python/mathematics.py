@@ -34,7 +34,7 @@ def _sequence(seed: int, owner: str) -> RandomSequence:
     return RandomSequence(seed)
 
 
-@python_function("DOUBLE", takes_nulls=True, volatile=True)
+@python_function("DOUBLE", takes_nulls=True)
 def random_sequence(seed: int | None, owner: str) -> float:
     return _sequence(seed or 0, owner).advance()
 

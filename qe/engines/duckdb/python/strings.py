@@ -115,7 +115,7 @@ def bin_to_uuid(data: bytes | None, swap: bool | None) -> str | None:
     return str(uuid.UUID(bytes=data[4:8] + data[2:4] + data[:2] + data[8:] if swap else data))
 
 
-@python_function("UBIGINT", volatile=True)
+@python_function("UBIGINT")
 def uuid_short(_row: int) -> int:
     """The argument only says how many rows there are."""
     return next(_SHORT_UUIDS)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from analysis.bound.expressions import Aggregate, SortKey
-from analysis.bound.queries import FIRST_ROW, GROUPING
-from qe.engines.scalar import AggregateLowering, placeholders
 from qe.engines.spark.functions.operators import as_bits, from_bits
 from qe.engines.spark.templates import let
+from qe.engines.templates import (
+    AggregateLowerings,
+    placeholders,
+)
 
 
 def _count(aggregate: Aggregate) -> str:
@@ -63,20 +65,15 @@ def _first_row(aggregate: Aggregate) -> str:
     return f"get({_rows(aggregate, present=False)}, 0).v" if aggregate.order_by else "first({0})"
 
 
-def _bitwise(name: str) -> str:
-    return from_bits(f"{name}({as_bits('{0}')}){{over}}")
+_NATIVE = "{name}({args}){over}"
+_BITWISE = from_bits(f"{{name}}({as_bits('{0}')}){{over}}")
 
-
-_SAME_NAME = (
-    *("min", "max", "min_by", "max_by", "stddev_pop", "stddev_samp", "var_pop", "var_samp"),
-    *("rank", "dense_rank", "row_number", "percent_rank", "cume_dist", "first_value", "last_value"),
-    "percentile",
-)
-
-AGGREGATES: dict[str, AggregateLowering] = {
-    **{name: name + "({args}){over}" for name in _SAME_NAME},
-    **{name: _bitwise(name) for name in ("bit_and", "bit_or", "bit_xor")},
-    **{name: name + "({0}, CAST({1} AS INT), {2}){over}" for name in ("lag", "lead")},
+AGGREGATES: AggregateLowerings = {
+    **dict.fromkeys(("min", "max", "min_by", "max_by", "first_value", "last_value"), _NATIVE),
+    **dict.fromkeys(("stddev_pop", "stddev_samp", "var_pop", "var_samp", "percentile"), _NATIVE),
+    **dict.fromkeys(("rank", "dense_rank", "row_number", "percent_rank", "cume_dist"), _NATIVE),
+    **dict.fromkeys(("bit_and", "bit_or", "bit_xor"), _BITWISE),
+    **dict.fromkeys(("lag", "lead"), "{name}({0}, CAST({1} AS INT), {2}){over}"),
     "ntile": "ntile(CAST({0} AS INT)){over}",
     "nth_value": "nth_value({0}, CAST({1} AS INT)){over}",
     "count": _count,
@@ -85,6 +82,6 @@ AGGREGATES: dict[str, AggregateLowering] = {
     "collect": lambda each: _values(_rows(each, present=False)),
     "collect_present": lambda each: _values(_rows(each, present=True)),
     "collect_distinct": _collect_distinct,
-    FIRST_ROW: _first_row,
-    GROUPING: _grouping,
+    "first_row": _first_row,
+    "grouping": _grouping,
 }

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from qe.engines.scalar import Lowering
 from qe.engines.spark.templates import small
+from qe.engines.templates import (
+    Lowerings,
+)
 
-PRIMITIVES: dict[str, Lowering] = {
+PRIMITIVES: Lowerings = {
     "array": "array({args})",
     "array_size": "array_size({0})",
     "element_count": "array_size({0})",

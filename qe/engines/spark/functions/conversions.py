@@ -8,11 +8,9 @@ from analysis.base.collations import CHARSETS
 from analysis.bound.expressions import Call
 from analysis.values.numbers import largest
 from analysis.values.text import weights
-from qe.engines.scalar import Lowering, infix, placeholders
 from qe.engines.spark.errors import refusal
 from qe.engines.spark.templates import (
     IS_ASCII,
-    clamp,
     known,
     let,
     matches,
@@ -20,6 +18,12 @@ from qe.engines.spark.templates import (
     only_if,
     small,
     text,
+)
+from qe.engines.templates import (
+    Lowering,
+    Lowerings,
+    clamp,
+    placeholders,
 )
 
 _NUMBER = text(r"\A\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
@@ -149,7 +153,7 @@ def _collation_weights(call: Call) -> str:
     return f"CASE WHEN {IS_ASCII} THEN upper({{0}}) ELSE {_weighing(known(call, 1))} END"
 
 
-PRIMITIVES: dict[str, Lowering] = {
+PRIMITIVES: Lowerings = {
     # To numbers
     "text_to_double": let(
         "number",
@@ -186,7 +190,6 @@ PRIMITIVES: dict[str, Lowering] = {
     "bit_to_bytes": "unhex(lpad(conv(CAST({0} AS STRING), 10, 16), CAST(2 * {1} AS INT), '0'))",
     "zero_padded": "(repeat('0', CAST({1} AS INT) - length({0})) || {0})",
     # Among strings
-    "join_strings": infix("||"),
     "text_to_bytes": _by_charset("CAST({0} AS BINARY)", IS_ASCII),
     "bytes_to_text": _by_charset(
         only_if(f"is_valid_utf8({_AS_TEXT})", _AS_TEXT, "bytes that are not UTF-8 as text"),

@@ -6,10 +6,12 @@ from collections.abc import Mapping
 
 from analysis.bound.expressions import Call
 from analysis.functions.dates.reading import pieces_of
-from qe.engines.scalar import Lowering
 from qe.engines.spark.errors import refusal
 from qe.engines.spark.functions.dates import clock_field, week
 from qe.engines.spark.templates import known, text
+from qe.engines.templates import (
+    Lowerings,
+)
 
 _JAVA_PATTERNS = {
     "Y": "yyyy",
@@ -79,7 +81,7 @@ def _format_time(call: Call) -> str:
     return f"(CASE WHEN {{0}} < 0 THEN '-' ELSE '' END || {_written(call, _OF_TIME)})"
 
 
-PRIMITIVES: dict[str, Lowering] = {
+PRIMITIVES: Lowerings = {
     "format_date": lambda call: _written(call, _SPECIFIERS),
     "format_time": _format_time,
 }

@@ -6,15 +6,22 @@ from analysis.base.types import Kind
 from analysis.bound.expressions import Call
 from analysis.functions.dates.operands import DAY, HOUR, MINUTE
 from analysis.values.temporal import MAX_TIME, SECOND
-from qe.engines.scalar import Lowering
-from qe.engines.spark.templates import clamp, known, let, micros, only_if
+from qe.engines.spark.templates import known, let, micros, only_if
+from qe.engines.standard import (
+    CLOCK,
+    FIRST_DAY,
+    FIRST_MOMENT,
+    FULL_YEAR,
+    LAST_DAY,
+    LAST_MOMENT,
+    LAST_UNIX_TIME,
+)
+from qe.engines.templates import (
+    Lowerings,
+    clamp,
+)
 
-_FIRST_DAY, _LAST_DAY = "DATE '0001-01-01'", "DATE '9999-12-31'"
-_FIRST_MOMENT, _LAST_MOMENT = -62_135_596_800 * SECOND, 253_402_300_800 * SECOND - 1
-_LAST_UNIX_TIME = 32_536_771_200 * SECOND - 1
 _MICROS = micros("{0}")
-# Of a TIME: how much one of each field is, and how many the next larger field holds.
-_CLOCK = {"MINUTE": (MINUTE, 60), "SECOND": (SECOND, 60), "MICROSECOND": (1, SECOND)}
 
 
 def _month_number(moment: str) -> str:
@@ -24,8 +31,12 @@ def _month_number(moment: str) -> str:
 def clock_field(name: str) -> str:
     if name == "HOUR":
         return f"(abs({{0}}) DIV {HOUR})"
-    size, count = _CLOCK[name]
+    size, count = CLOCK[name]
     return f"(abs({{0}}) DIV {size} % {count})"
+
+
+def _clock_field(call: Call) -> str:
+    return clock_field(call.name.upper())
 
 
 def _clock_digits(call: Call) -> str:
@@ -64,7 +75,7 @@ def _add_months(call: Call) -> str:
 
 
 def _add_days(call: Call) -> str:
-    possible = f"{{1}} BETWEEN datediff({_FIRST_DAY}, {{0}}) AND datediff({_LAST_DAY}, {{0}})"
+    possible = f"{{1}} BETWEEN datediff({FIRST_DAY}, {{0}}) AND datediff({LAST_DAY}, {{0}})"
     return f"CASE WHEN {possible} THEN {_moved(call, 'date_add({0}, CAST({1} AS INT))')} END"
 
 
@@ -74,36 +85,33 @@ def _into_month(moment: str) -> str:
 
 def _unix_time(call: Call) -> str:
     elapsed = (
-        f"CASE WHEN {_MICROS} BETWEEN {SECOND} AND {_LAST_UNIX_TIME} THEN {_MICROS} "
+        f"CASE WHEN {_MICROS} BETWEEN {SECOND} AND {LAST_UNIX_TIME} THEN {_MICROS} "
         "WHEN {1} IS NOT NULL THEN 0 END"
     )
     return f"({elapsed} * 0.000001)" if call.type.scale else f"({elapsed} DIV {SECOND})"
 
 
-_FULL_YEAR = "CAST(CASE WHEN {0} < 70 THEN 2000 WHEN {0} < 100 THEN 1900 ELSE 0 END + {0} AS INT)"
-
-PRIMITIVES: dict[str, Lowering] = {
-    **{part: part + "({0})" for part in ("year", "quarter", "month", "day", "weekday", "last_day")},
-    **{name.lower(): clock_field(name) for name in ("HOUR", *_CLOCK)},
+PRIMITIVES: Lowerings = {
+    **dict.fromkeys(("year", "quarter", "month", "day", "weekday"), "{name}({0})"),
+    **dict.fromkeys(("hour", "minute", "second", "microsecond"), _clock_field),
     "year_month": "(year({0}) * 100 + month({0}))",
-    "day_of_year": "dayofyear({0})",
     "day_of_week": "dayofweek({0})",
     "week": _week,
     "year_week": _week,
     "clock_digits": _clock_digits,
     "date_trunc": "date_trunc({1}, {0})",
-    "to_days": f"(datediff({{0}}, {_FIRST_DAY}) + 366)",
-    "to_seconds": f"(({_MICROS} + {366 * DAY - _FIRST_MOMENT}) DIV {SECOND})",
+    "to_days": f"(datediff({{0}}, {FIRST_DAY}) + 366)",
+    "to_seconds": f"(({_MICROS} + {366 * DAY - FIRST_MOMENT}) DIV {SECOND})",
     "from_days": only_if(
         "{0} BETWEEN 366 AND 3652424",
-        f"date_add({_FIRST_DAY}, CAST({{0}} - 366 AS INT))",
+        f"date_add({FIRST_DAY}, CAST({{0}} - 366 AS INT))",
         "from_days outside the years 1 to 9999",
     ),
     "make_date": "CASE WHEN {0} BETWEEN 0 AND 9999 AND {1} BETWEEN 1 AND 3652424 THEN "
     + let(
         "made",
-        f"date_add(make_date({_FULL_YEAR}, 1, 1), CAST({{1}} - 1 AS INT))",
-        f"CASE WHEN made <= {_LAST_DAY} THEN made END",
+        f"date_add(make_date({FULL_YEAR}, 1, 1), CAST({{1}} - 1 AS INT))",
+        f"CASE WHEN made <= {LAST_DAY} THEN made END",
     )
     + " END",
     "make_time": f"CASE WHEN {{1}} BETWEEN 0 AND 59 AND {{2}} BETWEEN 0 AND {MINUTE - 1} "
@@ -117,18 +125,16 @@ PRIMITIVES: dict[str, Lowering] = {
     "whole_quotient": "({0} DIV {1})",
     "add_months": _add_months,
     "add_days": _add_days,
-    "add_microseconds": f"CASE WHEN {{1}} BETWEEN {_FIRST_MOMENT} - {_MICROS} "
-    f"AND {_LAST_MOMENT} - {_MICROS} THEN timestamp_micros({_MICROS} + {{1}}) END",
+    "add_microseconds": f"CASE WHEN {{1}} BETWEEN {FIRST_MOMENT} - {_MICROS} "
+    f"AND {LAST_MOMENT} - {_MICROS} THEN timestamp_micros({_MICROS} + {{1}}) END",
     "time_plus": clamp("({0} + {1})", -MAX_TIME, MAX_TIME),
-    "time_plus_or_null": f"CASE WHEN abs({{0}} + {{1}}) <= {MAX_TIME} THEN {{0}} + {{1}} END",
     "days_between": "datediff({1}, {0})",
     "microseconds_between": f"({micros('{1}')} - {_MICROS})",
     "months_between": f"({_month_number('{1}')} - {_month_number('{0}')} + "
     f"CASE WHEN {{1}} >= {{0}} THEN -CAST({_into_month('{1}')} < {_into_month('{0}')} AS INT) "
     f"ELSE CAST({_into_month('{1}')} > {_into_month('{0}')} AS INT) END)",
-    "without_zero_fraction": "replace({0}, '.000000', '')",
     "unix_time": _unix_time,
-    "in_unix_time": f"({_MICROS} BETWEEN {SECOND} AND {_LAST_UNIX_TIME})",
-    "from_unix_time": f"CASE WHEN {{0}} BETWEEN 0 AND {_LAST_UNIX_TIME} "
+    "in_unix_time": f"({_MICROS} BETWEEN {SECOND} AND {LAST_UNIX_TIME})",
+    "from_unix_time": f"CASE WHEN {{0}} BETWEEN 0 AND {LAST_UNIX_TIME} "
     "THEN timestamp_micros({0}) END",
 }

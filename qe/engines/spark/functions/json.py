@@ -9,9 +9,11 @@ from analysis.base.types import Kind
 from analysis.bound.expressions import Call, ColumnRef, Expr
 from analysis.functions.json import documents
 from analysis.functions.json.paths import Cell, Member, parse_path
-from qe.engines.scalar import Lowering
 from qe.engines.spark.errors import refusal
 from qe.engines.spark.templates import known, let, matches, only_if, text
+from qe.engines.templates import (
+    Lowerings,
+)
 
 _DEEPEST = 16  # since Java's patterns cannot recurse
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
@@ -55,7 +57,7 @@ def _extract(call: Call) -> str:
     return only_if(matches("{0}", _VALUE), found, f"JSON nested more than {_DEEPEST} deep")
 
 
-PRIMITIVES: dict[str, Lowering] = {
+PRIMITIVES: Lowerings = {
     "json_extract": _extract,
     "json_extract_one": _extract,
     "json_unquote": f"""CASE WHEN startswith({{0}}, '"') THEN {_UNQUOTED} ELSE {{0}} END""",

@@ -7,17 +7,19 @@ from decimal import Decimal
 from analysis.base.errors import Er
 from analysis.base.types import MAX_DECIMAL_DIGITS
 from analysis.bound.expressions import Call
-from qe.engines.scalar import Lowering
 from qe.engines.spark.errors import refusal
 from qe.engines.spark.functions.operators import as_bits, finite
-from qe.engines.spark.templates import clamp, error, known, let, text
+from qe.engines.spark.templates import error, known, let, text
+from qe.engines.templates import (
+    Lowerings,
+)
 
 _MOST_PLACES = 22  # to which a power of ten is exact as a double
 
 
-def _finite(name: str) -> str:
-    fault = error(Er.DATA_OUT_OF_RANGE, f"DOUBLE value is out of range in '{name}'")
-    return finite(name + "({args})", fault)
+def _finite(call: Call) -> str:
+    fault = error(Er.DATA_OUT_OF_RANGE, f"DOUBLE value is out of range in '{call.name}'")
+    return finite("{name}({args})", fault)
 
 
 def _towards_zero(value: str) -> str:
@@ -62,22 +64,14 @@ def _group_digits(call: Call) -> str:
     return f"({grouped} || CASE WHEN {{1}} = 0 THEN '' ELSE {{3}} || {fraction} END)"
 
 
-PRIMITIVES: dict[str, Lowering] = {
-    **{
-        name: name + "({args})"
-        for name in ("atan", "atan2", "cos", "sin", "tan", "radians", "sign")
-    },
-    **{name: _finite(name) for name in ("cot", "degrees", "exp", "pow")},
-    **{name: f"CASE WHEN {{0}} > 0 THEN {name}({{0}}) END" for name in ("ln", "log10")},
-    **{name: f"CASE WHEN abs({{0}}) <= 1 THEN {name}({{0}}) END" for name in ("acos", "asin")},
+PRIMITIVES: Lowerings = {
+    "sign": "sign({0})",
+    **dict.fromkeys(("cot", "degrees", "exp", "pow"), _finite),
     **dict.fromkeys(("ceil", "floor"), _to_whole),
     **dict.fromkeys(("round", "truncate"), _to_places),
     "abs": "abs(CAST({0} AS {type}))",
-    "sqrt": "CASE WHEN {0} >= 0 THEN sqrt({0}) END",
     # Spark divides two logarithms, and so misses some whole numbers.
     "log2": let("l", "log2({0})", "CASE WHEN pow(2, rint(l)) = {0} THEN rint(l) ELSE l END"),
-    "log": "CASE WHEN {0} > 0 AND {0} <> 1 AND {1} > 0 THEN ln({1}) / ln({0}) END",
-    "clamp": clamp("{0}", "{1}", "{2}"),
     "bit_count": f"bit_count({as_bits('{0}')})",
     "random": "rand()",
     "group_digits": _group_digits,

@@ -8,9 +8,12 @@ from analysis.base.errors import Er
 from analysis.base.types import MAX_DECIMAL_DIGITS, Kind
 from analysis.bound.expressions import Call
 from analysis.functions.arguments import constant
-from qe.engines.scalar import Lowering, infix, placeholders
 from qe.engines.spark.errors import refusal
 from qe.engines.spark.templates import error, known, let, matches, only_if, text
+from qe.engines.templates import (
+    Lowerings,
+    placeholders,
+)
 
 _DOUBLE_OVERFLOW = error(Er.DATA_OUT_OF_RANGE, "DOUBLE value is out of range")
 _DIVISION_BY_ZERO = error(Er.DIVISION_BY_ZERO, "Division by 0")
@@ -92,14 +95,13 @@ def _extreme(call: Call) -> str:
     return f"CASE WHEN {present} THEN {call.name}({{args}}) END"
 
 
-PRIMITIVES: dict[str, Lowering] = {
+PRIMITIVES: Lowerings = {
     **dict.fromkeys(("+", "-", "*", "/"), _arithmetic),
-    **{name: f"({{0}} {name} {{1}})" for name in ("=", "<>", "<", "<=", ">", ">=", "<=>", "%")},
-    **{name: from_bits(f"{as_bits('{0}')} {name} {as_bits('{1}')}") for name in "&|^"},
+    "<=>": "({0} <=> {1})",
+    **dict.fromkeys(("&", "|", "^"), from_bits(f"{as_bits('{0}')} {{name}} {as_bits('{1}')}")),
     "~": f"({2**64 - 1} - {{0}})",
     "<<": _shift("shiftleft"),
     ">>": _shift("shiftrightunsigned"),
-    "negate": "(- {0})",
     "DIV": _whole_quotient,
     "decimal_quotient": _decimal_quotient,
     "decimal_product": _decimal_product,
@@ -117,20 +119,12 @@ PRIMITIVES: dict[str, Lowering] = {
     "unless_zero": "CASE WHEN {0} <> 0 THEN {0} END",
     "divisor": "CASE WHEN {0} <> 0 THEN {0} END",
     "strict_divisor": f"CASE WHEN {{0}} = 0 THEN {_DIVISION_BY_ZERO} ELSE {{0}} END",
-    "and": infix("AND"),
-    "or": infix("OR"),
-    "not": "(NOT {0})",
-    "is_null": "({0} IS NULL)",
-    "is_nonzero": "({0} <> 0)",
     "in": lambda call: f"({{0}} IN ({', '.join(placeholders(call)[1:])}))",
     "like": _like,
     "like_escaped": _like_escaped,
-    "coalesce": "coalesce({args})",
     "matching": lambda call: (
         f"CASE WHEN NOT {matches('{0}', known(call, 1))} THEN {{2}} ELSE {{0}} END"
     ),
-    "any_value": "{0}",
-    "if_present": "CASE WHEN {0} IS NOT NULL THEN {1} END",
     "greatest": _extreme,
     "least": _extreme,
     "fail": "CAST(raise_error('portico:' || {0} || ':' || coalesce({1}, '')) AS {type})",

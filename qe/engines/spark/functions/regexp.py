@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 
 from analysis.bound.expressions import Call
-from qe.engines.scalar import Lowering
 from qe.engines.spark.errors import refusal
 from qe.engines.spark.templates import known, text
+from qe.engines.templates import (
+    Lowerings,
+)
 
 _ESCAPE = r"\\[dDsSwWtnr]|\\[^\w\s]"
 _CLASS = rf"\[\^?(?!:)(?:\[:(?:alpha|digit|alnum|upper|lower|space):\]|{_ESCAPE}|[^][\\&{{}}])+\]"
@@ -53,7 +55,7 @@ def _replace(call: Call) -> str:
     return f"CASE WHEN {{0}} = '' THEN '' ELSE regexp_replace({{0}}, {_pattern(call)}, {{3}}) END"
 
 
-PRIMITIVES: dict[str, Lowering] = {
+PRIMITIVES: Lowerings = {
     "regexp_like": lambda call: f"({{0}} RLIKE {_pattern(call)})",
     "regexp_substr": _substr,
     "regexp_instr": _instr,

@@ -9,9 +9,11 @@ from analysis.base.errors import Er
 from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Call
 from analysis.values.storing import Destination
-from qe.engines.scalar import Lowering
 from qe.engines.spark.functions.conversions import plain_datetime
 from qe.engines.spark.templates import IS_ASCII, error, known, matches, refuse, text
+from qe.engines.templates import (
+    Lowerings,
+)
 
 
 def _number(source: SqlType, type: SqlType) -> tuple[list[str], str]:
@@ -71,11 +73,7 @@ def _carefully(call: Call) -> str:
     return f"CAST(CASE {branches} END AS {{type}})"
 
 
-PRIMITIVES: dict[str, Lowering] = {
+PRIMITIVES: Lowerings = {
     "store_quickly": _quickly,
     "store_carefully": _carefully,
-    "timestamp_in_range": (
-        "CASE WHEN {0} BETWEEN TIMESTAMP '1970-01-01 00:00:01'"
-        " AND TIMESTAMP '2038-01-19 03:14:07.999999' THEN {0} END"
-    ),
 }

@@ -6,11 +6,16 @@ import re
 
 from analysis.bound.expressions import Call
 from analysis.functions.arguments import constant
-from qe.engines.scalar import Lowering, placeholders
 from qe.engines.spark.errors import refusal
 from qe.engines.spark.templates import FAR, IS_ASCII, known, let, matches, only_if, small, text
+from qe.engines.standard import (
+    LONGEST,
+)
+from qe.engines.templates import (
+    Lowering,
+    Lowerings,
+)
 
-_LONGEST = 2**26  # as in MySQL, a result that no packet could hold is NULL
 _NUMERALS = {2: "[01]{1,64}", 10: r"-?\d{1,18}|\d{19}", 16: "[0-9a-fA-F]{1,16}"}
 # Java gives these letters capitals or small forms that MySQL does not: ß is SS, for one.
 _CASE_ALIKE = (
@@ -64,13 +69,8 @@ def _change_case(call: Call) -> str:
 
 
 def _pad(builtin: str) -> str:
-    length = f"CASE WHEN {{1}} BETWEEN 0 AND {_LONGEST} THEN CAST({{1}} AS INT) END"
+    length = f"CASE WHEN {{1}} BETWEEN 0 AND {LONGEST} THEN CAST({{1}} AS INT) END"
     return f"{builtin}({{0}}, {length}, {{2}})"
-
-
-def _elt(call: Call) -> str:
-    choices = (f"WHEN {at} THEN {each}" for at, each in enumerate(placeholders(call)[1:], 1))
-    return f"CASE {{0}} {' '.join(choices)} END"
 
 
 def _quote(call: Call) -> str:
@@ -107,8 +107,7 @@ def _sha2(call: Call) -> str:
 _LEADING, _TRAILING = r"\A(?:{})*+", r"(?:{})+\z"
 _AS_NUMBER = "CASE WHEN length({0}) = 0 THEN '0' ELSE conv(hex(#), 16, 10) END"
 
-PRIMITIVES: dict[str, Lowering] = {
-    "concat_ws": "concat_ws({args})",
+PRIMITIVES: Lowerings = {
     "substring": _substring,
     "left": f"left({{0}}, {small('{1}', 0)})",
     "right": f"CASE WHEN {{1}} IS NOT NULL THEN right({{0}}, {small('{1}', 0)}) END",
@@ -121,17 +120,14 @@ PRIMITIVES: dict[str, Lowering] = {
     "trim_both": _trim("BOTH", _LEADING, _TRAILING),
     "lpad": _pad("lpad"),
     "rpad": _pad("rpad"),
-    "repeat": f"repeat({{0}}, CASE WHEN octet_length({{0}}) * CAST({{1}} AS DOUBLE) <= {_LONGEST} "
+    "repeat": f"repeat({{0}}, CASE WHEN octet_length({{0}}) * CAST({{1}} AS DOUBLE) <= {LONGEST} "
     f"THEN {small('{1}', 0)} END)",
-    "replace": "replace({0}, {1}, {2})",
     "insert": "CASE WHEN {1} IS NULL OR {2} IS NULL OR {3} IS NULL OR {0} IS NULL THEN NULL "
     "WHEN {1} NOT BETWEEN 1 AND least(octet_length({0}), length({0}) + 1) THEN {0} "
     "WHEN {2} NOT BETWEEN 0 AND length({0}) THEN left({0}, CAST({1} - 1 AS INT)) || {3} "
     "ELSE left({0}, CAST({1} - 1 AS INT)) || {3} || substring({0}, CAST({1} + {2} AS INT)) END",
     "quote": _quote,
-    "elt": _elt,
     "byte_length": "octet_length({0})",
-    "char_length": "length({0})",
     "first_byte": _AS_NUMBER.replace("#", "substring({0}, 1, 1)"),
     "bytes_as_number": _AS_NUMBER.replace("#", "{0}"),
     "position": "instr({0}, {1})",
@@ -148,7 +144,7 @@ PRIMITIVES: dict[str, Lowering] = {
     "unhex": f"CASE WHEN {matches('{0}', '[0-9a-fA-F]*')} THEN unhex({{0}}) END",
     "to_base64": r"regexp_replace(replace(base64({0}), '\r\n'), '(.{{76}})(?=.)', '$1\n')",
     "uuid": "uuid()",
-    **{name: name + "({0})" for name in ("md5", "sha1", "crc32")},
+    "crc32": "crc32({0})",
     "sha256": "sha2({0}, 256)",
     "sha2": _sha2,
 }
