@@ -9,7 +9,8 @@ from analysis.bound.expressions import Expr, Literal
 from analysis.functions.arguments import LONGEST, integer, system_text_type
 from analysis.functions.coercion import as_double
 from analysis.functions.connection_calls import set_last_insert_id
-from analysis.functions.registry import apply, function
+from analysis.functions.direct import direct
+from analysis.functions.registry import function
 from analysis.syntax.printer import quote_name
 
 _ACCOUNT_LENGTH = 288
@@ -82,6 +83,4 @@ def name_const(analyzer: Analyzer, name: Expr, value: Expr) -> Expr:
     return value
 
 
-@function("SLEEP")
-def sleep(analyzer: Analyzer, seconds: Expr) -> Expr:
-    return apply("sleep", types.BIGINT, as_double(seconds), nullable=False)
+direct("sleep", types.BIGINT, as_double, nullable=False)

@@ -21,8 +21,9 @@ from analysis.functions.coercion import (
     as_unsigned,
     coerce,
 )
+from analysis.functions.direct import direct, text_of
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import apply, call, family, function
+from analysis.functions.registry import alias, apply, call, family, function
 
 _ZERO = integer(0)
 _BIGINT_DIGITS = 18  # any number of this many digits fits
@@ -62,11 +63,6 @@ def log(analyzer: Analyzer, first: Expr, second: Expr | None = None) -> Expr:
     return apply("log", types.DOUBLE, as_double(first), as_double(second), nullable=True)
 
 
-@function("POW", "POWER")
-def power(analyzer: Analyzer, base: Expr, exponent: Expr) -> Expr:
-    return apply("pow", types.DOUBLE, as_double(base), as_double(exponent), nullable=True)
-
-
 @function("PI")
 def pi(analyzer: Analyzer) -> Expr:
     return Literal(replace(types.DOUBLE, scale=6, display_width=8, nullable=False), math.pi)
@@ -91,11 +87,6 @@ def absolute(analyzer: Analyzer, value: Expr) -> Expr:
     return apply("abs", number.type, number)
 
 
-@function("SIGN")
-def sign(analyzer: Analyzer, value: Expr) -> Expr:
-    return apply("sign", types.BIGINT, _number(value))
-
-
 @function("BIT_COUNT")
 def bit_count(analyzer: Analyzer, value: Expr) -> Expr:
     if value.type.is_binary and not isinstance(value, Literal):
@@ -103,7 +94,8 @@ def bit_count(analyzer: Analyzer, value: Expr) -> Expr:
     return apply("bit_count", types.BIGINT, as_unsigned(value))
 
 
-def _whole(primitive: Primitive, value: Expr) -> Expr:
+@family("ceil", "floor")
+def whole(primitive: Primitive, analyzer: Analyzer, value: Expr) -> Expr:
     number = _number(value)
     type = number.type
     if type.is_integer:
@@ -114,16 +106,6 @@ def _whole(primitive: Primitive, value: Expr) -> Expr:
         digits = type.length - type.scale + (type.scale > 0)
         type = types.BIGINT if digits <= _BIGINT_DIGITS else types.decimal(digits, 0)
     return apply(primitive, type, number)
-
-
-@function("CEIL", "CEILING")
-def ceil(analyzer: Analyzer, value: Expr) -> Expr:
-    return _whole("ceil", value)
-
-
-@function("FLOOR")
-def floor(analyzer: Analyzer, value: Expr) -> Expr:
-    return _whole("floor", value)
 
 
 def _to_places(primitive: Primitive, number: Expr, places: Expr) -> Expr:
@@ -176,11 +158,9 @@ def format_(analyzer: Analyzer, value: Expr, places: Expr, locale: Expr | None =
     return apply("group_digits", type, digits, places, *map(literal_of, separators), nullable=True)
 
 
-@function("FORMAT_BYTES")
-def format_bytes(analyzer: Analyzer, count: Expr) -> Expr:
-    return apply("format_bytes", text_type(analyzer, 11), as_double(count), nullable=True)
+direct("pow", types.DOUBLE, as_double, as_double, nullable=True, called="POW POWER")
+direct("sign", types.BIGINT, _number)
+direct("format_bytes", text_of(11), as_double, nullable=True)
+direct("format_pico_time", text_of(11), as_double, nullable=True)
 
-
-@function("FORMAT_PICO_TIME")
-def format_pico_time(analyzer: Analyzer, time: Expr) -> Expr:
-    return apply("format_pico_time", text_type(analyzer, 11), as_double(time), nullable=True)
+alias(CEILING="CEIL")

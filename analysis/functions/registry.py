@@ -77,6 +77,12 @@ def family(*primitives: Primitive) -> Callable[[Rule], Rule]:
     return register
 
 
+def alias(**synonyms: str) -> None:
+    """Other names for functions that are registered already."""
+    for synonym, name in synonyms.items():
+        function(synonym)(_RULES[name])
+
+
 def syntax_function(*names: str) -> Callable[[SyntaxRule], SyntaxRule]:
     """Register `rule(call, scope)`, which binds its own arguments: words, intervals, lambdas."""
     return registrar(_SYNTAX_RULES, names)
@@ -89,6 +95,11 @@ def folds(*primitives: Folded) -> Callable[[Folder], Folder]:
     left to the engine, which fails only if a row gets that far.
     """
     return registrar(_FOLDERS, primitives)
+
+
+def folds_by(primitive: Folded, compute: Callable[..., Value]) -> None:
+    """The same, for `compute(*values)`, which needs no type."""
+    folds(primitive)(lambda _, *values: compute(*values))
 
 
 def not_built(*names: str) -> None:

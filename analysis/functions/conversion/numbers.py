@@ -13,7 +13,7 @@ from analysis.bound.primitives import Primitive
 from analysis.functions.building import cast, is_null_literal, with_results
 from analysis.functions.conversion.strings import as_string, scalar_text
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import apply, folds
+from analysis.functions.registry import apply, folds, folds_by
 from analysis.values import numbers, temporal
 
 SIGNED_RANGE = types.BIGINT.integer_range
@@ -167,11 +167,6 @@ def as_condition(expr: Expr) -> Expr:
     return apply("is_nonzero", types.BOOL, as_number(expr))
 
 
-@folds("is_nonzero")
-def _is_nonzero(_: SqlType, value: int | float | Decimal) -> bool:
-    return bool(value)
-
-
 def _wholly_read(text: str, *, whole: bool = False) -> str:
     """Other text is not folded, since a strict write must still be able to refuse it."""
     number, rest = numbers.leading_number(text)
@@ -220,3 +215,6 @@ def _integer_wrapped(type: SqlType, value: int) -> int:
 def _temporal_to_number(type: SqlType, text: str) -> int | Decimal:
     number = temporal.digits_of(text)
     return int(number) if type.is_integer else number
+
+
+folds_by("is_nonzero", bool)

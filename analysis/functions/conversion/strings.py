@@ -14,7 +14,7 @@ from analysis.base.types import BINARY, DEFAULT_COLLATION, Coercibility, Kind, S
 from analysis.bound.expressions import Case, Column, Expr, Lambda, Let, Literal, reference
 from analysis.functions.building import cast, first_present, has_mixed_scales, with_results
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import apply, folds
+from analysis.functions.registry import apply, folds, folds_by
 from analysis.values import numbers, temporal, text
 
 JSON_COLLATION = "utf8mb4_bin"
@@ -204,19 +204,9 @@ def _without_padding(_: SqlType, value: str) -> str:
     return value.rstrip(" ")
 
 
-@folds("collation_weights")
-def _collation_weights(_: SqlType, value: str, collation: str) -> str:
-    return text.weights(value, collation)
-
-
 @folds("decimal_to_text")
 def _decimal_to_text(_: SqlType, value: Decimal) -> str:
     return format(value, "f")
-
-
-@folds("double_to_text")
-def _double_to_text(_: SqlType, value: float) -> str:
-    return numbers.format_double(value)
 
 
 @folds("date_to_text")
@@ -224,31 +214,11 @@ def _date_to_text(_: SqlType, value: dt.date) -> str:
     return value.isoformat()
 
 
-@folds("datetime_to_text")
-def _datetime_to_text(_: SqlType, value: dt.datetime, scale: int) -> str:
-    return temporal.format_datetime(value, scale)
-
-
-@folds("time_to_text")
-def _time_to_text(_: SqlType, micros: int, scale: int) -> str:
-    return temporal.format_time(micros, scale)
-
-
-@folds("text_to_bytes")
-def _text_to_bytes(_: SqlType, value: str, charset: str) -> bytes:
-    return text.encode(value, charset)
-
-
-@folds("text_to_charset")
-def _text_to_charset(_: SqlType, value: str, charset: str) -> str:
-    return text.restricted(value, charset)
-
-
-@folds("bytes_to_text_or_null")
-def _bytes_to_text_or_null(_: SqlType, data: bytes, charset: str) -> str | None:
-    return text.decode(data, charset)
-
-
-@folds("bytes_to_text")
-def _bytes_to_text(_: SqlType, data: bytes, charset: str) -> str:
-    return text.decode_or_fail(data, charset)
+folds_by("collation_weights", text.weights)
+folds_by("double_to_text", numbers.format_double)
+folds_by("datetime_to_text", temporal.format_datetime)
+folds_by("time_to_text", temporal.format_time)
+folds_by("text_to_bytes", text.encode)
+folds_by("text_to_charset", text.restricted)
+folds_by("bytes_to_text_or_null", text.decode)
+folds_by("bytes_to_text", text.decode_or_fail)

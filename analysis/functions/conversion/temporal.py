@@ -13,7 +13,7 @@ from analysis.functions.building import cast
 from analysis.functions.conversion.numbers import as_number, as_unsigned, is_textual
 from analysis.functions.conversion.strings import as_string, scalar_text
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import apply, folds
+from analysis.functions.registry import apply, folds, folds_by
 from analysis.values import temporal
 
 _MICROSECONDS = 6
@@ -111,16 +111,6 @@ def _number_to_time(_: SqlType, text: str) -> int | None:
     return span.micros if (span := temporal.number_as_time(Decimal(text))) else None
 
 
-@folds("datetime_to_time")
-def _datetime_to_time(_: SqlType, value: dt.datetime) -> int:
-    return temporal.time_of_day(value)
-
-
-@folds("time_rounded")
-def _time_rounded(_: SqlType, micros: int, scale: int) -> int:
-    return temporal.round_time(micros, scale)
-
-
-@folds("datetime_rounded")
-def _datetime_rounded(_: SqlType, value: dt.datetime, scale: int) -> dt.datetime | None:
-    return temporal.round_datetime(value, scale)
+folds_by("datetime_to_time", temporal.time_of_day)
+folds_by("time_rounded", temporal.round_time)
+folds_by("datetime_rounded", temporal.round_datetime)

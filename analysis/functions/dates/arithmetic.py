@@ -30,6 +30,7 @@ from analysis.functions.registry import (
     apply,
     call,
     folds,
+    folds_by,
     function,
     syntax_function,
     wrong_argument_count,
@@ -83,11 +84,6 @@ def _add_months(type: SqlType, start: dt.date, months: int) -> dt.date:
 @folds("add_days")
 def _add_days(type: SqlType, start: dt.date, days: int) -> dt.date:
     return _later(start, days * DAY)
-
-
-@folds("add_microseconds")
-def _add_microseconds(type: SqlType, start: dt.date, amount: int) -> dt.date:
-    return _later(start, amount)
 
 
 def _later(start: dt.date, amount: int) -> dt.date:
@@ -210,3 +206,6 @@ def period_add(analyzer: Analyzer, period: Expr, months: Expr) -> Expr:
 @function("PERIOD_DIFF")
 def period_diff(analyzer: Analyzer, end: Expr, start: Expr) -> Expr:
     return call(analyzer, "-", *(_period_months(each, "period_diff") for each in (end, start)))
+
+
+folds_by("add_microseconds", _later)

@@ -13,7 +13,7 @@ from analysis.functions.arguments import integer
 from analysis.functions.coercion import as_integer, as_text
 from analysis.functions.dates.operands import DAY, HOUR, MINUTE, microseconds
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import apply, folds
+from analysis.functions.registry import apply, folds, folds_by
 from analysis.values.temporal import SECOND
 
 # For each unit, what it is counted in and how many of those it is.
@@ -96,6 +96,4 @@ def read_interval(text: str, unit: str) -> int | None:
     return -total if text.lstrip().startswith("-") else total
 
 
-@folds("read_interval")
-def _read_interval(type: SqlType, text: str, unit: str) -> int | None:
-    return read_interval(text, unit)
+folds_by("read_interval", read_interval)

@@ -17,6 +17,7 @@ from analysis.functions.coercion import as_date, as_integer, as_time
 from analysis.functions.dates.arithmetic import quotient
 from analysis.functions.dates.intervals import fields_of
 from analysis.functions.dates.operands import has_date, microseconds, moment
+from analysis.functions.direct import direct
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import Scope, apply, call, family, folds, function, syntax_function
 from analysis.syntax import nodes
@@ -113,21 +114,6 @@ def time(analyzer: Analyzer, value: Expr) -> Expr:
     return as_time(value)
 
 
-@function("LAST_DAY")
-def last_day(analyzer: Analyzer, value: Expr) -> Expr:
-    return apply("last_day", types.DATE, moment(value), nullable=True)
-
-
-@function("FROM_DAYS")
-def from_days(analyzer: Analyzer, days: Expr) -> Expr:
-    return apply("from_days", types.DATE, as_integer(days), nullable=True)
-
-
-@function("MAKEDATE")
-def makedate(analyzer: Analyzer, year: Expr, day: Expr) -> Expr:
-    return apply("make_date", types.DATE, as_integer(year), as_integer(day), nullable=True)
-
-
 @function("MAKETIME")
 def maketime(analyzer: Analyzer, hour: Expr, minute: Expr, second: Expr) -> Expr:
     amount, scale = microseconds(second)
@@ -144,3 +130,8 @@ def sec_to_time(analyzer: Analyzer, seconds: Expr) -> Expr:
 @function("TIME_TO_SEC")
 def time_to_sec(analyzer: Analyzer, value: Expr) -> Expr:
     return quotient(as_time(value), SECOND)
+
+
+direct("last_day", types.DATE, moment, nullable=True)
+direct("from_days", types.DATE, as_integer, nullable=True)
+direct("make_date", types.DATE, as_integer, as_integer, nullable=True, called="MAKEDATE")

@@ -19,6 +19,7 @@ from analysis.functions.coercion import (
     compare,
     settled,
 )
+from analysis.functions.direct import direct
 from analysis.functions.doris.elements import as_array, element_type, mapped
 from analysis.functions.registry import apply, family, function
 
@@ -50,11 +51,6 @@ def array_range(
 def array_repeat(analyzer: Analyzer, value: Expr, count: Expr) -> Expr:
     value = settled(value)
     return apply("array_repeat", types.array(value.type), value, as_integer(count), nullable=True)
-
-
-@function("ARRAY_SIZE", "SIZE", "CARDINALITY")
-def array_size(analyzer: Analyzer, array: Expr) -> Expr:
-    return apply("array_size", types.BIGINT, as_array(array))
 
 
 @function("ELEMENT_AT")
@@ -137,3 +133,6 @@ def of_two_arrays(primitive: Primitive, analyzer: Analyzer, left: Expr, right: E
 def of_array_and_value(primitive: Primitive, analyzer: Analyzer, array: Expr, value: Expr) -> Expr:
     array, value = _alike([array], [value])
     return apply(primitive, array.type, array, value, nullable=array.type.nullable)
+
+
+direct("array_size", types.BIGINT, as_array, called="ARRAY_SIZE SIZE CARDINALITY")

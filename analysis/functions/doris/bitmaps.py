@@ -12,6 +12,7 @@ from analysis.bound.expressions import Expr
 from analysis.bound.primitives import Primitive
 from analysis.functions.arguments import integer, null
 from analysis.functions.coercion import as_text
+from analysis.functions.direct import direct
 from analysis.functions.doris.elements import mapped
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, call, family, function
@@ -31,16 +32,6 @@ def _member(value: Expr) -> Expr:
     """NULL for what no bitmap can hold."""
     operand = value if value.type.is_integer else as_text(value)
     return apply("bitmap_member", _MEMBER, operand, nullable=True)
-
-
-@function("BITMAP_EMPTY")
-def bitmap_empty(analyzer: Analyzer) -> Expr:
-    return apply("array", types.BITMAP)
-
-
-@function("TO_BITMAP")
-def to_bitmap(analyzer: Analyzer, value: Expr) -> Expr:
-    return apply("bitmap_of_one", types.BITMAP, _member(value), nullable=False)
 
 
 @function("BITMAP_FROM_ARRAY")
@@ -84,16 +75,6 @@ def bitmap_contains(analyzer: Analyzer, bitmap: Expr, value: Expr) -> Expr:
     return apply("bitmap_contains", types.BOOL, _bitmap(bitmap), _member(value), value)
 
 
-@function("BITMAP_HAS_ANY")
-def bitmap_has_any(analyzer: Analyzer, left: Expr, right: Expr) -> Expr:
-    return apply("arrays_overlap", types.BOOL, _bitmap(left), _bitmap(right))
-
-
-@function("BITMAP_HAS_ALL")
-def bitmap_has_all(analyzer: Analyzer, left: Expr, right: Expr) -> Expr:
-    return apply("bitmap_has_all", types.BOOL, _bitmap(left), _bitmap(right))
-
-
 @family("bitmap_and", "bitmap_or", "bitmap_xor", "bitmap_and_not")
 def combined(primitive: Primitive, _: Analyzer, first: Expr, second: Expr, *more: Expr) -> Expr:
     combine = functools.partial(apply, primitive, types.BITMAP)
@@ -106,3 +87,9 @@ def _counted(name: str, analyzer: Analyzer, first: Expr, second: Expr, *more: Ex
 
 for _name in "BITMAP_AND", "BITMAP_OR", "BITMAP_XOR", "BITMAP_AND_NOT":
     function(f"{_name}_COUNT")(functools.partial(_counted, _name))
+
+
+direct("array", types.BITMAP, called="BITMAP_EMPTY")
+direct("bitmap_of_one", types.BITMAP, _member, nullable=False, called="TO_BITMAP")
+direct("arrays_overlap", types.BOOL, _bitmap, _bitmap, called="BITMAP_HAS_ANY")
+direct("bitmap_has_all", types.BOOL, _bitmap, _bitmap)

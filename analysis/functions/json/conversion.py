@@ -14,7 +14,7 @@ from analysis.functions.conversion.numbers import as_double, as_integer
 from analysis.functions.conversion.strings import JSON_COLLATION, as_binary, as_text, joined
 from analysis.functions.json import documents
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import apply, folds
+from analysis.functions.registry import apply, folds, folds_by
 
 JSON_NULL = Literal(types.JSON.with_nullable(False), "null")
 _OPAQUE_TYPES = {Kind.VARCHAR: 15, Kind.BIT: 16, Kind.TEXT: 252, Kind.CHAR: 254}
@@ -111,11 +111,6 @@ def _is_passed_on(truth: Expr) -> bool:
     return isinstance(truth, Case | ColumnRef | Aggregate)
 
 
-@folds("json_quote")
-def _json_quote(type: SqlType, text: str) -> str:
-    return documents.quote(text)
-
-
 def json_member(value: Expr) -> Expr:
     """A value as part of a document, where NULL is JSON's null."""
     scalar = json_scalar(value)
@@ -132,3 +127,6 @@ def json_key(value: Expr) -> Expr:
 def json_text(value: Expr) -> Expr:
     """A JSON string's own text, and any other value as it is written."""
     return apply("json_unquote", json_string_type(), value)
+
+
+folds_by("json_quote", documents.quote)

@@ -30,7 +30,7 @@ from analysis.functions.json.conversion import (
 )
 from analysis.functions.json.paths import Path, parse_path, parse_single_path
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import Rule, apply, function, wrong_argument_count
+from analysis.functions.registry import Rule, alias, apply, family, function, wrong_argument_count
 
 
 def path_argument(path: Expr, parse: Callable[[str], Path] = parse_path) -> Expr:
@@ -238,16 +238,11 @@ def json_remove(analyzer: Analyzer, document: Expr, path: Expr, *more: Expr) -> 
     return apply("json_remove", types.JSON, document, *paths, nullable=True)
 
 
-def _merge(name: Primitive, *values: Expr) -> Expr:
-    documents = (json_document(each, name, position) for position, each in enumerate(values, 1))
+@family("json_merge_preserve", "json_merge_patch")
+def merge(name: Primitive, _: Analyzer, first: Expr, second: Expr, *more: Expr) -> Expr:
+    values = enumerate((first, second, *more), 1)
+    documents = (json_document(each, name, position) for position, each in values)
     return apply(name, types.JSON, *documents, nullable=True)
 
 
-@function("JSON_MERGE_PRESERVE", "JSON_MERGE")
-def json_merge_preserve(analyzer: Analyzer, first: Expr, second: Expr, *more: Expr) -> Expr:
-    return _merge("json_merge_preserve", first, second, *more)
-
-
-@function("JSON_MERGE_PATCH")
-def json_merge_patch(analyzer: Analyzer, first: Expr, second: Expr, *more: Expr) -> Expr:
-    return _merge("json_merge_patch", first, second, *more)
+alias(JSON_MERGE="JSON_MERGE_PRESERVE")

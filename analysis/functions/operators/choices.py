@@ -24,7 +24,7 @@ from analysis.functions.conversion.strings import as_string, as_text
 from analysis.functions.conversion.temporal import as_date
 from analysis.functions.literals import NULL
 from analysis.functions.operators.predicates import in_one_collation
-from analysis.functions.registry import apply, function
+from analysis.functions.registry import apply, family, function
 
 
 def simple_case(operand: Expr, branches: Sequence[tuple[Expr, Expr]], otherwise: Expr) -> Expr:
@@ -72,14 +72,9 @@ def nullif(_: Analyzer, value: Expr, other: Expr) -> Expr:
     return share([value], unless_equal)
 
 
-@function("GREATEST")
-def greatest(_: Analyzer, first: Expr, second: Expr, *rest: Expr) -> Expr:
-    return _extreme("greatest", [first, second, *rest])
-
-
-@function("LEAST")
-def least(_: Analyzer, first: Expr, second: Expr, *rest: Expr) -> Expr:
-    return _extreme("least", [first, second, *rest])
+@family("greatest", "least")
+def extreme(name: Primitive, _: Analyzer, first: Expr, second: Expr, *rest: Expr) -> Expr:
+    return _extreme(name, [first, second, *rest])
 
 
 def _extreme(name: Primitive, exprs: Sequence[Expr]) -> Expr:

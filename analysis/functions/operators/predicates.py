@@ -24,6 +24,7 @@ from analysis.functions.coercion import (
 )
 from analysis.functions.conversion.comparing import COMPARISONS
 from analysis.functions.conversion.strings import as_letters, collation_key, in_collation
+from analysis.functions.direct import direct
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, family, function
 
@@ -62,11 +63,6 @@ def _before_or_tied(operator: str, rest: Expr, left: Expr, right: Expr) -> Expr:
 @function("NOT")
 def not_(_: Analyzer, operand: Expr) -> Expr:
     return negation(as_condition(operand))
-
-
-@function("XOR")
-def xor(_: Analyzer, left: Expr, right: Expr) -> Expr:
-    return apply("<>", types.BOOL, as_condition(left), as_condition(right))
 
 
 @function("ISNULL")
@@ -179,3 +175,6 @@ def interval(_: Analyzer, value: Expr, first: Expr, *rest: Expr) -> Expr:
         return Case(type, ((is_null(value), literal_of(-1)), *branches), literal_of(len(below)))
 
     return share([value if value.type.is_number else as_double(value)], position)
+
+
+direct("<>", types.BOOL, as_condition, as_condition, called="XOR")

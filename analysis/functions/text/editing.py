@@ -19,7 +19,9 @@ from analysis.functions.conversion.strings import joined
 from analysis.functions.literals import literal_of, text_literal
 from analysis.functions.registry import (
     Scope,
+    alias,
     apply,
+    family,
     function,
     syntax_function,
     wrong_argument_count,
@@ -61,19 +63,10 @@ def substring(analyzer: Analyzer, text: Expr, start: Expr, count: Expr | None = 
     return string_result("substring", _at_most(count, length), text, start, count)
 
 
-def _end(primitive: Primitive, text: Expr, count: Expr) -> Expr:
+@family("left", "right")
+def end(primitive: Primitive, analyzer: Analyzer, text: Expr, count: Expr) -> Expr:
     text, count = as_string(text), as_integer(count)
     return string_result(primitive, _at_most(count, _length(text)), text, count)
-
-
-@function("LEFT", "STRLEFT")
-def left(analyzer: Analyzer, text: Expr, count: Expr) -> Expr:
-    return _end("left", text, count)
-
-
-@function("RIGHT", "STRRIGHT")
-def right(analyzer: Analyzer, text: Expr, count: Expr) -> Expr:
-    return _end("right", text, count)
 
 
 @function("SUBSTRING_INDEX")
@@ -84,19 +77,10 @@ def substring_index(analyzer: Analyzer, text: Expr, delimiter: Expr, count: Expr
     )
 
 
-def _recased(primitive: Primitive, text: Expr) -> Expr:
+@family("upper", "lower")
+def recased(primitive: Primitive, analyzer: Analyzer, text: Expr) -> Expr:
     text = as_string(text)
     return text if text.type.is_binary else string_result(primitive, _length(text), text)
-
-
-@function("UPPER", "UCASE")
-def upper(analyzer: Analyzer, text: Expr) -> Expr:
-    return _recased("upper", text)
-
-
-@function("LOWER", "LCASE")
-def lower(analyzer: Analyzer, text: Expr) -> Expr:
-    return _recased("lower", text)
 
 
 @function("REVERSE")
@@ -136,19 +120,12 @@ def rtrim(analyzer: Analyzer, text: Expr) -> Expr:
     return _trimmed("TRAILING", text)
 
 
-def _padded(primitive: Primitive, text: Expr, length: Expr, padding: Expr) -> Expr:
+@family("lpad", "rpad")
+def padded(
+    primitive: Primitive, analyzer: Analyzer, text: Expr, length: Expr, padding: Expr
+) -> Expr:
     text, length = as_string(text), as_integer(length)
     return string_result(primitive, _at_most(length, LONGEST), text, length, like(text, padding))
-
-
-@function("LPAD")
-def lpad(analyzer: Analyzer, text: Expr, length: Expr, padding: Expr) -> Expr:
-    return _padded("lpad", text, length, padding)
-
-
-@function("RPAD")
-def rpad(analyzer: Analyzer, text: Expr, length: Expr, padding: Expr) -> Expr:
-    return _padded("rpad", text, length, padding)
 
 
 @function("REPEAT")
@@ -222,3 +199,6 @@ def soundex(analyzer: Analyzer, text: Expr) -> Expr:
 @function("SOUNDS LIKE")
 def sounds_like(analyzer: Analyzer, left: Expr, right: Expr) -> Expr:
     return compare("=", soundex(analyzer, left), soundex(analyzer, right))
+
+
+alias(STRLEFT="LEFT", STRRIGHT="RIGHT", UCASE="UPPER", LCASE="LOWER")

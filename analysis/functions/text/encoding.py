@@ -11,6 +11,7 @@ from analysis.bound.expressions import Expr, HexLiteral
 from analysis.functions.arguments import bytes_type, integer, system_text_type, text_type
 from analysis.functions.coercion import as_binary, as_condition, as_integer, as_text, as_unsigned
 from analysis.functions.conversion.strings import in_collation
+from analysis.functions.direct import direct, text_of
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import Scope, apply, function, syntax_function
 from analysis.syntax import nodes
@@ -86,65 +87,10 @@ def weight_string(analyzer: Analyzer, value: Expr) -> Expr:
     return as_binary(value)
 
 
-@function("INET_ATON")
-def inet_aton(analyzer: Analyzer, address: Expr) -> Expr:
-    return apply("inet_aton", types.UNSIGNED_BIGINT, as_text(address), nullable=True)
-
-
-@function("INET_NTOA")
-def inet_ntoa(analyzer: Analyzer, number: Expr) -> Expr:
-    return apply("inet_ntoa", text_type(analyzer, 31), as_integer(number), nullable=True)
-
-
-@function("INET6_ATON")
-def inet6_aton(analyzer: Analyzer, address: Expr) -> Expr:
-    return apply("inet6_aton", bytes_type(16), as_text(address), nullable=True)
-
-
 def _packed_address(address: Expr) -> Expr:
     """Only a binary string can be one: any other is as good as an empty one."""
     data = as_binary(address)
     return data if address.type.is_binary else apply("no_bytes", data.type, data)
-
-
-@function("INET6_NTOA")
-def inet6_ntoa(analyzer: Analyzer, address: Expr) -> Expr:
-    return apply("inet6_ntoa", text_type(analyzer, 39), _packed_address(address), nullable=True)
-
-
-@function("IS_IPV4")
-def is_ipv4(analyzer: Analyzer, address: Expr) -> Expr:
-    return apply("is_ipv4", types.BOOL, as_text(address))
-
-
-@function("IS_IPV6")
-def is_ipv6(analyzer: Analyzer, address: Expr) -> Expr:
-    return apply("is_ipv6", types.BOOL, as_text(address))
-
-
-@function("IS_IPV4_COMPAT")
-def is_ipv4_compat(analyzer: Analyzer, address: Expr) -> Expr:
-    return apply("is_ipv4_compat", types.BOOL, _packed_address(address))
-
-
-@function("IS_IPV4_MAPPED")
-def is_ipv4_mapped(analyzer: Analyzer, address: Expr) -> Expr:
-    return apply("is_ipv4_mapped", types.BOOL, _packed_address(address))
-
-
-@function("UUID")
-def uuid(analyzer: Analyzer) -> Expr:
-    return apply("uuid", system_text_type(36), nullable=True)
-
-
-@function("UUID_SHORT")
-def uuid_short(analyzer: Analyzer) -> Expr:
-    return apply("uuid_short", types.UNSIGNED_BIGINT)
-
-
-@function("IS_UUID")
-def is_uuid(analyzer: Analyzer, text: Expr) -> Expr:
-    return apply("is_uuid", types.BOOL, as_text(text), nullable=True)
 
 
 @function("UUID_TO_BIN")
@@ -156,3 +102,16 @@ def uuid_to_bin(analyzer: Analyzer, text: Expr, swap: Expr = _FALSE) -> Expr:
 def bin_to_uuid(analyzer: Analyzer, data: Expr, swap: Expr = _FALSE) -> Expr:
     operands = as_binary(data), as_condition(swap)
     return apply("bin_to_uuid", text_type(analyzer, 36), *operands, nullable=True)
+
+
+direct("inet_aton", types.UNSIGNED_BIGINT, as_text, nullable=True)
+direct("inet_ntoa", text_of(31), as_integer, nullable=True)
+direct("inet6_aton", bytes_type(16), as_text, nullable=True)
+direct("inet6_ntoa", text_of(39), _packed_address, nullable=True)
+direct("is_ipv4", types.BOOL, as_text)
+direct("is_ipv6", types.BOOL, as_text)
+direct("is_ipv4_compat", types.BOOL, _packed_address)
+direct("is_ipv4_mapped", types.BOOL, _packed_address)
+direct("uuid", system_text_type(36), nullable=True)
+direct("uuid_short", types.UNSIGNED_BIGINT)
+direct("is_uuid", types.BOOL, as_text, nullable=True)

@@ -18,17 +18,8 @@ from analysis.functions.arguments import (
     text_type,
 )
 from analysis.functions.coercion import as_binary, as_integer
-from analysis.functions.registry import apply, function, wrong_argument_count
-
-
-@function("MD5")
-def md5(analyzer: Analyzer, value: Expr) -> Expr:
-    return apply("md5", text_type(analyzer, 32), as_binary(value), nullable=True)
-
-
-@function("SHA1", "SHA")
-def sha1(analyzer: Analyzer, value: Expr) -> Expr:
-    return apply("sha1", text_type(analyzer, 40), as_binary(value), nullable=True)
+from analysis.functions.direct import direct, text_of
+from analysis.functions.registry import apply, family, function, wrong_argument_count
 
 
 @function("SHA2")
@@ -41,19 +32,8 @@ def sha2(analyzer: Analyzer, value: Expr, bits: Expr) -> Expr:
     return apply("sha2", text_type(analyzer, digits), data, bits, nullable=True)
 
 
-@function("CRC32")
-def crc32(analyzer: Analyzer, value: Expr) -> Expr:
-    return apply("crc32", integer_type(10, unsigned=True), as_binary(value))
-
-
-@function("RANDOM_BYTES")
-def random_bytes(analyzer: Analyzer, count: Expr) -> Expr:
-    return apply("random_bytes", bytes_type(1024), as_integer(count), nullable=True)
-
-
-def _aes(
-    name: Primitive, analyzer: Analyzer, data: Expr, key: Expr, more: tuple[Expr, ...]
-) -> Expr:
+@family("aes_encrypt", "aes_decrypt")
+def aes(name: Primitive, analyzer: Analyzer, data: Expr, key: Expr, *more: Expr) -> Expr:
     setting = str(analyzer.environment.variable("block_encryption_mode")).lower()
     mode = re.fullmatch(r"aes-(128|192|256)-(ecb|cbc)", setting)
     if mode is None:
@@ -68,27 +48,15 @@ def _aes(
     return apply(name, type, data, as_binary(key), integer(int(mode[1])), *vector, nullable=True)
 
 
-@function("AES_ENCRYPT")
-def aes_encrypt(analyzer: Analyzer, data: Expr, key: Expr, *more: Expr) -> Expr:
-    return _aes("aes_encrypt", analyzer, data, key, more)
-
-
-@function("AES_DECRYPT")
-def aes_decrypt(analyzer: Analyzer, data: Expr, key: Expr, *more: Expr) -> Expr:
-    return _aes("aes_decrypt", analyzer, data, key, more)
-
-
 @function("COMPRESS")
 def compress(analyzer: Analyzer, value: Expr) -> Expr:
     data = as_binary(value)
     return apply("compress", bytes_type(text_length(data.type) * 6 // 5 + 18), data, nullable=True)
 
 
-@function("UNCOMPRESS")
-def uncompress(analyzer: Analyzer, data: Expr) -> Expr:
-    return apply("uncompress", bytes_type(LONGEST), as_binary(data), nullable=True)
-
-
-@function("UNCOMPRESSED_LENGTH")
-def uncompressed_length(analyzer: Analyzer, data: Expr) -> Expr:
-    return apply("uncompressed_length", integer_type(10), as_binary(data))
+direct("md5", text_of(32), as_binary, nullable=True)
+direct("sha1", text_of(40), as_binary, nullable=True, called="SHA1 SHA")
+direct("crc32", integer_type(10, unsigned=True), as_binary)
+direct("random_bytes", bytes_type(1024), as_integer, nullable=True)
+direct("uncompress", bytes_type(LONGEST), as_binary, nullable=True)
+direct("uncompressed_length", integer_type(10), as_binary)

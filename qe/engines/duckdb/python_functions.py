@@ -53,9 +53,9 @@ class PythonFunction:
 _FUNCTIONS: dict[str, PythonFunction] = {}
 
 
-def python_function(returns: str, *, takes_nulls: bool = False) -> Callable[[F], F]:
+def python_function(returns: str, *, name: str = "", takes_nulls: bool = False) -> Callable[[F], F]:
     def register(of_row: F) -> F:
-        _FUNCTIONS[of_row.__name__] = PythonFunction(of_row, returns, takes_nulls)
+        _FUNCTIONS[name or of_row.__name__] = PythonFunction(of_row, returns, takes_nulls)
         return of_row
 
     return register

@@ -46,11 +46,6 @@ def bytes_bitwise(operator: str, left: bytes, right: bytes | int) -> bytes:
     return (result & (1 << bits) - 1).to_bytes(len(left))
 
 
-@python_function("DOUBLE")
-def text_to_double(value: str) -> float:
-    return numbers.leading_double(value)
-
-
 @python_function("VARCHAR")
 def text_to_integer(value: str) -> str:
     return str(numbers.leading_integer(value))
@@ -63,40 +58,10 @@ def text_to_decimal(value: str, precision: int, scale: int) -> str | None:
 
 
 @python_function("VARCHAR")
-def double_to_text(value: float) -> str:
-    return numbers.format_double(value)
-
-
-@python_function("BLOB")
-def text_to_bytes(value: str, charset: str) -> bytes:
-    return text.encode(value, charset)
-
-
-@python_function("VARCHAR")
-def bytes_to_text(data: bytes, charset: str) -> str:
-    return text.decode_or_fail(data, charset)
-
-
-@python_function("VARCHAR")
-def bytes_to_text_or_null(data: bytes, charset: str) -> str | None:
-    return text.decode(data, charset)
-
-
-@python_function("VARCHAR")
-def text_to_charset(value: str, charset: str) -> str:
-    return text.restricted(value, charset)
-
-
-@python_function("VARCHAR")
 def text_to_size(value: str, size: int, charset: str) -> str:
     """The whole characters within `size` bytes."""
     whole = text.encode(value, charset)[:size].decode(CHARSETS[charset].codec, "ignore")
     return value[: size if CHARSETS[charset].max_bytes == 1 else len(whole)]
-
-
-@python_function("VARCHAR")
-def collation_weights(value: str, collation: str) -> str:
-    return text.weights(value, collation)
 
 
 @python_function("VARCHAR")
@@ -147,11 +112,6 @@ def stored_text(value: Given, is_number: bool, column: str, row: int) -> str | N
     return _spelled(_accepted(value, is_number, column, row))
 
 
-@python_function("BLOB")
-def stored_bytes(value: Given, is_number: bool, column: str, row: int) -> Value:
-    return _accepted(value, is_number, column, row)
-
-
 @python_function("VARCHAR")
 def stored_warning(value: Given, is_number: bool, described: str, row: int) -> str | None:
     column = _destination(described)
@@ -159,3 +119,13 @@ def stored_warning(value: Given, is_number: bool, described: str, row: int) -> s
     if fault is None:
         return None
     return f"{fault.code.number}:{fault.message(column.name, row)}"
+
+
+python_function("DOUBLE", name="text_to_double")(numbers.leading_double)
+python_function("VARCHAR", name="double_to_text")(numbers.format_double)
+python_function("BLOB", name="text_to_bytes")(text.encode)
+python_function("VARCHAR", name="bytes_to_text")(text.decode_or_fail)
+python_function("VARCHAR", name="bytes_to_text_or_null")(text.decode)
+python_function("VARCHAR", name="text_to_charset")(text.restricted)
+python_function("VARCHAR", name="collation_weights")(text.weights)
+python_function("BLOB", name="stored_bytes")(_accepted)

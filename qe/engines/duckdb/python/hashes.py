@@ -23,11 +23,6 @@ def sha2(data: bytes, bits: int) -> str | None:
     return hashlib.new(f"sha{bits or 256}", data).hexdigest() if known else None
 
 
-@python_function("UBIGINT")
-def crc32(data: bytes) -> int:
-    return zlib.crc32(data)
-
-
 @python_function("BLOB")
 def random_bytes(count: int) -> bytes:
     if not 1 <= count <= 1024:
@@ -94,3 +89,6 @@ def uncompress(data: bytes) -> bytes | None:
     except zlib.error:
         return None
     return result if stream.eof else None
+
+
+python_function("UBIGINT", name="crc32")(zlib.crc32)

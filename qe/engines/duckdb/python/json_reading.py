@@ -27,11 +27,6 @@ def json_reorder(text: str) -> str:
     return dump(load(text))
 
 
-@python_function("VARCHAR")
-def json_quote(text: str) -> str:
-    return documents.quote(text)
-
-
 @python_function("BOOLEAN")
 def json_valid(text: str) -> bool:
     try:
@@ -214,3 +209,6 @@ def _number_key(value: int | float | Decimal) -> bytes:
     ordered = bits ^ (2**64 - 1 if nearest < 0 else 2**63)
     excess = value - int(nearest) if isinstance(value, int) else 0  # of integers past 2**53
     return ordered.to_bytes(8) + (excess + 2**127).to_bytes(16)
+
+
+python_function("VARCHAR", name="json_quote")(documents.quote)
