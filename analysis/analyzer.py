@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
-from analysis.base.errors import Condition, Er, SqlError
+from analysis.base.errors import Condition, DatabaseError, Er, SqlError
 from analysis.base.types import SqlType
 from analysis.bound.expressions import Column, Expr, Origin
 from analysis.catalog.schema import Database, Table, View
@@ -54,7 +54,7 @@ class Analyzer:
         catalog, name, _ = self.qualify(TableName("", name, catalog))
         database = self.catalog.database(catalog, name)
         if database is None:
-            raise SqlError(Er.BAD_DB_ERROR, f"Unknown database '{name}'")
+            raise DatabaseError(Er.BAD_DB_ERROR, f"Unknown database '{name}'", name)
         return database
 
     def relation(self, name: TableName) -> Table | View:

@@ -29,7 +29,7 @@ import pymysql
 
 from fe.testing import TemporaryServer, temporary_server
 from qe.audit.files import log_files, log_folder
-from qe.storage.folder import DATA_FILE
+from qe.base.folder import DATA_FILE
 
 _CONNECTION_LOST = (0, 2003, 2006, 2013)
 _MARK = re.compile(r"/\* (mark \d+) \*/")

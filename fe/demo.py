@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import collections
 import datetime as dt
 import random
 import secrets
 from collections.abc import Iterable, Iterator
 
 from analysis.base.errors import SqlError
+from analysis.catalog.accounts import ROOT
 from analysis.catalog.schema import Database
 from analysis.statement import OriginStatement
 from analysis.syntax.printer import quote_string
 from fe.errors import CommandError
-from qe.security.accounts import ROOT
+from qe.connect_processor import ConnectProcessor
 from qe.server import ServerState
-from qe.session.context import ConnectContext
-from qe.stmt_executor import Outcome, StmtExecutor
 
 _ANALYST = "demo_analyst"
 _CUSTOMERS, _ORDERS = 60, 400
@@ -71,31 +69,23 @@ _REFUSED = "SELECT name, email FROM customers"  # so that the audit log has a re
 
 def create_demo(server: ServerState) -> None:
     """Leaves alone a database named demo that is already there."""
-    if server.store.snapshot.get(Database, "demo") is not None:
+    if server.services.store.snapshot.get(Database, "demo") is not None:
         return
     analyst = f"CREATE USER IF NOT EXISTS {_ANALYST} IDENTIFIED BY '{secrets.token_hex()}'"
     try:
-        with server.internal_connection(ROOT[0], None) as context:
-            _run_all(context, (*_SCHEMA, *_inserts(), *_ETL, analyst, *_GRANTS))
-        with server.internal_connection(_ANALYST, None) as context:
-            _run_all(context, _ANALYSIS)
-            _run(context, OriginStatement(_REFUSED))
+        with server.internal_connection(ROOT[0], None) as client:
+            _run_all(client, (*_SCHEMA, *_inserts(), *_ETL, analyst, *_GRANTS))
+        with server.internal_connection(_ANALYST, None) as client:
+            _run_all(client, _ANALYSIS)
+            client.executor(OriginStatement(_REFUSED)).execute()
     except SqlError as error:
         raise CommandError(f"cannot create the demo: {error}") from error
 
 
-def _run_all(context: ConnectContext, statements: Iterable[str]) -> None:
+def _run_all(client: ConnectProcessor, statements: Iterable[str]) -> None:
     for index, text in enumerate(statements):
-        if isinstance(outcome := _run(context, OriginStatement(text, index)), SqlError):
+        if isinstance(outcome := client.executor(OriginStatement(text, index)).execute(), SqlError):
             raise outcome
-
-
-def _run(context: ConnectContext, statement: OriginStatement) -> Outcome:
-    return StmtExecutor(context, statement).execute(lambda _, rows: _discard(rows))
-
-
-def _discard(batches: Iterable[object]) -> None:
-    collections.deque(batches, 0)
 
 
 def _inserts() -> Iterator[str]:

@@ -9,24 +9,31 @@ from typing import cast
 from mysql_mimic.types import ServerStatus
 
 from analysis.base.errors import Er, SqlError
+from analysis.bound.expressions import Expr
 from analysis.catalog.schema import INTERNAL
 from analysis.functions.literals import literal_of
-from analysis.grammar import parse_statement
+from analysis.grammar import Parsed, parse_statement
 from analysis.statement import OriginStatement
 from analysis.syntax.splitter import split_statements
 from protocol.charsets import decode
-from protocol.handler import Credential, Field, Parameter, Prepared, Reply, WireError
+from protocol.handler import Credential, Field, Parameter, Peer, Prepared, Reply, WireError
 from qe.base.results import Done, Sent
+from qe.base.uploads import Upload
 from qe.control import commands
+from qe.control.login import log_in
 from qe.control.prepare import describe, prepare
-from qe.planning.plan_cache import LONGEST_CACHED_TEXT, constant_answer
 from qe.security import login
+from qe.session.activity import Activity
 from qe.session.context import ConnectContext, PreparedStatement
-from qe.stmt_executor import Outcome, StmtExecutor, as_sql_error
+from qe.session.execution import Execution
+from qe.session.services import Services
+from qe.stmt_executor import Outcome, StmtExecutor
+from qe.storage.session import Session
 
 _IN_TRANSACTION = int(ServerStatus.SERVER_STATUS_IN_TRANS)
 _AUTOCOMMIT = int(ServerStatus.SERVER_STATUS_AUTOCOMMIT)
 _NO_BACKSLASH_ESCAPES = int(ServerStatus.SERVER_STATUS_NO_BACKSLASH_ESCAPES)
+_NO_TEXT = OriginStatement("")
 _NO_BATCHES = (
     "You have an error in your SQL syntax; several statements in one query need the client"
     " flag CLIENT_MULTI_STATEMENTS"
@@ -46,31 +53,51 @@ def _batch_refusal(first: str) -> SqlError:
 class ConnectProcessor:
     """The `Handler` that the wire calls."""
 
-    def __init__(self, context: ConnectContext) -> None:
-        self._context = context
+    def __init__(self, services: Services, peer: Peer) -> None:
+        self._services = services
+        self.connection = ConnectContext(peer, Session(services.store), services.variables)
         self._collation = 0  # the client's own, to which a reset returns
 
+    def execution(
+        self, origin: OriginStatement = _NO_TEXT, upload: Upload | None = None
+    ) -> Execution:
+        activity = Activity(origin, self.connection.stop_work, upload)
+        return Execution(self._services, self.connection, activity)
+
+    def executor(
+        self,
+        origin: OriginStatement,
+        parsed: Parsed | None = None,
+        parameters: Sequence[Expr] = (),
+        upload: Upload | None = None,
+    ) -> StmtExecutor:
+        return StmtExecutor(self.execution(origin, upload), parsed, parameters)
+
+    def log_in(self, user: str, *, proven: bool, password: bool) -> None:
+        log_in(self.execution(), user, proven=proven, password=password)
+
+    # The wire's side
+
     def handle_query(self, query: bytes, reply: Reply) -> None:
-        context = self._context
+        connection = self.connection
         text = self._decode(query)
-        statements = split_statements(text, lambda: context.variables.sql_mode)
+        statements = split_statements(text, lambda: connection.variables.sql_mode)
         for index, (sql, is_last) in enumerate(statements):
-            if not is_last and not context.peer.multi_statements:
+            if not is_last and not connection.peer.multi_statements:
                 self._refuse(text, _batch_refusal(sql), reply)
                 return
-            executor = StmtExecutor(context, OriginStatement(sql, index))
-            if not self._answer(executor, reply, more=not is_last):
+            if not self._answer(OriginStatement(sql, index), reply, more=not is_last):
                 return
 
     def handle_prepare(self, query: bytes) -> Prepared:
         text = self._decode(query)
+        execution = self.execution(OriginStatement(text))
         with _as_wire_error():
             try:
-                prepared = prepare(text, self._context, self.client_charset)
-                fields = describe(prepared, self._context)
+                prepared = prepare(text, execution, self.client_charset)
+                fields = describe(prepared, execution)
             except Exception as error:
-                executor = StmtExecutor(self._context, OriginStatement(text))
-                raise executor.fail(as_sql_error(error)) from error
+                raise StmtExecutor(execution).fail(error) from error
         return Prepared(prepared.parsed.parameter_count, fields, prepared)
 
     def handle_execute(
@@ -78,114 +105,130 @@ class ConnectProcessor:
     ) -> None:
         statement = cast(PreparedStatement, prepared.statement)
         origin = OriginStatement(statement.text)
-        collation = str(self._context.variables["collation_connection"])
+        collation = str(self.connection.variables["collation_connection"])
         try:
             values = [literal_of(value, collation) for value in parameters]
         except SqlError as error:
             self._refuse(statement.text, error, reply)
         else:
-            self._answer(StmtExecutor(self._context, origin, statement.parsed, values), reply)
+            self._answer(origin, reply, statement.parsed, values)
 
     def handle_init_db(self, database: str, reply: Reply) -> None:
-        origin = OriginStatement(commands.use_statement(database, self._context).to_sql())
-        self._answer(StmtExecutor(self._context, origin), reply)
+        origin = OriginStatement(commands.use_statement(database, self.execution()).to_sql())
+        self._answer(origin, reply)
 
     def handle_kill(self, connection_id: int, reply: Reply) -> None:
-        self._answer(StmtExecutor(self._context, OriginStatement(f"KILL {connection_id}")), reply)
+        self._answer(OriginStatement(f"KILL {connection_id}"), reply)
 
     def handle_field_list(self, table: str, wildcard: str) -> Sequence[Field]:
         with _as_wire_error():
-            return commands.field_list(table, wildcard, self._context)
+            return commands.field_list(table, wildcard, self.execution())
 
     def handle_statistics(self) -> str:
-        return commands.statistics(self._context.server)
+        return commands.statistics(self._services)
 
     def handle_reset(self) -> None:
-        self._context.reset()
-        commands.adopt_client(self._collation, self._context)
+        self._reset()
+        commands.adopt_client(self._collation, self.connection)
 
     def credential(self, user: str) -> Credential:
-        return login.credential_for(self._context.server, user, self._context.peer.ip)
+        return login.credential_for(self._services.store.snapshot, user, self.connection.peer.ip)
 
     def login(
         self, user: str, database: str, collation: int, *, proven: bool, password: bool
     ) -> None:
-        context = self._context
-        if context.user:
-            context.reset()
-        context.catalog, context.database = INTERNAL, None
+        connection = self.connection
+        if connection.user:
+            self._reset()
+        connection.catalog, connection.database = INTERNAL, None
         self._collation = collation or self._collation
         with _as_wire_error():
-            context.log_in(user, proven=proven, password=password)
-            commands.adopt_client(self._collation, context)
+            self.log_in(user, proven=proven, password=password)
+            commands.adopt_client(self._collation, connection)
             if database:
-                commands.enter_database(database, context)
+                commands.enter_database(database, self.execution())
 
     def answers_at_once(self, query: bytes) -> bool:
-        short = len(query) <= LONGEST_CACHED_TEXT
-        return short and constant_answer(self._context, self._decode(query))
+        return False
 
     def command_arrived(self) -> None:
-        self._context.server.metrics.requests.inc()
+        self._services.metrics.requests.inc()
 
     def interrupt(self) -> None:
-        self._context.interrupt()
+        self.connection.interrupt()
 
     def close(self) -> None:
-        self._context.close()
+        self._services.connections.pop(self.connection.peer.connection_id, None)
+        self._let_go()
 
     @property
     def status_flags(self) -> int:
-        variables = self._context.variables
+        variables = self.connection.variables
         return (
-            (_IN_TRANSACTION if self._context.session.in_transaction else 0)
+            (_IN_TRANSACTION if self.connection.storage.in_transaction else 0)
             | (_AUTOCOMMIT if variables["autocommit"] else 0)
             | (_NO_BACKSLASH_ESCAPES if "NO_BACKSLASH_ESCAPES" in variables.sql_mode else 0)
         )
 
     @property
     def warning_count(self) -> int:
-        return len(self._context.warnings)
+        return len(self.connection.warnings)
 
     @property
     def client_charset(self) -> str:
-        return cast(str, self._context.variables["character_set_client"])
+        return cast(str, self.connection.variables["character_set_client"])
 
     @property
     def results_charset(self) -> str | None:
-        return cast("str | None", self._context.variables["character_set_results"])
+        return cast("str | None", self.connection.variables["character_set_results"])
 
     @property
     def idle_seconds(self) -> float:
-        return self._context.variables.integer("wait_timeout")
+        return self.connection.variables.integer("wait_timeout")
 
     @property
     def write_seconds(self) -> float:
-        return self._context.variables.integer("net_write_timeout")
+        return self.connection.variables.integer("net_write_timeout")
 
     @property
     def max_packet_bytes(self) -> int:
-        return self._context.variables.integer("max_allowed_packet")
+        return self.connection.variables.integer("max_allowed_packet")
 
     def _decode(self, query: bytes) -> str:
         return decode(query.rstrip(b"\0"), self.client_charset)
 
-    def _answer(self, executor: StmtExecutor, reply: Reply, *, more: bool = False) -> bool:
+    def _answer(
+        self,
+        origin: OriginStatement,
+        reply: Reply,
+        parsed: Parsed | None = None,
+        parameters: Sequence[Expr] = (),
+        *,
+        more: bool = False,
+    ) -> bool:
         """Run a statement and send its last packet. Say whether it succeeded."""
-        self._context.reply = reply
-        outcome = executor.execute(reply.rows)
+        upload = Upload(reply.local_file) if self.connection.peer.local_files else None
+        outcome = self.executor(origin, parsed, parameters, upload).execute(reply.rows)
         self._send(outcome, reply, more=more)
         return not isinstance(outcome, SqlError)
 
     def _refuse(self, text: str, error: SqlError, reply: Reply) -> None:
-        self._context.warnings = []
-        self._send(StmtExecutor(self._context, OriginStatement(text)).fail(error), reply)
+        self.connection.warnings = []
+        self._send(self.executor(OriginStatement(text)).fail(error), reply)
+
+    def _let_go(self) -> None:
+        self._services.named_locks.release_all(self.connection.peer.connection_id)
+        self.connection.storage.close()
+
+    def _reset(self) -> None:
+        self._let_go()
+        self.connection.start_afresh(Session(self._services.store), self._services.variables)
 
     def _send(self, outcome: Outcome, reply: Reply, *, more: bool = False) -> None:
         if isinstance(outcome, Sent):
             reply.end(more=more)
         elif isinstance(outcome, Done):
-            rows = outcome.counted_rows(self._context.peer.found_rows)
+            rows = outcome.counted_rows(self.connection.peer.found_rows)
             reply.ok(rows, outcome.insert_id, outcome.info, more=more)
         else:
             reply.error(outcome.code.number, outcome.code.sqlstate, outcome.message)

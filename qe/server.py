@@ -1,35 +1,53 @@
-"""What all connections share."""
-
-from __future__ import annotations
+"""Puts the server together: the one place that names every feature, record and chore."""
 
 import itertools
 import sys
-import threading
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 
-from analysis.environment import VariableValue
+from analysis.base.discovery import import_all
+from analysis.catalog.accounts import Account
+from analysis.catalog.external import ExternalCatalog
+from analysis.catalog.labels import LoadLabel
+from analysis.catalog.schema import Database, Recycled, Table, View
+from analysis.grammar import Parsed
+from analysis.statement import OriginStatement
 from protocol.handler import Peer
 from protocol.passwords import password_matches
 from qe.audit.log import AuditLog
-from qe.base.metrics import Metrics
-from qe.catalogs.registry import Clusters
+from qe.base.periodic import Periodic
 from qe.connect_processor import ConnectProcessor
-from qe.ddl.dynamic_partitions import move_windows
+from qe.ddl.dynamic_partitions import window_moves
 from qe.ddl.recycle_bin import purge_expired
+from qe.lineage.links import Link
 from qe.planning.plan_cache import PlanCache
 from qe.security import login
-from qe.session.context import ConnectContext
-from qe.session.named_locks import NamedLocks
-from qe.session.variables.definitions import defaults
-from qe.session.variables.values import Variables
-from qe.session.watchdog import Periodic, Watchdog
+from qe.security.block_rules import BlockRule, RuleBinding
+from qe.security.throttle import Throttle
+from qe.session.services import Services
 from qe.settings import Settings
 from qe.storage.store import Store
 
+# Their runners and system tables register themselves.
+_FEATURES = "audit backup control ddl dml explain lineage loading metadata security"
+
+# What the catalog stores. Their `KIND`s and fields are part of the data folder's format.
+RECORDS = (
+    Account,
+    BlockRule,
+    Database,
+    ExternalCatalog,
+    Link,
+    LoadLabel,
+    Recycled,
+    RuleBinding,
+    Table,
+    View,
+)
+
 _FIRST_INTERNAL_ID = 2**32  # the wire's ids have 32 bits
 _FRAMES_PER_LEVEL = 80  # of nesting, in the parser, the binder or the lowering
+_WATCH_SECONDS = 0.05
 
 
 class ServerState:
@@ -39,52 +57,45 @@ class ServerState:
         sys.setrecursionlimit(
             max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * settings.max_nesting_depth)
         )
+        for feature in _FEATURES.split():
+            import_all(f"qe.{feature}")
         self.settings = settings
-        self.started = time.time()
-        self.metrics = Metrics()
-        self.defaults = defaults(settings)
-        self.variables = Variables(self.defaults)
-        self._variables_lock = threading.Lock()
-        self.plans = PlanCache()
-        self.named_locks = NamedLocks()
-        self.clusters = Clusters(settings.external_cache_expire_second)
-        self.connections: dict[int, ConnectContext] = {}  # iterate over a copy
-        self.metrics.connections.set_function(self.connections.__len__)
         self._internal_ids = itertools.count(_FIRST_INTERNAL_ID)
         with ExitStack() as resources:
-            self.store = Store(settings)
-            resources.callback(self.store.close)
-            self.audit = AuditLog(settings)
-            resources.callback(self.audit.close)
-            login.bootstrap(self)
-            self.watchdog = Watchdog()
-            resources.callback(self.watchdog.stop)
-            purge_seconds = min(60, max(1, settings.catalog_trash_expire_second))
-            resources.callback(Periodic(purge_seconds, lambda: purge_expired(self)).stop)
-            move_seconds = max(1, settings.dynamic_partition_check_interval_seconds)
-            resources.callback(Periodic(move_seconds, lambda: move_windows(self)).stop)
+            store = resources.enter_context(closing(Store(settings, RECORDS)))
+            audit = resources.enter_context(closing(AuditLog(settings)))
+            login.bootstrap(store, settings)
+            self.services = Services(settings, store, audit, PlanCache(), Throttle())
+            trash_seconds = settings.catalog_trash_expire_second
+            for seconds, chore in (
+                (_WATCH_SECONDS, self.services.watch_statements),
+                (min(60, max(1, trash_seconds)), lambda: purge_expired(store, trash_seconds)),
+                (max(1, settings.dynamic_partition_check_interval_seconds), self._move_windows),
+            ):
+                resources.callback(Periodic(seconds, chore).stop)
             self._resources = resources.pop_all()
 
-    def set_global(self, changes: Mapping[str, VariableValue]) -> None:
-        with self._variables_lock:
-            self.variables = self.variables.updated(changes)
-
     def handler(self, peer: Peer) -> ConnectProcessor:
-        return ConnectProcessor(ConnectContext(self, peer))
+        return ConnectProcessor(self.services, peer)
 
     @contextmanager
     def internal_connection(
         self, user: str, password: str | None, ip: str = "127.0.0.1"
-    ) -> Iterator[ConnectContext]:
+    ) -> Iterator[ConnectProcessor]:
         """Log in without the wire, or raise `SqlError`. None as the password trusts the caller."""
-        context = ConnectContext(self, Peer(next(self._internal_ids), ip, 0, lambda: None))
-        try:
-            credential = login.credential_for(self, user, ip)
+        peer = Peer(next(self._internal_ids), ip, 0, lambda: None)
+        with closing(self.handler(peer)) as processor:
+            credential = login.credential_for(self.services.store.snapshot, user, ip)
             proven = password is None or password_matches(credential, password)
-            context.log_in(user, proven=proven, password=bool(password))
-            yield context
-        finally:
-            context.close()
+            processor.log_in(user, proven=proven, password=bool(password))
+            yield processor
+
+    def _move_windows(self) -> None:
+        """A statement that fails is in the audit log, and is tried again in the next round."""
+        for statement in window_moves(self.services.store.snapshot):
+            with self.internal_connection("root", None) as root:
+                origin = OriginStatement(f"/* dynamic_partition */ {statement.to_sql()}")
+                root.executor(origin, Parsed(statement)).execute()
 
     def close(self) -> None:
         self._resources.close()

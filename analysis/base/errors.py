@@ -5,7 +5,7 @@ from typing import Literal
 
 from analysis.base.error_codes import Er
 
-__all__ = ["Condition", "Er", "RowError", "SqlError", "unsupported"]
+__all__ = ["Condition", "DatabaseError", "Er", "RowError", "SqlError", "unsupported"]
 
 
 class SqlError(Exception):
@@ -26,6 +26,14 @@ class RowError(SqlError):
     def __init__(self, code: Er, message: str, position: int) -> None:
         super().__init__(code, message)
         self.position = position
+
+
+class DatabaseError(SqlError):
+    """It tells whether the database exists, which not every user may learn."""
+
+    def __init__(self, code: Er, message: str, database: str) -> None:
+        super().__init__(code, message)
+        self.database = database
 
 
 @dataclass(frozen=True, slots=True)

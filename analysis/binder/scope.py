@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Self
 from analysis.analyzer import Analyzer
 from analysis.base.tree import Node, rewrite
 from analysis.binder.namespace import Field, Namespace, Qualifier, unknown_column
-from analysis.bound.expressions import ColumnRef, Expr
-from analysis.bound.queries import Query
+from analysis.bound.expressions import ColumnRef, Expr, reference
+from analysis.bound.queries import GivenRows, Query
 from analysis.catalog.schema import Table, View
 from analysis.syntax import nodes
 
@@ -159,3 +159,9 @@ def row_scope(analyzer: Analyzer, table: Table, values: Mapping[str, Expr], clau
     """A scope in which the table's column names stand for the given expressions."""
     qualifier = Qualifier(table.name, table.database, table.catalog)
     return Scope(Context(analyzer), Namespace.of_values(qualifier, values), clause=clause)
+
+
+def given_scope(analyzer: Analyzer, rows: GivenRows, clause: str) -> Scope:
+    values = {column.name: reference(column) for column in rows.columns}
+    namespace = Namespace.of_values(Qualifier(rows.alias), values)
+    return Scope(Context(analyzer), namespace, clause=clause)

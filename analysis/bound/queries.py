@@ -31,6 +31,14 @@ class TableScan(Source):
 
 
 @dataclass(frozen=True, slots=True)
+class GivenRows(Source):
+    """Rows that are handed in when the statement runs: a file's, a listing's, another engine's."""
+
+    alias: str
+    columns: tuple[Column, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Derived(Source):
     """A subquery in FROM, or an expanded view. Its columns are its query's."""
 
@@ -135,7 +143,7 @@ def source_columns(source: Source) -> tuple[Column, ...]:
     match source:
         case TableScan(row_id=Column() as row_id):
             return (*source.columns, row_id)
-        case TableScan() | CteScan():
+        case TableScan() | GivenRows() | CteScan():
             return source.columns
         case Derived():
             return source.query.columns

@@ -124,7 +124,7 @@ class Distribution:
 class Storage(Enum):
     BASE = "base"
     TEMPORARY = "temporary"
-    SYSTEM = "system"  # its rows are handed to the engine with each query
+    SYSTEM = "system"  # the server works out its rows for each query
     EXTERNAL = "external"
 
 
@@ -165,6 +165,11 @@ class Table(Record):
     @property
     def key(self) -> Key:
         return (self.database, self.name)
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether the data folder holds its rows."""
+        return self.storage in (Storage.BASE, Storage.TEMPORARY)
 
     def column(self, name: str) -> TableColumn | None:
         folded = name.lower()

@@ -1,4 +1,4 @@
-"""An immutable, versioned set of catalog records, and the edits that lead to the next one."""
+"""An immutable set of catalog records, and the edits that lead to the next one."""
 
 from __future__ import annotations
 
@@ -39,7 +39,6 @@ class StaleCatalog(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
-    version: int = 0
     records: Mapping[str, Mapping[Key, Record]] = field(default_factory=dict)
 
     def get(self, kind: type[R], *key: str) -> R | None:
@@ -65,4 +64,4 @@ class Snapshot:
                 if edit.new.key in of_kind(edit.new):
                     raise StaleCatalog
                 of_kind(edit.new)[edit.new.key] = edit.new
-        return Snapshot(self.version + 1, {**self.records, **changed})
+        return Snapshot({**self.records, **changed})

@@ -74,9 +74,8 @@ def _reads(statement: BoundStatement) -> Iterator[_Read]:
             names = tuple(stored.name for stored, column in pairs if column in used)
             if source.row_id is not None:
                 row_ids.add(source.row_id)
-            is_loaded_file = not source.table.database
             is_target = source.row_id and (source.row_id in used or source.table.id in written)
-            if (names or not is_target) and not is_loaded_file:
+            if names or not is_target:
                 yield _Read(source.table, within, names)
         elif source.view is not None:
             row_ids.update(_passing_on(row_ids, source.query))

@@ -9,11 +9,10 @@ from typing import ClassVar
 
 from analysis.analyzer import Analyzer
 from analysis.base import types
-from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.errors import Er, SqlError
 from analysis.catalog.external import ExternalCatalog
 from analysis.catalog.privileges import NOTHING, Need, Privilege
 from analysis.catalog.schema import INTERNAL, Properties
-from analysis.ddl.names import repeated
 from analysis.ddl.nodes import properties_sql
 from analysis.grammar import grammar
 from analysis.statement import ConnectionStatement, Statement
@@ -24,10 +23,6 @@ from analysis.syntax.printer import quote_name, quote_string, spaced
 
 _ADMIN = (Need(Privilege.ADMIN),)
 _NAME = re.compile(r"[A-Za-z][\w-]{0,63}", re.ASCII)
-_REMOTE = re.compile(
-    r"sc://(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::(\d{1,5}))?(?:/(?:;[a-z0-9_.-]+=[!-\"$-:<>@-~]*)*)?",
-    re.ASCII,
-)
 _TEXT = types.varchar(2048)
 _LISTED = {
     "CatalogId": types.BIGINT,
@@ -57,7 +52,6 @@ class CreateCatalogStmt(Statement):
     def analyze(self, analyzer: Analyzer) -> BoundCreateCatalog:
         if not _NAME.fullmatch(self.name) or self.name.lower() == INTERNAL:
             raise SqlError(Er.WRONG_DB_NAME, f"Incorrect catalog name '{self.name}'")
-        _check_properties(self.properties)
         now = analyzer.environment.facts().now.timestamp()
         id = analyzer.catalog.new_id()
         catalog = ExternalCatalog(id, self.name, self.properties, self.comment, now)
@@ -71,19 +65,6 @@ class CreateCatalogStmt(Statement):
             self.comment and f"COMMENT {quote_string(self.comment)}",
             properties_sql(self.properties),
         )
-
-
-def _check_properties(properties: Properties) -> None:
-    given = dict(properties)
-    if given.get("type", "spark").lower() != "spark":
-        raise unsupported(f"catalogs of type {given['type']}")
-    if given.keys() != {"type", "remote"} or repeated(name for name, _ in properties):
-        message = "A catalog takes the properties 'type' and 'remote', once each, and no other"
-        raise SqlError(Er.WRONG_ARGUMENTS, message)
-    remote = _REMOTE.fullmatch(given["remote"])
-    if remote is None or not 0 < int(remote[1] or 1) < 2**16:
-        message = "The property 'remote' must have the form sc://host:port[/;name=value...]"
-        raise SqlError(Er.FOREIGN_DATA_STRING_INVALID, message)
 
 
 @grammar("CREATE", "CATALOG")

@@ -92,9 +92,9 @@ class _Console:
         user, password = basic_login(request)
 
         def logged_in() -> T:
-            with self._server.internal_connection(user, password, request.remote or "") as context:
+            with self._server.internal_connection(user, password, request.remote or "") as client:
                 parameters = {**request.query, **request.match_info}
-                visit = Visit(context, self._index, request.path, parameters)
+                visit = Visit(client.execution(), self._index, request.path, parameters)
                 try:
                     return view(visit)
                 except BadRequest as refusal:

@@ -13,23 +13,23 @@ from analysis.catalog.schema import Table, View
 from analysis.inspection.access import full_name
 from fe.console.graph import graph
 from fe.console.rendering import BadRequest, Visit, render
-from qe.catalogs.view import CatalogView
 from qe.lineage.graph import DOWNSTREAM, UPSTREAM, follow, visible_edges
-from qe.security.authorization import allows
-from qe.session.context import ConnectContext
+from qe.planning.catalog_view import CatalogView
+from qe.security.authorization import authority_of
+from qe.session.execution import Execution
 
 _MAX_LINKS = 5000
 
 
 def page(visit: Visit) -> str:
     if not visit.get("table"):
-        return render("lineage.html", visit, focus=None, tables=_linked_tables(visit.context))
-    relation = _relation(visit.context, visit.get("table"))
+        return render("lineage.html", visit, focus=None, tables=_linked_tables(visit.execution))
+    relation = _relation(visit.execution, visit.get("table"))
     column = visit.get("column") or None
     steps = [
         step
         for direction in (UPSTREAM, DOWNSTREAM)
-        for step in follow(visit.context, relation, column, direction)
+        for step in follow(visit.execution, relation, column, direction)
     ]
     links = [link for _, link in sorted(steps, key=lambda step: step[0])[:_MAX_LINKS]]
     return render(
@@ -42,17 +42,17 @@ def page(visit: Visit) -> str:
     )
 
 
-def _linked_tables(context: ConnectContext) -> list[tuple[str, list[str]]]:
+def _linked_tables(execution: Execution) -> list[tuple[str, list[str]]]:
     """Each table that is made from others, with those others."""
     sources = defaultdict(set)
-    for link in visible_edges(context):
+    for link in visible_edges(execution):
         if link.source.table_name != link.target.table_name:
             sources[link.target.table_name].add(link.source.table_name)
     return [(target, sorted(names)) for target, names in sorted(sources.items())]
 
 
-def _relation(context: ConnectContext, name: str) -> Table | View:
-    catalog = CatalogView(context)
+def _relation(execution: Execution, name: str) -> Table | View:
+    catalog = CatalogView(execution)
     stored: list[Table | View] = [*catalog.snapshot.all(Table), *catalog.snapshot.all(View)]
     places = [
         (each.catalog, each.database, each.name) for each in stored if full_name(each) == name
@@ -61,7 +61,7 @@ def _relation(context: ConnectContext, name: str) -> Table | View:
         external, database, table = name.split(".")
         places = [(external, database, table)]
     for place in places:
-        if allows(context, Need(None, *place)):
+        if authority_of(execution).allows(Need(None, *place)):
             with contextlib.suppress(SqlError):
                 if relation := catalog.relation(*place):
                     return relation

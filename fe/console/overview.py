@@ -12,8 +12,8 @@ from fe.console.charts import SPANS, chart
 from fe.console.rendering import BadRequest, Visit, duration, render
 from qe.audit.review import Row
 from qe.audit.selection import Selection, utc_now
-from qe.security.authorization import allows
-from qe.session.context import ConnectContext
+from qe.security.authorization import authority_of
+from qe.session.execution import Execution
 
 
 def page(visit: Visit) -> str:
@@ -33,7 +33,7 @@ def page(visit: Visit) -> str:
         statements=chart(span, now, timeline, ["count"], _count),
         errors=chart(span, now, timeline, ["errors"], _count),
         latency=chart(span, now, timeline, ["p95_ms", "median_ms"], duration),
-        running=sorted(_running(visit.context), key=lambda row: -row["elapsed"]),
+        running=sorted(_running(visit.execution), key=lambda row: -row["elapsed"]),
         shapes=list(review.summary(selection, 8)),
     )
 
@@ -46,10 +46,10 @@ def _count(value: float) -> str:
     return f"{value:,.0f}"
 
 
-def _running(viewer: ConnectContext) -> Iterator[Row]:
-    sees_all = allows(viewer, Need(Privilege.PROCESS))
-    for context in viewer.server.connections.copy().values():
-        if (activity := context.activity) and (sees_all or context.user == viewer.user):
+def _running(viewer: Execution) -> Iterator[Row]:
+    sees_all = authority_of(viewer).allows(Need(Privilege.PROCESS))
+    for context in viewer.services.connections.copy().values():
+        if (activity := context.activity) and (sees_all or context.user == viewer.connection.user):
             yield {
                 "connection_id": context.peer.connection_id,
                 "user": context.user,

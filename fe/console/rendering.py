@@ -14,23 +14,23 @@ from aiohttp import web
 from qe.audit.export import visible
 from qe.audit.index import AuditIndex
 from qe.audit.review import Review
-from qe.audit.statement_text import valid_unicode
 from qe.audit.tables import visible_records
-from qe.security.authorization import is_administrator
-from qe.session.context import ConnectContext
+from qe.base.statement_text import valid_unicode
+from qe.security.authorization import authority_of
+from qe.session.execution import Execution
 from qe.version import VERSION
 
 
 @dataclass(frozen=True, slots=True)
 class Visit:
-    context: ConnectContext
+    execution: Execution
     index: AuditIndex
     path: str
     parameters: Mapping[str, str]
 
     def review(self) -> Review:
         """Of the records that SQL would show this user."""
-        return self.index.review().through(lambda records: visible_records(self.context, records))
+        return self.index.review().through(lambda records: visible_records(self.execution, records))
 
     def get(self, name: str) -> str:
         return self.parameters.get(name, "").strip()
@@ -55,7 +55,7 @@ def url(path: str, /, **parameters: object) -> str:
 
 
 def render(template: str, visit: Visit, **values: object) -> str:
-    sees_all = is_administrator(visit.context)
+    sees_all = authority_of(visit.execution).is_administrator
     return _environment().get_template(template).render(visit=visit, sees_all=sees_all, **values)
 
 

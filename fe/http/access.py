@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
-from qe.audit.statement_text import valid_unicode
+from qe.base.statement_text import valid_unicode
 from qe.settings import Settings
 
 

@@ -14,7 +14,7 @@ def routes(server: ServerState) -> list[web.RouteDef]:
         return web.json_response({"msg": "success", "code": 0, "data": backends, "count": 0})
 
     async def metrics(_: web.Request) -> web.Response:
-        body = server.metrics.exposition()
+        body = server.services.metrics.exposition()
         return web.Response(body=body, headers={"Content-Type": _PROMETHEUS_TEXT})
 
     return [web.get("/api/health", health), web.get("/metrics", metrics)]

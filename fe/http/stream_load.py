@@ -20,12 +20,12 @@ from analysis.syntax.printer import to_sql
 from fe.http.access import basic_login, require_own_site, unauthorized
 from fe.http.load_headers import settings_for, statement_for
 from protocol.worker import Worker
-from qe.audit.statement_text import valid_unicode
+from qe.base.statement_text import valid_unicode
+from qe.base.uploads import Upload
 from qe.loading.labels import LABEL_USED
-from qe.loading.records import Tally, Upload
 from qe.server import ServerState
 from qe.session.context import ConnectContext
-from qe.stmt_executor import Outcome, StmtExecutor
+from qe.stmt_executor import Outcome
 
 _ROUTE = "/api/{db}/{table}/_stream_load"
 
@@ -60,7 +60,7 @@ class _StreamLoad:
         self._login = basic_login(request)
         self._loop = asyncio.get_running_loop()
         self._label = request.headers.get("label") or str(uuid.uuid4())
-        self._tally = Tally()
+        self._upload = Upload(lambda _: self._body())
         self._bytes = 0
         self._read_seconds = 0.0
         self._context: ConnectContext | None = None
@@ -95,20 +95,19 @@ class _StreamLoad:
     def _run(self) -> Outcome:
         request = self._request
         table = TableName(request.match_info["table"], request.match_info["db"])
-        with self._server.internal_connection(*self._login, request.remote or "") as context:
-            self._context = context
+        with self._server.internal_connection(*self._login, request.remote or "") as client:
+            self._context = context = client.connection
             context.peer.disconnect = lambda: self._on_loop(self._disconnect)
             try:
                 statement = statement_for(table, request.headers)
                 hints = settings_for(request.headers)
             except SqlError as error:
                 origin = OriginStatement(f"LOAD DATA LOCAL INFILE '' INTO TABLE {to_sql(table)}")
-                return StmtExecutor(context, origin).fail(error)
+                return client.executor(origin).fail(error)
             # Whatever the server's default, nobody is there to commit.
             context.variables = context.variables.updated({"autocommit": 1})
-            context.upload = Upload(self._body(), self._tally)
             origin, parsed = OriginStatement(statement.to_sql()), Parsed(statement, 0, hints)
-            return StmtExecutor(context, origin, parsed).execute(lambda *_: None)
+            return client.executor(origin, parsed, upload=self._upload).execute()
 
     def _on_loop(self, action: Callable[[], None]) -> None:
         self._loop.call_soon_threadsafe(action)
@@ -140,7 +139,7 @@ class _StreamLoad:
             raise SqlError(Er.NET_READ_ERROR, "The request's body did not arrive whole") from error
 
     def _reply(self, outcome: Outcome, seconds: float) -> dict[str, object]:
-        tally = self._tally
+        tally = self._upload.counts
         failed = isinstance(outcome, SqlError)
         status: dict[str, object] = {"Status": "Success", "Message": "OK"}
         if isinstance(outcome, SqlError):

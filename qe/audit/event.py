@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from analysis.base.errors import SqlError
 from analysis.inspection.access import Access
+from qe.base.results import Done, Sent
 
 _NO_ACCESS = Access()
 
@@ -30,3 +32,16 @@ class AuditEvent:
     sql_mode: frozenset[str] = frozenset()  # says where its strings end
     access: Access = _NO_ACCESS
     phases: dict[str, float] = field(default_factory=dict)  # ms by name
+
+    def conclude(self, outcome: Done | Sent | SqlError, seconds: float) -> None:
+        self.query_time = seconds * 1000
+        self.is_query = isinstance(outcome, Sent) or self.stmt_type == "SELECT"
+        if isinstance(outcome, Sent):
+            self.state = "EOF"
+        elif isinstance(outcome, Done):
+            self.affected_rows = outcome.affected_rows
+        else:
+            self.fail(outcome)
+
+    def fail(self, error: SqlError) -> None:
+        self.state, self.error_code, self.error_message = "ERR", error.code.number, error.message

@@ -19,7 +19,7 @@ import structlog
 from analysis.base.errors import Er, SqlError
 from qe.audit.event import AuditEvent
 from qe.audit.files import RotatingFile, log_files
-from qe.audit.statement_text import logged_text, valid_unicode
+from qe.base.statement_text import logged_text, valid_unicode
 from qe.settings import MB, Settings
 
 # Statements are refused a little before the disk is full, so that those under way find room.

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from analysis.base import types
 from analysis.base.types import Kind, SqlType
 from analysis.catalog.schema import INTERNAL
+from qe.audit.log import AuditLog
 from qe.audit.records import FIELDS, confined_sql, records_sql
-from qe.planning.system_tables import Request, system_table
-from qe.security.authorization import PUBLIC_DATABASES, current_rights, is_administrator
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
+from qe.catalogs.provider import ScanRequest
+from qe.planning.system_tables import system_table
+from qe.security.authorization import PUBLIC_DATABASES, authority_of
+from qe.session.execution import Execution
 
 # By a field's type in the engine: its column's type, and how its value becomes one of that.
 # JSON is held as text in MySQL's layout, where the keys of an object go by length.
@@ -38,22 +36,25 @@ _COLUMNS |= {"error_message": types.TEXT, "stmt": types.LONGTEXT, "executed_stmt
 
 
 @system_table("__internal_schema", "audit_log", _COLUMNS)
-def audit_log(context: ConnectContext, request: Request) -> str:
+def audit_log(request: ScanRequest, log: AuditLog, execution: Execution) -> str:
     values = ", ".join(
         _COLUMN_TYPES[type][1].format(f'"{name}"') + f' AS "{name}"'
         for name, type in FIELDS.items()
     )
-    records = records_sql(context.hold(context.server.audit.reading()))
-    return f"SELECT {values} FROM {visible_records(context, records)}"
+    records = records_sql(execution.activity.held.enter_context(log.reading()))
+    return f"SELECT {values} FROM {visible_records(execution, records)}"
 
 
-def visible_records(context: ConnectContext, records: str) -> str:
+def visible_records(execution: Execution, records: str) -> str:
     """Administrators see every record, and others their own.
 
     Even those may name what the user must not know of: what lies behind a view, or was denied.
     """
-    if is_administrator(context):
+    authority = authority_of(execution)
+    if authority.is_administrator:
         return records
-    levels = (*current_rights(context).data_levels, *PUBLIC_DATABASES)
+    levels = (*authority.rights.data_levels, *PUBLIC_DATABASES)
     names = (level[1:] if level[:1] == (INTERNAL,) else level for level in levels)
-    return confined_sql(records, context.user, ("".join(f"{n}." for n in name) for name in names))
+    return confined_sql(
+        records, execution.connection.user, ("".join(f"{n}." for n in name) for name in names)
+    )

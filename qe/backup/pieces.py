@@ -8,13 +8,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from qe.base.folder import DATA_FILE, FORMAT, FORMAT_FILE, WAL_FILE
 from qe.settings import MB
-from qe.storage.folder import DATA_FILE, FORMAT, FORMAT_FILE, WAL_FILE
-
-if TYPE_CHECKING:
-    from qe.storage.store import Store
+from qe.storage.store import Store
 
 _PIECE_BYTES = MB
 

@@ -14,12 +14,11 @@ from qe.audit.files import log_files
 from qe.backup.pieces import Piece, pieces, store_pieces
 from qe.base.results import Rows
 from qe.planning.dispatch import runs
-from qe.session.context import ConnectContext
+from qe.storage.store import Store
 
 
 @runs(BoundBackup)
-def run_backup(statement: BoundBackup, context: ConnectContext) -> Rows:
-    store = context.server.store
+def run_backup(statement: BoundBackup, store: Store) -> Rows:
     names = [column.name for column in statement.result_columns]
 
     def batches() -> Iterator[pa.RecordBatch]:

@@ -9,16 +9,16 @@ class Metrics:
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
         self.requests = self._counter("request", "Command packets received")
-        self.queries = self._counter("query", "Statements that ran or failed")
-        self.errors = self._counter("query_err", "Statements that failed")
-        self.slow_queries = self._counter("slow_query", "Statements slower than qe_slow_log_ms")
+        self._queries = self._counter("query", "Statements that ran or failed")
+        self._errors = self._counter("query_err", "Statements that failed")
+        self._slow = self._counter("slow_query", "Statements slower than qe_slow_log_ms")
         self.block_rule_hits = self._counter("sql_block_rule_hit", "Statements that a rule blocked")
         self.logins = self._counter("login", "Logins accepted")
         self.refused_logins = self._counter("login_refused", "Logins refused")
         self.connections = Gauge(
             "portico_fe_connections", "Connections that are logged in", registry=self._registry
         )
-        self.latency = Histogram(
+        self._latency = Histogram(
             "portico_fe_query_latency_seconds",
             "Time from a statement's start to its last row",
             buckets=_LATENCY_BUCKETS,
@@ -27,6 +27,14 @@ class Metrics:
 
     def _counter(self, name: str, description: str) -> Counter:
         return Counter(f"portico_fe_{name}_total", description, registry=self._registry)
+
+    def count_statement(self, seconds: float, *, failed: bool, slow: bool) -> None:
+        self._queries.inc()
+        self._latency.observe(seconds)
+        if failed:
+            self._errors.inc()
+        if slow:
+            self._slow.inc()
 
     def total(self, name: str) -> int:
         """A counter's value by its short name: request, query, query_err, login..."""

@@ -18,6 +18,8 @@ class Done:
     matched_rows: int | None = None  # where it differs: for clients that ask for found rows
     insert_id: int = 0  # for the OK packet
     generated_id: int = 0  # for LAST_INSERT_ID(); 0 leaves it as it is
+    records: int = 0  # that an INSERT was given
+    duplicates: int = 0  # of those, that met another row
     info: str = ""
     warnings: tuple[Condition, ...] = ()
 

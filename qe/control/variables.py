@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
-from analysis.analyzer import Analyzer
 from analysis.base.errors import Condition, Er, SqlError
 from analysis.bound.expressions import Literal
 from analysis.environment import VariableValue
@@ -14,23 +12,22 @@ from analysis.statements.variables import NEXT_TRANSACTION, USER, BoundSet, bind
 from analysis.syntax import nodes
 from qe.base.results import Done
 from qe.planning.dispatch import runs
-from qe.planning.environment import ConnectionEnvironment
-from qe.planning.execution import evaluate
+from qe.planning.environment import analyzer_for
+from qe.planning.reading import evaluate
+from qe.session.context import ConnectContext
+from qe.session.execution import Execution
 from qe.session.variables.definitions import HINTABLE, canonical_name
 from qe.session.variables.kinds import wrong_value
 from qe.session.variables.values import assignment
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
 
 Changes = dict[str, VariableValue]
 
 
 @runs(BoundSet)
-def run_set(statement: BoundSet, context: ConnectContext) -> Done:
+def run_set(statement: BoundSet, execution: Execution) -> Done:
     """As in MySQL, all values are computed and checked before the first is assigned."""
     given = [a.value for a in statement.assignments if a.value is not None]
-    values = iter(evaluate(given, context))
+    values = iter(evaluate(given, execution))
     user_values: dict[str, Literal] = {}
     changes: dict[str, Changes] = {"GLOBAL": {}, "SESSION": {}, NEXT_TRANSACTION: {}}
     for item in statement.assignments:
@@ -38,22 +35,22 @@ def run_set(statement: BoundSet, context: ConnectContext) -> Done:
             user_values[item.name] = next(values)
         else:
             value = None if item.value is None else next(values)
-            changes[item.scope] |= _checked(item.name, value, item.scope, context)
+            changes[item.scope] |= _checked(item.name, value, item.scope, execution)
 
-    _set_next_transaction(changes[NEXT_TRANSACTION], context)
-    _set_session(changes["SESSION"], context)
+    _set_next_transaction(changes[NEXT_TRANSACTION], execution.connection)
+    _set_session(changes["SESSION"], execution.connection)
     if changes["GLOBAL"]:
-        context.server.set_global(changes["GLOBAL"])
+        execution.services.set_global(changes["GLOBAL"])
     for name, literal in user_values.items():
-        context.set_user_variable(name, literal)
+        execution.connection.set_user_variable(name, literal)
     return Done()
 
 
-def _checked(name: str, value: Literal | None, scope: str, context: ConnectContext) -> Changes:
+def _checked(name: str, value: Literal | None, scope: str, execution: Execution) -> Changes:
     name = canonical_name(name)
-    server = context.server
+    services = execution.services
     if value is None:
-        raw: object = server.defaults[name] if scope == "GLOBAL" else server.variables[name]
+        raw: object = services.defaults[name] if scope == "GLOBAL" else services.variables[name]
     else:
         raw = (
             value.value.decode(errors="replace") if isinstance(value.value, bytes) else value.value
@@ -61,35 +58,35 @@ def _checked(name: str, value: Literal | None, scope: str, context: ConnectConte
     changes = assignment(name, raw, "GLOBAL" if scope == "GLOBAL" else "SESSION")
     if changes.get("transaction_isolation", "READ-COMMITTED") != "READ-COMMITTED":
         message = f"Portico runs every transaction at READ-COMMITTED, not {changes[name]}"
-        context.warn(Condition("Warning", Er.NOT_SUPPORTED_YET, message))
+        execution.connection.warn(Condition("Warning", Er.NOT_SUPPORTED_YET, message))
     elif isinstance(raw, int) and isinstance(changes[name], int) and changes[name] != raw:
-        if "STRICT_ALL_TABLES" in context.variables.sql_mode:
+        if "STRICT_ALL_TABLES" in execution.connection.variables.sql_mode:
             raise wrong_value(name, raw)
         message = f"Truncated incorrect {name} value: '{raw}'"
-        context.warn(Condition("Warning", Er.TRUNCATED_WRONG_VALUE, message))
+        execution.connection.warn(Condition("Warning", Er.TRUNCATED_WRONG_VALUE, message))
     return changes
 
 
-def _set_next_transaction(changes: Changes, context: ConnectContext) -> None:
-    if changes and context.session.in_transaction:
+def _set_next_transaction(changes: Changes, connection: ConnectContext) -> None:
+    if changes and connection.storage.in_transaction:
         message = "Transaction characteristics can't be changed while a transaction is in progress"
         raise SqlError(Er.CANT_CHANGE_TX_CHARACTERISTICS, message)
     if "transaction_read_only" in changes:
-        context.next_transaction_read_only = bool(changes["transaction_read_only"])
+        connection.next_transaction_read_only = bool(changes["transaction_read_only"])
 
 
-def _set_session(changes: Changes, context: ConnectContext) -> None:
-    if changes.get("autocommit") and not context.variables["autocommit"]:
-        context.session.commit()
+def _set_session(changes: Changes, connection: ConnectContext) -> None:
+    if changes.get("autocommit") and not connection.variables["autocommit"]:
+        connection.storage.commit()
     for name in ("identity", "last_insert_id"):
         if name in changes:
-            context.last_insert_id = int(changes.pop(name) or 0)
+            connection.last_insert_id = int(changes.pop(name) or 0)
     if changes:
-        context.variables = context.variables.updated(changes)
+        connection.variables = connection.variables.updated(changes)
 
 
 @contextmanager
-def hinted(context: ConnectContext, hints: Mapping[str, nodes.Expr]) -> Iterator[None]:
+def hinted(execution: Execution, hints: Mapping[str, nodes.Expr]) -> Iterator[None]:
     """Give variables other values for one statement. A bad hint is a warning, as in MySQL."""
     changes: Changes = {}
     for name, node in hints.items():
@@ -97,18 +94,18 @@ def hinted(context: ConnectContext, hints: Mapping[str, nodes.Expr]) -> Iterator
             if canonical_name(name) not in HINTABLE:
                 message = f"Variable '{name}' cannot be set using SET_VAR hint."
                 raise SqlError(Er.NOT_HINT_UPDATABLE_VARIABLE, message)
-            value = bind_setting(node, Analyzer(ConnectionEnvironment(context)))
+            value = bind_setting(node, analyzer_for(execution))
             if not isinstance(value, Literal):
                 raise SqlError(Er.WARN_OPTIMIZER_HINT_SYNTAX_ERROR, "A hint's value is a literal")
-            changes |= _checked(name, value, "SESSION", context)
+            changes |= _checked(name, value, "SESSION", execution)
         except SqlError as error:
-            context.warn(Condition("Warning", error.code, error.message))
+            execution.connection.warn(Condition("Warning", error.code, error.message))
     if not changes:
         yield
         return
-    before = context.variables
-    context.variables = before.updated(changes)
+    before = execution.connection.variables
+    execution.connection.variables = before.updated(changes)
     try:
         yield
     finally:
-        context.variables = before
+        execution.connection.variables = before

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from analysis.base.errors import Er, SqlError
 from analysis.catalog.schema import INTERNAL, Database, Table
@@ -17,10 +16,9 @@ from qe.dml.transfer import brought_in
 from qe.engines.engine import Inputs
 from qe.lineage import recording
 from qe.planning.dispatch import run, runs
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
-    from qe.storage.definition import Definition
+from qe.session.context import ConnectContext
+from qe.session.execution import Execution
+from qe.storage.definition import Definition
 
 # MySQL has other numbers for a stored row that does not fit a changed column.
 _REBUILD_ERRORS = {
@@ -30,31 +28,31 @@ _REBUILD_ERRORS = {
 
 
 @runs(BoundDefinition)
-def define(statement: BoundDefinition, context: ConnectContext) -> Done:
+def define(statement: BoundDefinition, execution: Execution) -> Done:
     if statement.refusal is not None:
         raise statement.refusal
     if not statement.edits:
         return Done(statement.affected_rows)
     if statement.temporary and statement.load is not None:
-        return _create_temporary_as(statement, statement.load, context)
+        return _create_temporary_as(statement, statement.load, execution)
     if statement.catalog != INTERNAL:
-        done = define_external(statement, context)
+        done = define_external(statement, execution)
     elif isinstance(statement.load, BoundInsert):
-        with brought_in(statement.load, context) as (load, inputs):
-            done = _commit(statement, load, inputs, context)
+        with brought_in(statement.load, execution) as (load, inputs):
+            done = _commit(statement, load, inputs, execution)
     else:
-        done = _commit(statement, None, {}, context)
+        done = _commit(statement, None, {}, execution)
     for edit in statement.edits:
-        _follow(context, edit)
+        _follow(execution.connection, edit)
     return replace(done, insert_id=0, generated_id=0)
 
 
 def _commit(
-    statement: BoundDefinition, load: BoundInsert | None, inputs: Inputs, context: ConnectContext
+    statement: BoundDefinition, load: BoundInsert | None, inputs: Inputs, execution: Execution
 ) -> Done:
     done = Done(statement.affected_rows)
     stored = [edit for edit in statement.edits if not is_temporary(edit.old or edit.new)]
-    with context.session.defining(stored, wait=not statement.force) as work:
+    with execution.storage.defining(stored, wait=not statement.force) as work:
         for table in statement.created_tables():
             work.create_table(table)
         for move in statement.moves:
@@ -63,21 +61,21 @@ def _commit(
             work.set_auto_increment(table, value)
         if load is not None and statement.load is not None:
             done = work.write(load, inputs)
-            context.session.commit_with(recording.edits(statement.load, context), optional=True)
+            execution.storage.commit_with(recording.edits(statement.load, execution), optional=True)
         for table in statement.destroyed_tables():
             work.drop_table(table)
     return done
 
 
 def _create_temporary_as(
-    statement: BoundDefinition, load: BoundStatement, context: ConnectContext
+    statement: BoundDefinition, load: BoundStatement, execution: Execution
 ) -> Done:
     """The table outlives a ROLLBACK, but its rows belong to the transaction."""
-    define(replace(statement, load=None), context)
+    define(replace(statement, load=None), execution)
     try:
-        done = run(load, context)
+        done = run(load, execution)
     except BaseException:
-        define(BoundDefinition((), tuple(Edit(e.new, None) for e in statement.edits)), context)
+        define(BoundDefinition((), tuple(Edit(e.new, None) for e in statement.edits)), execution)
         raise
     assert isinstance(done, Done)
     return done
@@ -96,15 +94,18 @@ def _move(work: Definition, move: Move, statement: BoundDefinition) -> Done | No
         raise SqlError(_REBUILD_ERRORS.get(error.code, error.code), error.message) from None
 
 
-def _follow(context: ConnectContext, edit: Edit) -> None:
+def _follow(connection: ConnectContext, edit: Edit) -> None:
     """Bring the connection's own state up to date."""
     old, new = edit.old, edit.new
     if isinstance(old, Table) and is_temporary(old):
-        del context.temporary_tables[old.database, old.name]
+        del connection.temporary_tables[old.database, old.name]
     if isinstance(new, Table) and is_temporary(new):
-        context.temporary_tables[new.database, new.name] = new
-    if isinstance(old, Database) and (old.catalog, old.name) == (context.catalog, context.database):
+        connection.temporary_tables[new.database, new.name] = new
+    if isinstance(old, Database) and (old.catalog, old.name) == (
+        connection.catalog,
+        connection.database,
+    ):
         if isinstance(new, Database):
-            context.use(new)
+            connection.use(new)
         else:
-            context.database = None
+            connection.database = None

@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
 
-import pyarrow as pa
-
-from analysis.analyzer import Analyzer
 from analysis.base.errors import Er
 from analysis.catalog.keys import HASHED
 from analysis.catalog.schema import Distribution, Recycled, Storage, Table
@@ -16,18 +12,16 @@ from analysis.ddl.display import create_table_sql
 from analysis.ddl.partitions.display import doris_values
 from analysis.statements.ddl.maintenance import BoundMaintenance, Subject
 from analysis.statements.ddl.recycle_bin import BoundShowRecycleBin, ids_of
-from analysis.statements.ddl.reports import BoundListing, BoundRows
+from analysis.statements.ddl.reports import BoundRows
 from analysis.statements.ddl.show import BoundShowCreateTable, BoundShowPartitions
 from analysis.values.zones import time_zone
 from qe.base.results import Rows
-from qe.engines.arrow import record_batch
 from qe.planning.dispatch import runs
-from qe.planning.environment import ConnectionEnvironment
-from qe.planning.execution import fetch, inputs_for, row_count, rows_of
+from qe.planning.environment import analyzer_for
 from qe.planning.partitions import census
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
+from qe.planning.reading import fetch, picked, row_count, rows_of
+from qe.session.execution import Execution
+from qe.storage.session import Session
 
 _NOTES = {
     "optimize": "The engine keeps the table compact by itself; nothing was done",
@@ -36,60 +30,47 @@ _NOTES = {
 
 
 @runs(BoundRows)
-def known_rows(statement: BoundRows, _: ConnectContext) -> Rows:
+def known_rows(statement: BoundRows) -> Rows:
     return rows_of(statement.columns, statement.rows)
 
 
 @runs(BoundShowCreateTable)
-def show_create_table(statement: BoundShowCreateTable, context: ConnectContext) -> Rows:
+def show_create_table(statement: BoundShowCreateTable, storage: Session) -> Rows:
     table = statement.table
-    numbered = table.storage is not Storage.EXTERNAL and any(
-        c.auto_increment for c in table.columns
-    )
-    next_value = context.session.next_auto_increment(table) if numbered else 1
+    numbered = table.is_stored and any(c.auto_increment for c in table.columns)
+    next_value = storage.next_auto_increment(table) if numbered else 1
     return rows_of(statement.columns, [(table.name, create_table_sql(table, next_value))])
 
 
-def _listing(
-    statement: BoundListing, rows: Iterable[Sequence[object]], context: ConnectContext
-) -> Rows:
-    listed, session = statement.listed, context.session
-    batch = record_batch(
-        [f"c{c.id}" for c in listed.columns], [c.type for c in listed.columns], rows
-    )
-    inputs = {**inputs_for(statement.query, context), listed.id: pa.Table.from_batches([batch])}
-    return Rows(statement.columns, session.fetch(session.lower(statement.query), inputs))
-
-
 @runs(BoundShowRecycleBin)
-def show_recycle_bin(statement: BoundShowRecycleBin, context: ConnectContext) -> Rows:
-    zone = time_zone(Analyzer(ConnectionEnvironment(context)).time_zone)
-    entries = sorted(context.server.store.snapshot.all(Recycled), key=lambda entry: entry.dropped)
+def show_recycle_bin(statement: BoundShowRecycleBin, execution: Execution) -> Rows:
+    zone = time_zone(analyzer_for(execution).time_zone)
+    entries = sorted(execution.snapshot.all(Recycled), key=lambda entry: entry.dropped)
     rows = (
         (
             entry.type,
             entry.name,
             *ids_of(entry),
             dt.datetime.fromtimestamp(int(entry.dropped), zone).replace(tzinfo=None),
-            sum(map(context.session.row_count, entry.tables)),
+            sum(map(execution.storage.row_count, entry.tables)),
         )
         for entry in entries
     )
-    return _listing(statement, rows, context)
+    return picked(statement.query, rows, execution)
 
 
 @runs(BoundShowPartitions)
-def show_partitions(statement: BoundShowPartitions, context: ConnectContext) -> Rows:
-    return _listing(statement, _partition_rows(statement.table, context), context)
+def show_partitions(statement: BoundShowPartitions, execution: Execution) -> Rows:
+    return picked(statement.query, _partition_rows(statement.table, execution), execution)
 
 
-def _partition_rows(table: Table, context: ConnectContext) -> Iterator[Sequence[object]]:
+def _partition_rows(table: Table, execution: Execution) -> Iterator[Sequence[object]]:
     distribution = table.distribution or Distribution()
     spread = (", ".join(distribution.columns) or "RANDOM", distribution.buckets)
     if table.partitioning is None:  # as in Doris, the table is its own one partition
-        yield table.id, table.name, "NORMAL", "", "", *spread, row_count(table, context)
+        yield table.id, table.name, "NORMAL", "", "", *spread, row_count(table, execution)
         return
-    found = census(table, context)
+    found = census(table, execution)
     keys = ", ".join(table.partitioning.expressions).replace("`", "")
     for partition in found.partitions:
         values = "" if table.partitioning.method in HASHED else doris_values(table, partition)
@@ -98,24 +79,24 @@ def _partition_rows(table: Table, context: ConnectContext) -> Iterator[Sequence[
 
 
 @runs(BoundMaintenance)
-def maintain(statement: BoundMaintenance, context: ConnectContext) -> Rows:
+def maintain(statement: BoundMaintenance, execution: Execution) -> Rows:
     rows = [
         (subject.name, statement.operation, *message)
         for subject in statement.subjects
-        for message in _messages(statement.operation, subject, context)
+        for message in _messages(statement.operation, subject, execution)
     ]
     return rows_of(statement.columns, rows)
 
 
-def _messages(operation: str, subject: Subject, context: ConnectContext) -> list[tuple[str, str]]:
+def _messages(operation: str, subject: Subject, execution: Execution) -> list[tuple[str, str]]:
     if (fault := subject.fault) is not None:
         broken = fault.code is Er.VIEW_INVALID
         verdict = ("error", "Corrupt") if broken else ("status", "Operation failed")
         return [("Error", fault.message), verdict]
     if subject.scan is not None:
-        for _ in fetch(subject.scan, context):
-            context.check_interrupted()
+        for _ in fetch(subject.scan, execution):
+            execution.activity.check_interrupted()
     if operation == "analyze" and subject.table and subject.table.storage is Storage.BASE:
-        context.session.refresh_statistics(subject.table)
+        execution.storage.refresh_statistics(subject.table)
     note = [("note", _NOTES[operation])] if operation in _NOTES else []
     return note if operation == "repair" else [*note, ("status", "OK")]

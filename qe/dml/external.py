@@ -4,49 +4,49 @@ from __future__ import annotations
 
 from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from analysis.statements.writes.bound import BoundInsert
 from analysis.statements.writes.truncate import BoundTruncate
 from qe.base.results import Done
-from qe.catalogs.refusals import on_spark
-from qe.catalogs.registry import session_for
+from qe.catalogs.provider import CatalogProvider
 from qe.dml.literals.reading import with_literals_read
 from qe.dml.transfer import brought_in
 from qe.engines.engine import Batches
 from qe.lineage import recording
-from qe.planning.execution import engine_for
+from qe.planning.catalog_view import CatalogView
+from qe.planning.reading import engine_for
+from qe.planning.refusals import writer_of
+from qe.session.execution import Execution
 from qe.storage.writes.report import Report
 
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
+
+def insert_external(insert: BoundInsert, execution: Execution) -> Done:
+    if execution.storage.in_transaction or not execution.storage.autocommit:
+        provider = CatalogView(execution).provider_of(insert.table)
+        raise provider.refusal("transactions (SET autocommit = 1 to write)")
+    return load_external(insert, execution)
 
 
-def insert_external(insert: BoundInsert, context: ConnectContext) -> Done:
-    if context.session.in_transaction or not context.session.autocommit:
-        raise on_spark("transactions (SET autocommit = 1 to write)")
-    return load_external(insert, context)
-
-
-def load_external(insert: BoundInsert, context: ConnectContext) -> Done:
-    _check(insert)
-    spark = session_for(insert.table.catalog, context)
-    if engine_for(insert.rows, context) is spark and not insert.warnings:
-        done = spark.write(insert, {})
+def load_external(insert: BoundInsert, execution: Execution) -> Done:
+    provider = CatalogView(execution).provider_of(insert.table)
+    writer = writer_of(provider)
+    _check(insert, provider)
+    if engine_for(insert.rows, execution) is provider.engine and not insert.warnings:
+        done = Done(writer.insert(insert, None))
     else:
         report = Report(insert.ignore)
-        with closing(_converted_rows(insert, report, context)) as batches:
-            done = report.done(spark.upload(insert, batches))
-    if edits := recording.edits(insert, context):
-        with context.session.defining(()):
-            context.session.commit_with(edits, optional=True)
+        with closing(_converted_rows(insert, report, execution)) as batches:
+            done = report.done(Done(writer.insert(insert, batches)))
+    if edits := recording.edits(insert, execution):
+        with execution.storage.defining(()):
+            execution.storage.commit_with(edits, optional=True)
     if insert.numbering.row_count == 1:
         return done
-    warnings = len(context.warnings) + len(done.warnings)
+    warnings = len(execution.connection.warnings) + len(done.warnings)
     return replace(done, info=f"Records: {done.affected_rows}  Duplicates: 0  Warnings: {warnings}")
 
 
-def _check(insert: BoundInsert) -> None:
+def _check(insert: BoundInsert, provider: CatalogProvider) -> None:
     asked = {
         "REPLACE": insert.replaces,
         "ON DUPLICATE KEY UPDATE": insert.upsert,
@@ -56,22 +56,23 @@ def _check(insert: BoundInsert) -> None:
     }
     for feature, is_asked in asked.items():
         if is_asked:
-            raise on_spark(feature)
+            raise provider.refusal(feature)
 
 
-def _converted_rows(insert: BoundInsert, report: Report, context: ConnectContext) -> Batches:
+def _converted_rows(insert: BoundInsert, report: Report, execution: Execution) -> Batches:
     width = len(insert.table.columns)
-    insert, literals = with_literals_read(insert, context)
-    with brought_in(insert, context) as (local, inputs):
-        sql = context.session.lower(local.rows)
-        with closing(context.session.fetch(sql, {**inputs, **literals})) as batches:
+    insert, literals = with_literals_read(insert, execution)
+    with brought_in(insert, execution) as (local, inputs):
+        engine = execution.storage.engine
+        with closing(engine.run(engine.lower(local.rows), {**inputs, **literals})) as batches:
             for batch in batches:
                 report.collect(batch.select(range(width, batch.num_columns)))
                 yield batch.select(range(width))
 
 
-def truncate_external(statement: BoundTruncate, context: ConnectContext) -> Done:
+def truncate_external(statement: BoundTruncate, execution: Execution) -> Done:
+    provider = CatalogView(execution).provider_of(statement.table)
     if statement.deletion is not None:
-        raise on_spark("TRUNCATE of partitions")
-    session_for(statement.table.catalog, context).truncate(statement.table)
+        raise provider.refusal("TRUNCATE of partitions")
+    writer_of(provider).truncate(statement.table)
     return Done()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -16,60 +15,56 @@ from analysis.statements.query import BoundQuery
 from qe.base.results import Done, Result, Rows
 from qe.engines.engine import Batches
 from qe.planning.dispatch import runs
-from qe.planning.execution import fetch
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
+from qe.planning.reading import count_of, fetch
+from qe.session.execution import Execution
 
 
 @runs(BoundQuery)
-def run_query(statement: BoundQuery, context: ConnectContext) -> Result:
+def run_query(statement: BoundQuery, execution: Execution) -> Result:
     if statement.locked:
-        context.session.lock_for_update(statement.locked)
+        execution.storage.lock_for_update(statement.locked)
     if statement.found_rows is not None:
-        counts = [batch for batch in fetch(statement.found_rows, context) if batch.num_rows]
-        context.found_rows = counts[0].column(0)[0].as_py()
-        context.found_rows_counted = True
+        execution.activity.found_rows = count_of(statement.found_rows, execution)
     for derived in statement.derived:
-        for name, value in final_values(derived, context).items():
-            context.set_user_variable(name, value)
+        for name, value in final_values(derived, execution).items():
+            execution.connection.set_user_variable(name, value)
     if statement.into:
-        return _select_into(statement, context)
-    return Rows(statement.outputs, _assigning(statement.query, statement.assigned, context))
+        return _select_into(statement, execution)
+    return Rows(statement.outputs, _assigning(statement.query, statement.assigned, execution))
 
 
-def final_values(assigning: Assigning, context: ConnectContext) -> dict[str, Literal]:
+def final_values(assigning: Assigning, execution: Execution) -> dict[str, Literal]:
     """What its last row leaves in each variable."""
     query, names = assigning.query, assigning.names
     values = {}
-    with closing(fetch(query, context)) as batches:
+    with closing(fetch(query, execution)) as batches:
         for batch in filter(len, batches):
             for at, name in enumerate(names, len(query.columns) - len(names)):
                 values[name] = Literal(query.columns[at].type, batch.column(at)[-1].as_py())
     return values
 
 
-def _assigning(query: Query, names: Sequence[str], context: ConnectContext) -> Batches:
+def _assigning(query: Query, names: Sequence[str], execution: Execution) -> Batches:
     width = len(query.columns) - len(names)
-    with closing(fetch(query, context)) as batches:
+    with closing(fetch(query, execution)) as batches:
         for batch in batches:
             if batch.num_rows:
-                _assign(names, query.columns[width:], batch.columns[width:], context)
+                _assign(names, query.columns[width:], batch.columns[width:], execution)
             yield batch.select(range(width))
 
 
-def _select_into(statement: BoundQuery, context: ConnectContext) -> Done:
+def _select_into(statement: BoundQuery, execution: Execution) -> Done:
     rows = 0
-    with closing(fetch(statement.query, context)) as batches:
+    with closing(fetch(statement.query, execution)) as batches:
         for batch in batches:
             if batch.num_rows and not rows:  # MySQL keeps the first row even if there are more
                 names = statement.into + statement.assigned
-                _assign(names, statement.query.columns, batch.slice(0, 1).columns, context)
+                _assign(names, statement.query.columns, batch.slice(0, 1).columns, execution)
             rows += batch.num_rows
             if rows > 1:
                 raise SqlError(Er.TOO_MANY_ROWS, "Result consisted of more than one row")
-    if not context.found_rows_counted:
-        context.found_rows = rows
+    if execution.activity.found_rows is None:
+        execution.activity.found_rows = rows
     if rows:
         return Done(1)
     message = "No data - zero rows fetched, selected, or processed"
@@ -80,7 +75,7 @@ def _assign(
     names: Sequence[str],
     columns: Sequence[Column],
     arrays: Sequence[pa.Array],
-    context: ConnectContext,
+    execution: Execution,
 ) -> None:
     for name, column, array in zip(names, columns, arrays, strict=True):
-        context.set_user_variable(name, Literal(column.type, array[-1].as_py()))
+        execution.connection.set_user_variable(name, Literal(column.type, array[-1].as_py()))

@@ -1,48 +1,36 @@
-"""Handing the rows of an INSERT from a cluster to the embedded engine, which converts them."""
+"""Handing the rows of an INSERT from another engine to the embedded engine, which converts them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from analysis.base.tree import find, rewrite
-from analysis.bound.expressions import Call, reference
+from analysis.bound.expressions import Call
 from analysis.bound.queries import Derived, Query, Select, TableScan
-from analysis.catalog.schema import Storage, Table, TableColumn
 from analysis.statements.writes.bound import BoundInsert
-from qe.catalogs.refusals import reads_external
+from qe.engines.arrow import numbered_names
 from qe.engines.engine import Inputs
-from qe.planning.execution import fetch, inputs_for
-from qe.storage.writes.arrays import names_of
-from qe.storage.writes.staging import twin
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
-
-_INPUT_ID = 2**41 + 1  # beyond the ids of stored and of system tables
+from qe.planning.reading import engine_for, fetch, inputs_for
+from qe.session.execution import Execution
+from qe.storage.writes.staging import handed_in
 
 
 @contextmanager
-def brought_in(
-    insert: BoundInsert, context: ConnectContext
-) -> Iterator[tuple[BoundInsert, Inputs]]:
+def brought_in(insert: BoundInsert, execution: Execution) -> Iterator[tuple[BoundInsert, Inputs]]:
     """The statement as the embedded engine can run it, and the rows that it scans."""
-    if not reads_external(insert.rows):
-        yield insert, inputs_for(insert, context)
+    if engine_for(insert.rows, execution) is execution.storage.engine:
+        yield insert, inputs_for(insert, execution)
         return
     remote = _beneath_conversions(insert.rows)
-    columns = tuple(TableColumn(n, "", each.type) for n, each in enumerate(remote.columns, 1))
-    table = Table(_INPUT_ID, "", "", columns, storage=Storage.SYSTEM)
-    scanned = tuple(map(twin, remote.columns))
-    local = Select(remote.columns, tuple(map(reference, scanned)), TableScan(table, "", scanned))
+    local, given = handed_in(remote)
     insert = rewrite(insert, lambda node: local if node is remote else None)
-    inputs = inputs_for(insert, context)
-    with closing(fetch(remote, context)) as batches:
-        names = names_of(columns)
+    inputs = inputs_for(insert, execution)
+    with closing(fetch(remote, execution)) as batches:
+        names = numbered_names(len(given.columns))
         first = next(batches).rename_columns(names)
 
         def stream() -> Iterator[pa.RecordBatch]:
@@ -50,7 +38,7 @@ def brought_in(
             yield from (batch.rename_columns(names) for batch in batches)
 
         reader = pa.RecordBatchReader.from_batches(first.schema, stream())
-        yield insert, {**inputs, table.id: reader}
+        yield insert, {**inputs, given: reader}
 
 
 def _beneath_conversions(query: Query) -> Query:
@@ -59,7 +47,7 @@ def _beneath_conversions(query: Query) -> Query:
         isinstance(query, Select)
         and isinstance(query.source, Derived)
         and query == Select(query.columns, query.items, query.source)
-        and not reads_external(replace(query, source=None))
+        and not any(find(replace(query, source=None), TableScan))
         and any(call.name.startswith("store_") for call in find(query, Call))
     ):
         query = query.source.query

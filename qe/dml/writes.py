@@ -14,8 +14,6 @@ from analysis.statement import BoundStatement
 from analysis.statements.writes.bound import BoundDelete, BoundInsert, BoundUpdate, BoundWrite
 from analysis.statements.writes.truncate import BoundTruncate
 from qe.base.results import Done
-from qe.catalogs.refusals import is_external
-from qe.control.transactions import require_writable
 from qe.dml.external import insert_external, truncate_external
 from qe.dml.literals.reading import with_literals_read
 from qe.dml.query import final_values
@@ -24,84 +22,80 @@ from qe.engines.engine import Inputs
 from qe.lineage import recording
 from qe.loading.labels import labelled
 from qe.planning.dispatch import runs
-from qe.planning.execution import inputs_for
-from qe.session.context import ConnectContext
+from qe.planning.reading import inputs_for
+from qe.session.execution import Execution
 
 
-def run_write(statement: BoundWrite, context: ConnectContext) -> Done:
-    _check_writable(statement, context)
-    return _write(statement, statement, inputs_for(statement, context), context)
-
-
-runs(BoundDelete)(run_write)
+@runs(BoundDelete)
+def run_write(statement: BoundWrite, execution: Execution) -> Done:
+    _check_writable(statement, execution)
+    return _write(statement, statement, inputs_for(statement, execution), execution)
 
 
 @runs(BoundUpdate)
-def run_update(statement: BoundUpdate, context: ConnectContext) -> Done:
-    with _assigning(statement.assigning, context):
-        return run_write(statement, context)
+def run_update(statement: BoundUpdate, execution: Execution) -> Done:
+    with _assigning(statement.assigning, execution):
+        return run_write(statement, execution)
 
 
 @contextmanager
-def _assigning(assigning: Assigning | None, context: ConnectContext) -> Iterator[None]:
+def _assigning(assigning: Assigning | None, execution: Execution) -> Iterator[None]:
     """The variables change last, since a statement that is run again must not see them."""
-    values = final_values(assigning, context) if assigning else {}
+    values = final_values(assigning, execution) if assigning else {}
     yield
     for name, value in values.items():
-        context.set_user_variable(name, value)
+        execution.connection.set_user_variable(name, value)
 
 
 @runs(BoundInsert)
-def run_insert(statement: BoundInsert, context: ConnectContext) -> Done:
-    with _assigning(statement.assigning, context):
-        return _insert(statement, context)
+def run_insert(statement: BoundInsert, execution: Execution) -> Done:
+    with _assigning(statement.assigning, execution):
+        return _insert(statement, execution)
 
 
-def _insert(statement: BoundInsert, context: ConnectContext) -> Done:
-    _check_writable(statement, context)
-    if is_external(statement.table):
-        return insert_external(statement, context)
-    statement, literals = with_literals_read(statement, context)
+def _insert(statement: BoundInsert, execution: Execution) -> Done:
+    _check_writable(statement, execution)
+    if statement.table.storage is Storage.EXTERNAL:
+        return insert_external(statement, execution)
+    statement, literals = with_literals_read(statement, execution)
     with (
-        labelled(context, statement.table.database, statement.label),
-        brought_in(statement, context) as (local, inputs),
+        labelled(execution, statement.table.database, statement.label),
+        brought_in(statement, execution) as (local, inputs),
     ):
-        done = _write(statement, local, {**inputs, **literals}, context)
+        done = _write(statement, local, {**inputs, **literals}, execution)
     if statement.label is None:
         return done
-    status = "PREPARE" if context.session.in_transaction else "VISIBLE"
+    status = "PREPARE" if execution.storage.in_transaction else "VISIBLE"
     return replace(done, info=f"{{'label':{statement.label!r}, 'status':'{status}'}}")
 
 
-def _check_writable(statement: BoundStatement, context: ConnectContext) -> None:
+def _check_writable(statement: BoundStatement, execution: Execution) -> None:
     for table in statement.written_tables():
         if table.storage is Storage.SYSTEM:
             message = f"Table '{table.database}.{table.name}' is read only"
             raise SqlError(Er.OPEN_AS_READONLY, message)
         if table.storage is not Storage.TEMPORARY:
-            require_writable(context)
+            execution.connection.require_writable()
 
 
-def _write(
-    statement: BoundWrite, local: BoundWrite, inputs: Inputs, context: ConnectContext
-) -> Done:
-    """`local` is what the embedded engine runs: the statement, less any part that a cluster did."""
-    session = context.session
+def _write(statement: BoundWrite, local: BoundWrite, inputs: Inputs, execution: Execution) -> Done:
+    """`local` is what the embedded engine runs: the statement, less another engine's part."""
+    session = execution.storage
     with session.atomic():
         done = session.write(local, inputs)
-        session.commit_with(recording.edits(statement, context), optional=True)
-    warnings = len(context.warnings) + len(done.warnings)
+        session.commit_with(recording.edits(statement, execution), optional=True)
+    warnings = len(execution.connection.warnings) + len(done.warnings)
     return replace(done, info=f"{done.info}  Warnings: {warnings}") if done.info else done
 
 
 @runs(BoundTruncate)
-def run_truncate(statement: BoundTruncate, context: ConnectContext) -> Done:
-    _check_writable(statement, context)
+def run_truncate(statement: BoundTruncate, execution: Execution) -> Done:
+    _check_writable(statement, execution)
     table = statement.table
-    if is_external(table):
-        return truncate_external(statement, context)
+    if table.storage is Storage.EXTERNAL:
+        return truncate_external(statement, execution)
     unchanged = [Edit(table, table)] if table.storage is Storage.BASE else []
-    with context.session.defining(unchanged) as work:
+    with execution.storage.defining(unchanged) as work:
         if statement.deletion is None:
             work.truncate_table(table)
         else:

@@ -33,9 +33,11 @@ def arrow_type(type: SqlType) -> pa.DataType:
     return pa.binary() if type.is_binary else pa.string()
 
 
-def record_batch(
-    names: Sequence[str], types: Sequence[SqlType], rows: Iterable[Sequence[object]]
-) -> pa.RecordBatch:
+def arrow_table(types: Sequence[SqlType], rows: Iterable[Sequence[object]]) -> pa.Table:
     columns = list(zip(*rows, strict=True)) or [()] * len(types)
     arrays = [pa.array(values, arrow_type(t)) for values, t in zip(columns, types, strict=True)]
-    return pa.RecordBatch.from_arrays(arrays, names=list(names))
+    return pa.table(arrays, numbered_names(len(arrays)))
+
+
+def numbered_names(count: int) -> list[str]:
+    return [f"c{number}" for number in range(1, count + 1)]

@@ -1,4 +1,4 @@
-"""What an engine does for one connection.
+"""An engine runs bound queries. Where their tables come from is a catalog provider's business.
 
 Values cross this boundary as Arrow: TIME as int64 microseconds, BIT as uint64, YEAR as int16,
 ENUM, SET and JSON as text, ARRAY and BITMAP as lists, and the zero date as minus infinity.
@@ -6,21 +6,29 @@ ENUM, SET and JSON as text, ARRAY and BITMAP as lists, and the zero date as minu
 
 from __future__ import annotations
 
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias
 
 import pyarrow as pa
 
-from analysis.bound.queries import Query
-from analysis.statement import BoundStatement
-from qe.base.results import Done
+from analysis.bound.expressions import Column
+from analysis.bound.queries import GivenRows, Query
 
 Batches: TypeAlias = Generator[pa.RecordBatch, None, None]
 
-# Rows for the SYSTEM tables of a statement, by table id, with columns named c<column id>.
-# A reader can be scanned once. A string is a query of ours in the engine's own SQL.
-Inputs: TypeAlias = Mapping[int, pa.Table | pa.RecordBatchReader | str]
+# Rows that are handed to the embedded engine, with their columns in order under any names. A
+# reader can be scanned once. A string is a query of ours in the engine's own SQL.
+Input: TypeAlias = pa.Table | pa.RecordBatchReader | str
+
+# For each `GivenRows` of a statement and, by its id, each table that the engine does not hold.
+Inputs: TypeAlias = Mapping[GivenRows | int, Input]
+
+
+@dataclass(frozen=True, slots=True)
+class Lowered:
+    sql: str
+    columns: tuple[Column, ...]
 
 
 @dataclass(slots=True)
@@ -36,21 +44,13 @@ class PlanNode:
     ends_stage: bool = False  # its input must be gathered or shuffled first
 
 
-class EngineSession(Protocol):
-    """Failures surface as `SqlError`, also from within a stream."""
+class Engine(Protocol):
+    """Serves one connection. Failures surface as `SqlError`, also from within a stream."""
 
-    def lower(self, query: Query) -> str:
-        """The engine's SQL for a query; error 1235 for what it cannot do faithfully."""
+    def lower(self, query: Query) -> Lowered:
+        """The query in the engine's SQL; error 1235 for what it cannot do faithfully."""
 
-    def fetch(self, sql: str, inputs: Inputs) -> Batches:
-        """Stream a lowered query. Finish or close the stream before the next call."""
-
-    def write(self, statement: BoundStatement, inputs: Inputs) -> Done:
-        """Run a bound INSERT, UPDATE or DELETE, wholly or not at all."""
+    def run(self, query: Lowered, inputs: Inputs, values: Sequence[object] = ()) -> Batches:
+        """`values` are its parameters'. Finish or close the stream before the next call."""
 
     def explain(self, query: Query, inputs: Inputs, *, run: bool) -> PlanNode: ...
-
-    def interrupt(self) -> None:
-        """Stop what is running. Safe from any thread."""
-
-    def close(self) -> None: ...

@@ -22,6 +22,7 @@ from analysis.bound.queries import (
     Cte,
     CteScan,
     Derived,
+    GivenRows,
     Grouping,
     Join,
     Query,
@@ -43,6 +44,10 @@ def name_of(column: Column) -> str:
 
 def name_list(columns: Iterable[Column]) -> str:
     return ", ".join(map(name_of, columns))
+
+
+def input_name(key: GivenRows | int) -> str:
+    return f"t{key}" if isinstance(key, int) else f"g{key.columns[0].id}"
 
 
 class QueryWriter(ABC):
@@ -150,6 +155,9 @@ class QueryWriter(ABC):
         match source:
             case TableScan():
                 return self.scan(source)
+            case GivenRows():
+                alias = f"s{source.columns[0].id}({name_list(source.columns)})"
+                return f"{input_name(source)} AS {alias}"
             case Derived():
                 lateral = "LATERAL " if source.lateral else ""
                 return f"{lateral}({self.query(source.query)}) AS s{source.query.columns[0].id}"

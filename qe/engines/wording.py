@@ -35,7 +35,7 @@ class Wording:
 
     def _learn(self, node: Node) -> None:
         match node:
-            case q.TableScan() | q.CteScan():
+            case q.TableScan() | q.GivenRows() | q.CteScan():
                 self._qualify(node.alias, q.source_columns(node))
             case q.Derived():
                 self._qualify(node.alias, node.query.columns)

@@ -69,6 +69,8 @@ class BlockDescriber:
         match source:
             case q.TableScan():
                 return PlanNode("Table", scan_details(source) | _columns(source.columns))
+            case q.GivenRows():
+                return PlanNode("Given Rows", {"alias": source.alias} | _columns(source.columns))
             case q.CteScan():
                 return PlanNode("CTE Reference", {"alias": source.alias} | _columns(source.columns))
             case q.Derived():

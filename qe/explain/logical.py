@@ -126,6 +126,8 @@ class LogicalPlanner:
             case q.TableScan():
                 columns = ", ".join(column.name for column in source.columns)
                 return PlanNode("Scan", scan_details(source) | {"columns": columns})
+            case q.GivenRows():
+                return PlanNode("Given Rows", {"alias": source.alias})
             case q.CteScan():
                 return PlanNode(
                     "Scan", {"cte": self._cte_names[source.cte_id], "alias": source.alias}

@@ -6,7 +6,6 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from analysis.ddl.partitions.pruning import PartitionScan
 from analysis.inspection.access import full_name
@@ -23,15 +22,13 @@ from qe.explain.stages import cut_into_stages
 from qe.explain.syntax import syntax_tree
 from qe.explain.vectorization import vectorization
 from qe.planning.dispatch import runs
-from qe.planning.execution import engine_for, inputs_for, rows_of
 from qe.planning.partitions import scanned_partitions
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
+from qe.planning.reading import engine_for, inputs_for, rows_of
+from qe.session.execution import Execution
 
 
 @runs(BoundExplain)
-def explain(explained: BoundExplain, context: ConnectContext) -> Rows:
+def explain(explained: BoundExplain, execution: Execution) -> Rows:
     statement = explained.statement
     if isinstance(statement, BoundDefinition) and statement.refusal is not None:
         raise statement.refusal
@@ -40,9 +37,9 @@ def explain(explained: BoundExplain, context: ConnectContext) -> Rows:
         if not explained.as_json:
             return rows_of(explained.columns, rows)
         return _as_json(explained, [dict(zip(EDGE_COLUMNS, row, strict=True)) for row in rows])
-    trees = _trees(explained, context)
+    trees = _trees(explained, execution)
     if explained.verbose and statement is not None:
-        sql = engine_for(explained.query, context).lower(explained.query)
+        sql = engine_for(explained.query, execution).lower(explained.query).sql
         trees.append(PlanNode("Engine SQL", {"sql": sql}))
     if explained.as_json:
         return _as_json(explained, list(map(document, trees)))
@@ -53,7 +50,7 @@ def _as_json(explained: BoundExplain, value: object) -> Rows:
     return rows_of(explained.columns, [(json.dumps(value, indent=2, ensure_ascii=False),)])
 
 
-def _trees(explained: BoundExplain, context: ConnectContext) -> list[PlanNode]:
+def _trees(explained: BoundExplain, execution: Execution) -> list[PlanNode]:
     if explained.syntax is not None:
         return [syntax_tree(explained.syntax)]
     query = explained.query
@@ -64,23 +61,25 @@ def _trees(explained: BoundExplain, context: ConnectContext) -> list[PlanNode]:
         case Stage.LOGICAL:
             return [sink(explained.write, LogicalPlanner(query).query(query))]
         case Stage.VECTORIZATION:
-            return vectorization(query, embedded=engine_for(query, context) is context.session)
+            return vectorization(
+                query, embedded=engine_for(query, execution) is execution.storage.engine
+            )
         case Stage.DEPENDENCY:
-            return cut_into_stages(_physical(explained, context))
+            return cut_into_stages(_physical(explained, execution))
         case Stage.ANALYZE:
             began = time.perf_counter()
-            plan = _physical(explained, context)
-            phases = {**context.phases, "execute": (time.perf_counter() - began) * 1000}
+            plan = _physical(explained, execution)
+            phases = {**execution.activity.phases, "execute": (time.perf_counter() - began) * 1000}
             return [plan, PlanNode("Phases", {name: f"{ms:.3f} ms" for name, ms in phases.items()})]
-    return [_physical(explained, context)]
+    return [_physical(explained, execution)]
 
 
-def _physical(explained: BoundExplain, context: ConnectContext) -> PlanNode:
+def _physical(explained: BoundExplain, execution: Execution) -> PlanNode:
     query = explained.query
-    engine = engine_for(query, context)
-    plan = engine.explain(query, inputs_for(query, context), run=explained.runs)
-    if engine is context.session:  # another engine prunes by itself, and its plan says so
-        _show_partitions(plan, scanned_partitions(query, context))
+    engine = engine_for(query, execution)
+    plan = engine.explain(query, inputs_for(query, execution, engine), run=explained.runs)
+    if engine is execution.storage.engine:  # another prunes by itself, and its plan says so
+        _show_partitions(plan, scanned_partitions(query, execution))
     return sink(explained.write, plan)
 
 

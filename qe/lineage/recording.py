@@ -3,29 +3,24 @@
 from __future__ import annotations
 
 import time
-from typing import TYPE_CHECKING
 
-from analysis.base.tree import walk
+from analysis.base.tree import find
 from analysis.bound.queries import TableScan
-from analysis.catalog.schema import Storage
 from analysis.catalog.snapshot import Edit, Snapshot
 from analysis.inspection.lineage.statements import written_edges
 from analysis.statement import BoundStatement
 from qe.lineage.links import Link, PresentNames
-from qe.planning.system_tables import system_databases
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
+from qe.session.execution import Execution
 
 
-def edits(statement: BoundStatement, context: ConnectContext) -> list[Edit]:
+def edits(statement: BoundStatement, execution: Execution) -> list[Edit]:
     """Only edges that are new. Another commit may come first, so each edit is optional."""
-    if not any(isinstance(node, TableScan) and _is_named(node) for node in walk(statement)):
+    if not any(find(statement, TableScan)):
         return []
-    snapshot = context.server.store.snapshot
+    snapshot = execution.snapshot
     now = time.time()
     links = (
-        Link(edge.target, edge.source, edge.kind, context.query_id, now)
+        Link(edge.target, edge.source, edge.kind, execution.activity.query_id, now)
         for edge in written_edges(statement, names_views=True)
         if edge.source is not None
     )
@@ -33,11 +28,6 @@ def edits(statement: BoundStatement, context: ConnectContext) -> list[Edit]:
     if not new:
         return []
     return [*(Edit(old, None) for old in _superseded(snapshot, new)), *(Edit(None, n) for n in new)]
-
-
-def _is_named(scan: TableScan) -> bool:
-    """Whether it is a table that users know, and not the rows of a file or of the statement."""
-    return scan.table.storage is not Storage.SYSTEM or scan.table.database in system_databases()
 
 
 def _superseded(snapshot: Snapshot, new: list[Link]) -> list[Link]:

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from analysis.statements.lineage import BoundShowLineage
 from qe.base.results import Rows
 from qe.lineage.graph import follow, shown_column, shown_table
 from qe.planning.dispatch import runs
-from qe.planning.execution import rows_of
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
+from qe.planning.reading import rows_of
+from qe.session.execution import Execution
 
 
 @runs(BoundShowLineage)
-def show_lineage(statement: BoundShowLineage, context: ConnectContext) -> Rows:
+def show_lineage(statement: BoundShowLineage, execution: Execution) -> Rows:
     rows = [
         (
             shown_table(link.target),
@@ -27,6 +23,6 @@ def show_lineage(statement: BoundShowLineage, context: ConnectContext) -> Rows:
             link.query_id,
         )
         for direction in statement.directions
-        for depth, link in follow(context, statement.relation, statement.column, direction)
+        for depth, link in follow(execution, statement.relation, statement.column, direction)
     ]
     return rows_of(statement.columns, rows)

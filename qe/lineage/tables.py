@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
 from analysis.base import types
 from analysis.base.types import Kind, SqlType
+from qe.catalogs.provider import ScanRequest
 from qe.lineage.graph import recorded_edges, shown_column, shown_table
 from qe.planning.system_tables import system_table
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
+from qe.session.execution import Execution
 
 _NAME = types.varchar(512)
 _COLUMNS = {
@@ -28,10 +26,8 @@ _COLUMNS = {
 
 
 @system_table("__internal_schema", "column_lineage", _COLUMNS)
-def column_lineage(
-    context: ConnectContext, required: Mapping[str, str]
-) -> Iterator[tuple[object, ...]]:
-    for link in recorded_edges(context):
+def column_lineage(request: ScanRequest, execution: Execution) -> Iterator[tuple[object, ...]]:
+    for link in recorded_edges(execution):
         yield (
             shown_table(link.target),
             link.target.column,

@@ -6,43 +6,40 @@ import itertools
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from analysis.base.errors import Er, SqlError
 from analysis.catalog.labels import LoadLabel
 from analysis.catalog.schema import Database
 from analysis.catalog.snapshot import Edit, StaleCatalog
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
+from qe.session.execution import Execution
 
 LABEL_USED = Er.DUP_KEY
 
 
 @contextmanager
-def labelled(context: ConnectContext, database: str, label: str | None) -> Iterator[None]:
+def labelled(execution: Execution, database: str, label: str | None) -> Iterator[None]:
     """Make the writes within one statement, which also stores the label."""
     if label is None:
         yield
         return
-    session = context.session
-    edit, expired = _edits(context, database, label)
+    session = execution.storage
+    edit, expired = _edits(execution, database, label)
     try:
         with session.atomic():
             session.commit_with([edit])
             session.commit_with(expired, optional=True)
             yield
     except StaleCatalog:
-        _edits(context, database, label)  # another load may have just taken the label
+        _edits(execution, database, label)  # another load may have just taken the label
         raise
 
 
-def _edits(context: ConnectContext, database: str, label: str) -> tuple[Edit, list[Edit]]:
-    snapshot, now = context.server.store.snapshot, time.time()
+def _edits(execution: Execution, database: str, label: str) -> tuple[Edit, list[Edit]]:
+    snapshot, now = execution.snapshot, time.time()
     owner = snapshot.get(Database, database)
     if owner is None:
         raise SqlError(Er.BAD_DB_ERROR, f"Unknown database '{database}'")
-    oldest = now - context.server.settings.label_keep_max_second
+    oldest = now - execution.services.settings.label_keep_max_second
     new = LoadLabel(owner.id, label, now)
     old = snapshot.get(LoadLabel, *new.key)
     if old is not None and old.loaded >= oldest:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 
 from analysis.base.errors import Er, SqlError
+from qe.base.uploads import LoadCounts
 
 CHUNK_BYTES = 4 * 1024 * 1024
 LONGEST_RECORD = 64 * 1024 * 1024
@@ -24,13 +25,9 @@ class Records:
 
 
 @dataclass(slots=True)
-class Tally:
+class Tally(LoadCounts):
     tolerant: bool = False  # whether a bad row is counted and left out, or ends the load
-    rows: int = 0  # that the file has, good or bad
-    rejected: int = 0
-    selected: int = 0  # by the WHERE clause, of those not rejected
     started: bool = False  # from then on the file cannot be read again
-    first_fault: SqlError | None = None
     placed: list[tuple[int, Callable[[], Sequence[int]], str]] = field(default_factory=list)
 
     def note(self, records: Records) -> None:
@@ -56,14 +53,6 @@ class Tally:
         """For a row that does not even come apart into its fields."""
         self.rows += 1
         self.reject(fault)
-
-
-@dataclass(frozen=True, slots=True)
-class Upload:
-    """A file on its way from a client."""
-
-    chunks: Iterable[bytes]
-    tally: Tally = field(default_factory=Tally)
 
 
 def unreadable(message: str) -> SqlError:

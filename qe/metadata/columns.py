@@ -65,7 +65,7 @@ def _columns_of(selection: Selection, relation: Table | View) -> Sequence[TableC
         if selection.named is not None:
             raise
         # One broken view must not hide the other tables.
-        selection.context.warn(Condition("Warning", error.code, error.message))
+        selection.execution.connection.warn(Condition("Warning", error.code, error.message))
         return ()
 
 

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from analysis.base import types
 from analysis.base.types import Kind, SqlType
+from qe.catalogs.provider import ScanRequest
 from qe.metadata.selection import Selection
-from qe.planning.system_tables import Request, system_table
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
+from qe.planning.system_tables import system_table
+from qe.session.execution import Execution
 
 Row: TypeAlias = Sequence[object]
 Listing: TypeAlias = Callable[[Selection], Iterable[Row]]
@@ -52,10 +51,11 @@ def listing(
     name: str, layout: str, database: str = "information_schema"
 ) -> Callable[[Listing], Listing]:
     def register(rows: Listing) -> Listing:
-        def provide(context: ConnectContext, request: Request) -> Iterable[Row]:
-            schema = request.get("TABLE_SCHEMA") or request.get("CONSTRAINT_SCHEMA")
-            table = request.get("TABLE_NAME")
-            return rows(Selection(context, request.catalog, schema, table, columns=request.columns))
+        def provide(request: ScanRequest, execution: Execution) -> Iterable[Row]:
+            required, catalog = request.required, request.table.catalog
+            schema = required.get("TABLE_SCHEMA") or required.get("CONSTRAINT_SCHEMA")
+            table = required.get("TABLE_NAME")
+            return rows(Selection(execution, catalog, schema, table, columns=request.columns))
 
         system_table(database, name, _columns(layout))(provide)
         LISTINGS[name] = rows

@@ -7,23 +7,20 @@ import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
 from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError
 from analysis.catalog.privileges import Need, Privilege, need
 from analysis.catalog.schema import Database, Storage, Table, View
 from analysis.values.zones import time_zone
-from qe.planning.environment import ConnectionEnvironment
-from qe.security.authorization import allows
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
+from qe.planning.environment import analyzer_for
+from qe.security.authorization import Authority, authority_of
+from qe.session.execution import Execution
 
 
 @dataclass(frozen=True)
 class Selection:
-    context: ConnectContext
+    execution: Execution
     catalog: str
     database: str | None = None
     table: str | None = None
@@ -33,20 +30,24 @@ class Selection:
 
     @functools.cached_property
     def analyzer(self) -> Analyzer:
-        return Analyzer(ConnectionEnvironment(self.context))
+        return analyzer_for(self.execution)
+
+    @functools.cached_property
+    def authority(self) -> Authority:
+        return authority_of(self.execution)
 
     def reads(self, column: str) -> bool:
         return self.columns is None or column in self.columns
 
     def may(self, privilege: Privilege | None, relation: Table | View) -> bool:
-        return allows(self.context, need(privilege, relation))
+        return self.authority.allows(need(privilege, relation))
 
     def databases(self) -> list[Database]:
         return [
             database
             for database in sorted(self.analyzer.catalog.databases(self.catalog), key=_NAME)
             if self.database in (None, database.name)
-            and allows(self.context, Need(None, self.catalog, database.name))
+            and self.authority.allows(Need(None, self.catalog, database.name))
         ]
 
     def relations(self) -> Iterator[Table | View]:

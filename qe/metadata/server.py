@@ -5,20 +5,16 @@ from __future__ import annotations
 import time
 import zoneinfo
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from analysis.base.collations import CHARSETS, COLLATIONS, Order
 from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.schema import Table
 from analysis.syntax.keywords import RESERVED, UNITS
-from qe.audit.statement_text import logged_text
+from qe.base.statement_text import logged_text
 from qe.metadata.layout import Row, listing
 from qe.metadata.selection import Selection
-from qe.security.authorization import allows
+from qe.session.context import ConnectContext
 from qe.version import VERSION
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
 
 _PROCESS = "ID:count USER HOST:phrase DB? COMMAND:word TIME:int STATE:word? INFO:text?"
 _VARIABLE = "VARIABLE_NAME:word VARIABLE_VALUE:phrase?"
@@ -88,34 +84,34 @@ def _time_zones(_: Selection) -> Iterator[Row]:
 
 @listing("PROCESSLIST", _PROCESS)
 def _processes(selection: Selection) -> Iterator[Row]:
-    reader = selection.context
-    sees_all = allows(reader, Need(Privilege.PROCESS))
-    for number, context in sorted(reader.server.connections.copy().items()):
-        if sees_all or context.account == reader.account:
-            host = f"{context.peer.ip}:{context.peer.port}"
-            yield number, context.user, host, context.database, *_doing(context)
+    authority = selection.authority
+    sees_all = authority.allows(Need(Privilege.PROCESS))
+    for number, connection in sorted(selection.execution.services.connections.copy().items()):
+        if sees_all or connection.account == authority.account:
+            host = f"{connection.peer.ip}:{connection.peer.port}"
+            yield number, connection.user, host, connection.database, *_doing(connection)
 
 
 listing("processlist", _PROCESS, "performance_schema")(_processes)
 
 
-def _doing(context: ConnectContext) -> Row:
-    activity = context.activity
+def _doing(connection: ConnectContext) -> Row:
+    activity = connection.activity
     if activity is None:
-        return "Sleep", int(time.time() - context.idle_since), "", None
-    text = logged_text(activity.origin.text[:_LONGEST_INFO], context.variables.sql_mode).text
+        return "Sleep", int(time.time() - connection.idle_since), "", None
+    text = logged_text(activity.origin.text[:_LONGEST_INFO], connection.variables.sql_mode).text
     command = "Killed" if activity.interruption else "Query"
     return command, int(time.time() - activity.started), "executing", text
 
 
 @listing("global_variables", _VARIABLE, "performance_schema")
 def _global_variables(selection: Selection) -> Iterable[Row]:
-    return selection.context.server.variables.listing("GLOBAL")
+    return selection.execution.services.variables.listing("GLOBAL")
 
 
 @listing("session_variables", _VARIABLE, "performance_schema")
 def _session_variables(selection: Selection) -> Iterable[Row]:
-    variables = selection.context.variables
+    variables = selection.execution.connection.variables
     for name, text in variables.listing("SESSION"):
         current = selection.analyzer.environment.variable(name)  # some are worked out when read
         yield name, text if current == variables[name] else str(current)
@@ -123,7 +119,7 @@ def _session_variables(selection: Selection) -> Iterable[Row]:
 
 @listing("global_status", _VARIABLE, "performance_schema")
 def _status(selection: Selection) -> Iterator[Row]:
-    server, peer = selection.context.server, selection.context.peer
+    server, peer = selection.execution.services, selection.execution.connection.peer
     total = server.metrics.total
     contexts = server.connections.copy().values()
     tables = sum(1 for _ in server.store.snapshot.all(Table))  # all are open from the start
@@ -138,7 +134,7 @@ def _status(selection: Selection) -> Iterator[Row]:
         "Ssl_cipher": peer.tls_cipher,
         "Ssl_version": peer.tls_version,
         "Threads_connected": len(contexts),
-        "Threads_running": sum(context.activity is not None for context in contexts),
+        "Threads_running": sum(each.activity is not None for each in contexts),
         "Uptime": int(time.time() - server.started),
     }
     return ((name, str(value)) for name, value in status.items())

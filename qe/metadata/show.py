@@ -2,46 +2,40 @@
 
 from __future__ import annotations
 
-import fnmatch
-import re
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
-import pyarrow as pa
-
-from analysis.base import types
 from analysis.base.collations import collation_of
-from analysis.bound.queries import Select
 from analysis.statements.show.conditions import BoundShowConditions
 from analysis.statements.show.forms import FORMS
-from analysis.statements.show.listings import SHOWN_ROWS_ID, BoundShow
+from analysis.statements.show.listings import BoundShow
+from qe.base.like import like_matcher
 from qe.base.results import Rows
-from qe.engines.arrow import record_batch
 from qe.metadata.layout import LISTINGS, Row
 from qe.metadata.selection import Selection
 from qe.metadata.tables import table_type
 from qe.planning.dispatch import runs
-from qe.planning.execution import inputs_for, rows_of
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
+from qe.planning.reading import picked, rows_of
+from qe.session.context import ConnectContext
+from qe.session.execution import Execution
 
 _SHORT_INFO = 100  # characters of a statement, in SHOW PROCESSLIST without FULL
-_LIKE_ITEM = re.compile(r"\\(.)|(.)", re.DOTALL)
 
 
 @runs(BoundShow)
-def _show(statement: BoundShow, context: ConnectContext) -> Rows:
+def _show(statement: BoundShow, execution: Execution) -> Rows:
     tested = FORMS[statement.form].like or 0
-    matches = _like(statement.like, statement.columns[tested].type)
+    ignores_case = collation_of(statement.columns[tested].type).ignores_case
+    like = statement.like
+    matches = None if like is None else like_matcher(like, ignores_case=ignores_case)
     target = statement.target
     wanted = matches if statement.source.name == "TABLES" else None
-    selection = Selection(context, target.catalog, target.database, None, target.relation, wanted)
+    selection = Selection(execution, target.catalog, target.database, None, target.relation, wanted)
     rows = _rows(statement, selection)
     if matches is not None:
         rows = (row for row in rows if matches(str(row[tested])))
     if statement.filter is not None:
-        return _filtered(statement.filter, rows, context)
+        numbered = ((*row, number) for number, row in enumerate(rows))
+        return picked(statement.filter, numbered, execution)
     return rows_of(statement.columns, rows)
 
 
@@ -57,33 +51,11 @@ def _rows(statement: BoundShow, selection: Selection) -> Iterable[Row]:
     return rows
 
 
-def _like(pattern: str | None, tested: types.SqlType) -> Callable[[str], bool] | None:
-    if pattern is None:
-        return None
-    fold: Callable[[str], str] = str.lower if collation_of(tested).ignores_case else str
-    glob = _LIKE_ITEM.sub(_as_glob, fold(pattern))
-    return lambda name: fnmatch.fnmatchcase(fold(name), glob)
-
-
-def _as_glob(item: re.Match[str]) -> str:
-    character = item[1] or item[2]
-    literal = f"[{character}]" if character in "*?[" else character
-    return {"%": "*", "_": "?"}.get(item[2], literal)
-
-
-def _filtered(query: Select, rows: Iterable[Sequence[object]], context: ConnectContext) -> Rows:
-    column_types = [*(column.type for column in query.columns), types.BIGINT]
-    names = [f"c{n}" for n in range(1, len(column_types) + 1)]
-    batch = record_batch(names, column_types, ((*row, n) for n, row in enumerate(rows)))
-    inputs = {**inputs_for(query, context), SHOWN_ROWS_ID: pa.Table.from_batches([batch])}
-    return Rows(query.columns, context.session.fetch(context.session.lower(query), inputs))
-
-
 @runs(BoundShowConditions)
-def _show_conditions(statement: BoundShowConditions, context: ConnectContext) -> Rows:
+def _show_conditions(statement: BoundShowConditions, connection: ConnectContext) -> Rows:
     rows = [
         (condition.level, condition.code.number, condition.message)
-        for condition in context.warnings
+        for condition in connection.warnings
         if condition.level == "Error" or not statement.errors_only
     ]
     if statement.counted:

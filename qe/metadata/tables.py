@@ -82,7 +82,7 @@ def _table_details(selection: Selection, table: Table) -> Row:
         options.get("row_format", "dynamic").capitalize(),
         row_count(selection, table),
         *_BYTES,
-        selection.context.session.next_auto_increment(table) if counts else None,
+        selection.execution.storage.next_auto_increment(table) if counts else None,
         selection.local_time(table.created),
         None,
         None,
@@ -97,7 +97,7 @@ def row_count(selection: Selection, table: Table, column: str = "TABLE_ROWS") ->
     """It takes a trip to the engine, so it is left out unless the column is read."""
     if table.storage is Storage.EXTERNAL or not selection.reads(column):
         return None
-    return selection.context.session.row_count(table)
+    return selection.execution.storage.row_count(table)
 
 
 @listing("TABLES_EXTENSIONS", f"{TABLE_KEY} {ENGINE_ATTRIBUTES}")
@@ -128,7 +128,7 @@ def _views(selection: Selection) -> Iterator[Row]:
 @listing("VIEW_TABLE_USAGE", f"VIEW_CATALOG VIEW_SCHEMA VIEW_NAME {TABLE_KEY}")
 def _view_table_usage(selection: Selection) -> Iterator[Row]:
     # The selection is of the tables that are used, and a view in any database may use them.
-    for view in Selection(selection.context, selection.catalog).views():
+    for view in Selection(selection.execution, selection.catalog).views():
         query = _expanded(selection, view) if _may_read_text(selection, view) else None
         used = {
             table_key(relation)
@@ -148,7 +148,7 @@ def _expanded(selection: Selection, view: View) -> Query | None:
 
 
 def _may_read_text(selection: Selection, view: View) -> bool:
-    return view.definer == selection.context.account or (
+    return view.definer == selection.execution.connection.account or (
         selection.may(Privilege.SHOW_VIEW, view) and selection.may(Privilege.SELECT, view)
     )
 
@@ -170,7 +170,7 @@ def _partitions(selection: Selection) -> Iterator[Row]:
             yield *table_key(table), *(None,) * 9, row_count(selection, table), *rest, "", "", None
             continue
         keys = ",".join(map(expression_text, scheme.expressions))
-        counted = census(table, selection.context)
+        counted = census(table, selection.execution)
         for position, partition in enumerate(counted.partitions, 1):
             place = (partition.name, None, position, None, _method(scheme), None, keys, None)
             rows = counted.rows[partition.name] if counted.rows else None

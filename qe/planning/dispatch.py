@@ -1,34 +1,27 @@
 """Which function runs which bound statement."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 from analysis.statement import BoundStatement
-from qe.base.features import import_features
 from qe.base.results import Result
+from qe.session.execution import Execution, supplied
 
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
+R = TypeVar("R", bound=Callable[..., Result])
 
-S = TypeVar("S", bound=BoundStatement)
-Runner: TypeAlias = Callable[[S, "ConnectContext"], Result]
-
-_RUNNERS: dict[type[BoundStatement], Runner[Any]] = {}
+_RUNNERS: dict[type[BoundStatement], Callable[[Any, Execution], Result]] = {}
 
 
-def runs(kind: type[S]) -> Callable[[Runner[S]], Runner[S]]:
+def runs(kind: type[BoundStatement]) -> Callable[[R], R]:
     """Register the runner of a bound statement class, and of its subclasses."""
 
-    def register(runner: Runner[S]) -> Runner[S]:
-        _RUNNERS[kind] = runner
+    def register(runner: R) -> R:
+        _RUNNERS[kind] = supplied(runner)
         return runner
 
     return register
 
 
-def run(statement: BoundStatement, context: ConnectContext) -> Result:
-    import_features()
+def run(statement: BoundStatement, execution: Execution) -> Result:
     runner = next(_RUNNERS[kind] for kind in type(statement).__mro__ if kind in _RUNNERS)
-    return runner(statement, context)
+    return runner(statement, execution)

@@ -1,64 +1,50 @@
 """What analysis may know of a connection."""
 
-from __future__ import annotations
-
 import datetime as dt
-import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.base.errors import Condition, Er, SqlError
 from analysis.bound.expressions import Expr, Literal
+from analysis.catalog.accounts import Account
 from analysis.environment import Facts, VariableValue
 from analysis.passes import bind
 from analysis.statement import BoundStatement, Statement
-from qe.catalogs.view import CatalogView
-from qe.security.accounts import Account
-from qe.security.concealment import concealed, require_visible
+from qe.planning.catalog_view import CatalogView
+from qe.planning.consulted import NotingSnapshot
+from qe.session.context import ConnectContext
+from qe.session.execution import Execution, supplies
 from qe.session.variables.definitions import VARIABLES, canonical_name
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
 
 _UNSET = Literal(types.varchar(16383, types.BINARY), None)
 
-
-def _now(context: ConnectContext) -> float:
-    fixed = float(context.variables["timestamp"] or 0)
-    return fixed or (context.activity.started if context.activity else time.time())
-
-
 # Variables that report the connection's state, and so differ from one statement to the next.
 _COMPUTED: dict[str, Callable[[ConnectContext], VariableValue]] = {
-    "error_count": lambda context: sum(c.level == "Error" for c in context.earlier_warnings),
-    "identity": lambda context: context.last_insert_id,
-    "last_insert_id": lambda context: context.last_insert_id,
-    "pseudo_thread_id": lambda context: context.peer.connection_id,
-    "timestamp": _now,
-    "warning_count": lambda context: len(context.earlier_warnings),
+    "error_count": lambda connection: sum(c.level == "Error" for c in connection.earlier_warnings),
+    "identity": lambda connection: connection.last_insert_id,
+    "last_insert_id": lambda connection: connection.last_insert_id,
+    "pseudo_thread_id": lambda connection: connection.peer.connection_id,
+    "warning_count": lambda connection: len(connection.earlier_warnings),
 }
 
 
 class ConnectionEnvironment:
-    """Serves one statement, and notes whether its bound form could serve again."""
+    """Serves one statement, and notes whether its bound form could serve again, and how long."""
 
-    def __init__(self, context: ConnectContext) -> None:
-        self._context = context
-        self.catalog = CatalogView(context)
-        self.current_catalog = context.catalog
-        self.current_database = context.database
-        self.sql_mode = context.variables.sql_mode
+    def __init__(self, execution: Execution) -> None:
+        self._execution = execution
+        self._connection = connection = execution.connection
+        snapshot = NotingSnapshot(execution.snapshot.records)
+        self.catalog = CatalogView(execution, snapshot)
+        self.current_catalog = connection.catalog
+        self.current_database = connection.database
+        self.sql_mode = connection.variables.sql_mode
+        self.consulted = snapshot.consulted
         self.repeatable = True
 
     def analyze(self, statement: Statement, parameters: Sequence[Expr] = ()) -> BoundStatement:
-        try:
-            bound = bind(statement, Analyzer(self, parameters))
-        except SqlError as error:
-            raise concealed(self._context, statement, error) from None
-        require_visible(self._context, statement, bound)
-        return bound
+        return bind(statement, Analyzer(self, parameters))
 
     def variable(self, name: str, scope: str | None = None) -> VariableValue:
         name = canonical_name(name)
@@ -66,33 +52,41 @@ class ConnectionEnvironment:
         if scope is not None and scope not in scopes:
             message = f"Variable '{name}' is a {scopes[0]} variable"
             raise SqlError(Er.INCORRECT_GLOBAL_LOCAL_VAR, message)
+        if name not in _COMPUTED and name != "timestamp" and scope != "GLOBAL":
+            return self._connection.variables[name]
+        self.repeatable = False
         if name in _COMPUTED:
-            self.repeatable = False
-            return _COMPUTED[name](self._context)
-        if scope == "GLOBAL":
-            self.repeatable = False
-            return self._context.server.variables[name]
-        return self._context.variables[name]
+            return _COMPUTED[name](self._connection)
+        return self._now() if name == "timestamp" else self._execution.services.variables[name]
 
     def user_variable(self, name: str) -> Literal:
         self.repeatable = False
-        return self._context.user_variables.get(name.lower(), _UNSET)
+        return self._connection.user_variables.get(name.lower(), _UNSET)
 
     def facts(self) -> Facts:
         self.repeatable = False
-        context = self._context
-        account = self.catalog.snapshot.get(Account, *context.account)
+        connection = self._connection
+        account = self.catalog.snapshot.get(Account, *connection.account)
         return Facts(
-            now=dt.datetime.fromtimestamp(_now(context), dt.UTC),
-            connection_id=context.peer.connection_id,
-            user=(context.user, context.peer.ip),
-            account=context.account,
-            roles=tuple(account.active_roles(context.principal.roles)) if account else (),
-            last_insert_id=context.last_insert_id,
-            row_count=context.row_count,
-            found_rows=context.found_rows,
+            now=dt.datetime.fromtimestamp(self._now(), dt.UTC),
+            connection_id=connection.peer.connection_id,
+            user=(connection.user, connection.peer.ip),
+            account=connection.account,
+            roles=tuple(account.active_roles(connection.roles)) if account else (),
+            last_insert_id=connection.last_insert_id,
+            row_count=connection.row_count,
+            found_rows=connection.found_rows,
         )
 
     def warn(self, condition: Condition) -> None:
         self.repeatable = False
-        self._context.warn(condition)
+        self._connection.warn(condition)
+
+    def _now(self) -> float:
+        fixed = float(self._connection.variables["timestamp"] or 0)
+        return fixed or self._execution.activity.started
+
+
+@supplies
+def analyzer_for(execution: Execution) -> Analyzer:
+    return Analyzer(ConnectionEnvironment(execution))

@@ -1,11 +1,9 @@
 """A bound statement, with what can be worked out once however often it runs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeGuard
+from typing import TypeGuard
 
 import pyarrow as pa
 
@@ -13,46 +11,41 @@ from analysis.base.tree import find
 from analysis.base.types import Kind
 from analysis.bound.expressions import Literal
 from analysis.bound.queries import Query, Select, TableScan
-from analysis.catalog.schema import Storage, Table
-from analysis.catalog.snapshot import StaleCatalog
+from analysis.catalog.schema import Storage
 from analysis.inspection.access import Access, access_of
 from analysis.statement import BoundStatement
 from analysis.statements.query import BoundQuery
 from protocol.handler import Field
-from qe.catalogs.refusals import check_promises
 from qe.engines.engine import Batches
-from qe.planning.execution import engine_for, inputs_for, rows_of
+from qe.planning.catalog_view import CatalogView
+from qe.planning.connection_calls import calls_connection
 from qe.planning.fields import field_of
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
+from qe.planning.reading import engine_for, inputs_for, rows_of
+from qe.planning.refusals import check_promises
+from qe.session.execution import Execution
 
 
 class CompiledQuery:
     """A query in its engine's SQL or, if it is one row of constants, that row."""
 
-    def __init__(self, query: Query, context: ConnectContext) -> None:
+    def __init__(self, query: Query, execution: Execution) -> None:
         self.fields: tuple[Field, ...] = tuple(map(field_of, query.columns))
         self.constant = _constant_rows(query)
         self._query = query
-        self._sql = "" if self.constant else engine_for(query, context).lower(query)
+        self._lowered = engine_for(query, execution).lower(query)
         self._tables = [scan.table for scan in find(query, TableScan)]
         self.stored_only = all(table.storage is Storage.BASE for table in self._tables)
 
-    def batches(self, context: ConnectContext, values: Sequence[object]) -> Batches:
-        if self.stored_only:
-            return self._still_current(context.session.fetch(self._sql, {}, values), context)
-        return engine_for(self._query, context).fetch(self._sql, inputs_for(self._query, context))
-
-    def _still_current(self, batches: Batches, context: ConnectContext) -> Batches:
-        """Readers take no lock, so an ALTER may have come between analysis and the scan."""
+    def batches(self, execution: Execution, values: Sequence[object]) -> Batches:
+        if self.stored_only:  # which spares a short query two walks of its tree
+            batches = execution.storage.engine.run(self._lowered, {}, values)
+        else:
+            engine = engine_for(self._query, execution)
+            batches = engine.run(self._lowered, inputs_for(self._query, execution, engine))
         with closing(batches):
             for first in batches:
-                snapshot = context.server.store.snapshot
-                for table in self._tables:
-                    current = snapshot.get(Table, *table.key)
-                    if current is not table and current != table:
-                        raise StaleCatalog
+                # Readers take no lock, so an ALTER may have come between analysis and the scan.
+                execution.storage.require_current(self._tables)
                 yield first
                 yield from batches
 
@@ -71,12 +64,13 @@ class Plan:
     def reusable(self) -> bool:
         return self.query is not None and self.query.stored_only
 
-    def compile(self, context: ConnectContext) -> None:
+    def compile(self, execution: Execution) -> None:
         if self.query is not None:
             return
-        check_promises(self.bound)
-        if isinstance(self.bound, BoundQuery) and self.bound.plain:
-            self.query = CompiledQuery(self.bound.query, context)
+        bound = self.bound
+        check_promises(bound, CatalogView(execution))
+        if isinstance(bound, BoundQuery) and bound.plain and not calls_connection(bound):
+            self.query = CompiledQuery(bound.query, execution)
 
 
 def _constant_rows(query: Query) -> list[pa.RecordBatch]:

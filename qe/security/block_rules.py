@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import re2
 
@@ -14,11 +14,9 @@ from analysis.catalog.snapshot import Key, Record
 from analysis.grammar import parse_statement
 from analysis.statement import BoundStatement
 from analysis.statements.security.block_rules import RuleStatement
-from qe.audit.statement_text import logged_text
+from qe.base.statement_text import logged_text
 from qe.security.scans import Scan, scans_of
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
+from qe.session.execution import Execution
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,30 +68,30 @@ class RuleBinding(Record):
         return (self.user,)
 
 
-def check_text(context: ConnectContext, text: str) -> None:
-    for rule in _rules_in_force(context):
+def check_text(execution: Execution, text: str) -> None:
+    for rule in _rules_in_force(execution):
         if rule.sql and searcher(rule.sql)(text.encode(errors="surrogateescape")):
             kind = "regex"
         elif (
             rule.sql_hash
-            and rule.sql_hash == logged_text(text, context.variables.sql_mode).sql_hash
+            and rule.sql_hash == logged_text(text, execution.connection.variables.sql_mode).sql_hash
         ):
             kind = "hash"
         else:
             continue
-        if _manages_rules(context, text):
+        if _manages_rules(execution, text):
             return
-        raise _hit(context, f"sql match {kind} sql block rule: {rule.name}")
+        raise _hit(execution, f"sql match {kind} sql block rule: {rule.name}")
 
 
-def check_plan(context: ConnectContext, statement: BoundStatement) -> None:
-    if not (rules := [rule for rule in _rules_in_force(context) if rule.limits_scans]):
+def check_plan(execution: Execution, statement: BoundStatement) -> None:
+    if not (rules := [rule for rule in _rules_in_force(execution) if rule.limits_scans]):
         return
-    scans = scans_of(statement, context)
+    scans = scans_of(statement, execution)
     for rule in rules:
         for scan in scans:
             if breach := rule.breach_by(scan):
-                raise _hit(context, f"sql hits sql block rule: {rule.name}, {breach}")
+                raise _hit(execution, f"sql hits sql block rule: {rule.name}, {breach}")
 
 
 @functools.lru_cache(maxsize=1024)
@@ -106,23 +104,23 @@ def searcher(pattern: str) -> Callable[[bytes], object]:
     return search
 
 
-def _manages_rules(context: ConnectContext, text: str) -> bool:
+def _manages_rules(execution: Execution, text: str) -> bool:
     try:
-        statement = parse_statement(text, context.variables.sql_mode).statement
+        statement = parse_statement(text, execution.connection.variables.sql_mode).statement
     except SqlError:
         return False
     return isinstance(statement, RuleStatement)
 
 
-def _rules_in_force(context: ConnectContext) -> list[BlockRule]:
-    snapshot = context.server.store.snapshot
+def _rules_in_force(execution: Execution) -> list[BlockRule]:
+    snapshot = execution.snapshot
     if not (stored := snapshot.all(BlockRule)):
         return []
-    binding = snapshot.get(RuleBinding, context.user)
+    binding = snapshot.get(RuleBinding, execution.connection.user)
     bound = [rule for rule in stored if binding and rule.name in binding.rules]
     return [rule for rule in (*(r for r in stored if r.is_global), *bound) if rule.enable]
 
 
-def _hit(context: ConnectContext, message: str) -> SqlError:
-    context.server.metrics.block_rule_hits.inc()
+def _hit(execution: Execution, message: str) -> SqlError:
+    execution.services.metrics.block_rule_hits.inc()
     return SqlError(Er.UNKNOWN_ERROR, message)

@@ -6,24 +6,20 @@ whether or not the table and its columns exist.
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from analysis.base.errors import Er, SqlError
+from analysis.base.errors import DatabaseError, SqlError
 from analysis.base.tree import Node, children
+from analysis.bound.expressions import Expr
 from analysis.catalog.privileges import Need, Privilege
-from analysis.inspection.access import Access, access_of
+from analysis.environment import Environment
+from analysis.inspection.access import access_of
 from analysis.statement import BoundStatement, Statement
 from analysis.statements.writes.delete import DeleteStmt
 from analysis.syntax.nodes import ColumnName, Star, TableName, WithClause
-from qe.security.authorization import allows, current_rights, denial
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
-
-_ABOUT_A_DATABASE = {Er.BAD_DB_ERROR, Er.DB_CREATE_EXISTS, Er.DB_DROP_EXISTS, Er.NO_SUCH_DB}
+from qe.planning.environment import ConnectionEnvironment
+from qe.security.authorization import Authority
 
 # What a denial calls a statement, by its type, when it is about the first table that it names.
 _COMMANDS = {
@@ -42,51 +38,50 @@ _COMMANDS = {
 }
 
 
-class DeniedAccess(SqlError):
-    """Carries what the statement would have read and written, for its audit record."""
-
-    def __init__(self, error: SqlError, access: Access) -> None:
-        super().__init__(error.code, error.message)
-        self.access = access
-
-
-def concealed(context: ConnectContext, statement: Statement, error: SqlError) -> SqlError:
-    """The error to give for a statement whose analysis failed."""
-    if current_rights(context).unlimited:
-        return error
-    hidden = _first_hidden_table(context, statement)
-    if error.code in _ABOUT_A_DATABASE and (name := re.search("'(.*)'", error.message, re.DOTALL)):
-        database = Need(None, context.catalog, name[1])
-        hidden = hidden or (None if allows(context, database) else database)
-    return error if hidden is None else denial(context, hidden)
-
-
-def require_visible(context: ConnectContext, statement: Statement, bound: BoundStatement) -> None:
-    """After an analysis that succeeded, deny in the very words that `concealed` would use."""
-    if current_rights(context).unlimited or not (hidden := _first_hidden_table(context, statement)):
-        return
-    access = access_of(bound)
-    if not all(allows(context, need) for need in access.needs if need.table is not None):
-        raise DeniedAccess(denial(context, hidden), access)
+def analyze_discreetly(
+    statement: Statement,
+    parameters: Sequence[Expr],
+    environment: ConnectionEnvironment,
+    authority: Authority,
+) -> BoundStatement:
+    if authority.rights.unlimited:
+        return environment.analyze(statement, parameters)
+    hidden = _first_hidden_table(statement, environment, authority)
+    try:
+        bound = environment.analyze(statement, parameters)
+    except SqlError as error:
+        if hidden is None and isinstance(error, DatabaseError):
+            database = Need(None, environment.current_catalog, error.database)
+            hidden = None if authority.allows(database) else database
+        raise error if hidden is None else authority.denial(hidden) from None
+    if hidden is not None:  # deny in the very words that a failed analysis would get
+        access = access_of(bound)
+        if not all(authority.allows(need) for need in access.needs if need.table is not None):
+            denial = authority.denial(hidden)
+            denial.access = access
+            raise denial
+    return bound
 
 
-def _first_hidden_table(context: ConnectContext, statement: Statement) -> Need | None:
-    for position, need in enumerate(_tables_named(context, statement)):
-        if not allows(context, need):
+def _first_hidden_table(
+    statement: Statement, environment: Environment, authority: Authority
+) -> Need | None:
+    for position, need in enumerate(_tables_named(statement, environment)):
+        if not authority.allows(need):
             return need if position else replace(need, privilege=_COMMANDS.get(statement.TYPE))
     return None
 
 
-def _tables_named(context: ConnectContext, statement: Statement) -> Iterator[Need]:
+def _tables_named(statement: Statement, environment: Environment) -> Iterator[Need]:
     pending: list[tuple[Node, frozenset[str]]] = [(statement, frozenset())]
     while pending:
         node, ctes = pending.pop()
         if isinstance(node, DeleteStmt):
             node = replace(node, tables=())  # these only repeat names and aliases of its FROM
         if isinstance(node, TableName):
-            database = node.database or context.database
+            database = node.database or environment.current_database
             if database and (node.database or node.name not in ctes):
-                yield Need(None, node.catalog or context.catalog, database, node.name)
+                yield Need(None, node.catalog or environment.current_catalog, database, node.name)
         elif not isinstance(node, ColumnName | Star):
             pending.extend(reversed(_with_visible_ctes(children(node), ctes)))
 

@@ -2,34 +2,26 @@
 
 from __future__ import annotations
 
-import contextlib
 import time
-import uuid
-import weakref
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from analysis.base.errors import Er, SqlError
+from analysis.catalog.accounts import ROOT, Account, Grant, quoted
 from analysis.catalog.privileges import Privilege
 from analysis.catalog.snapshot import Edit, Snapshot
 from protocol.handler import Credential, Peer
 from protocol.passwords import decoy_credential, make_credential
-from qe.audit.event import AuditEvent
 from qe.base.errors import StartupError
-from qe.security.accounts import ROOT, Account, AccountName, Grant, quoted
 from qe.security.hosts import host_matches, is_loopback, specificity
 from qe.security.throttle import Throttle
-
-if TYPE_CHECKING:
-    from qe.server import ServerState
-
-_THROTTLES: weakref.WeakKeyDictionary[ServerState, Throttle] = weakref.WeakKeyDictionary()
+from qe.settings import Settings
+from qe.storage.session import Session
+from qe.storage.store import Store
 
 
-def bootstrap(server: ServerState) -> None:
+def bootstrap(store: Store, settings: Settings) -> None:
     """Make root on the first start, and refuse to expose a root that has no password."""
-    settings = server.settings
-    stored = server.store.snapshot.get(Account, *ROOT)
+    stored = store.snapshot.get(Account, *ROOT)
     root = stored or Account(*ROOT, grants=(Grant((), tuple(Privilege)),))
     if settings.initial_root_password and not root.verifier:
         credential = make_credential(settings.initial_root_password, root.plugin)
@@ -40,11 +32,7 @@ def bootstrap(server: ServerState) -> None:
             "set PORTICO_INITIAL_ROOT_PASSWORD, or start on 127.0.0.1 and use SET PASSWORD"
         )
     if root != stored:
-        with (
-            contextlib.closing(server.store.session()) as session,
-            session.defining([Edit(stored, root)]),
-        ):
-            pass
+        Session(store).define([Edit(stored, root)])
 
 
 def matching_account(snapshot: Snapshot, user: str, ip: str) -> Account | None:
@@ -56,38 +44,38 @@ def matching_account(snapshot: Snapshot, user: str, ip: str) -> Account | None:
     return max(candidates, key=lambda account: specificity(account.host), default=None)
 
 
-def credential_for(server: ServerState, user: str, ip: str) -> Credential:
-    account = matching_account(server.store.snapshot, user, ip)
-    return decoy_credential(user) if account is None else account.credential
+def credential_of(account: Account) -> Credential:
+    return Credential(account.plugin, account.verifier)
 
 
-def admit(server: ServerState, user: str, peer: Peer, proven: bool, password: bool) -> AccountName:
-    """Audit the attempt, and give the account or raise. `password`: whether one was offered."""
-    event = AuditEvent(
-        time.time(), uuid.uuid4().hex, peer.connection_id, peer.ip, user, stmt_type="LOGIN"
-    )
-    account = matching_account(server.store.snapshot, user, peer.ip)
+def credential_for(snapshot: Snapshot, user: str, ip: str) -> Credential:
+    account = matching_account(snapshot, user, ip)
+    return decoy_credential(user) if account is None else credential_of(account)
+
+
+def admit(
+    snapshot: Snapshot,
+    settings: Settings,
+    throttle: Throttle,
+    user: str,
+    peer: Peer,
+    proven: bool,
+    password: bool,
+) -> Account:
+    """Give the account or raise. `password` says whether one was offered."""
+    account = matching_account(snapshot, user, peer.ip)
     admitted = account if account and proven and _reachable(account, peer) else None
-    throttle = _THROTTLES.setdefault(server, Throttle())
     time.sleep(throttle.delay(user, peer.ip, failed=admitted is None))
-    try:
-        if server.settings.require_secure_transport and _is_unencrypted(peer):
-            message = "Connections using insecure transport are prohibited by the setting"
-            raise SqlError(Er.SECURE_TRANSPORT_REQUIRED, f"{message} require_secure_transport")
-        if admitted is None:
-            offered = "YES" if password else "NO"
-            message = f"Access denied for user {client_name(user, peer.ip)}"
-            raise SqlError(Er.ACCESS_DENIED_ERROR, f"{message} (using password: {offered})")
-        if admitted.locked:
-            message = f"Access denied for user {client_name(user, peer.ip)}. Account is locked."
-            raise SqlError(Er.ACCOUNT_HAS_BEEN_LOCKED, message)
-        server.audit.require_writable()
-        return admitted.name
-    except SqlError as error:
-        event.state, event.error_code, event.error_message = "ERR", error.code.number, error.message
-        raise
-    finally:
-        server.audit.write(event)
+    if settings.require_secure_transport and _is_unencrypted(peer):
+        message = "Connections using insecure transport are prohibited by the setting"
+        raise SqlError(Er.SECURE_TRANSPORT_REQUIRED, f"{message} require_secure_transport")
+    denied = f"Access denied for user {client_name(user, peer.ip)}"
+    if admitted is None:
+        offered = "YES" if password else "NO"
+        raise SqlError(Er.ACCESS_DENIED_ERROR, f"{denied} (using password: {offered})")
+    if admitted.locked:
+        raise SqlError(Er.ACCOUNT_HAS_BEEN_LOCKED, f"{denied}. Account is locked.")
+    return admitted
 
 
 def client_name(user: str, ip: str) -> str:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from analysis.catalog.accounts import Account, AccountName, roles_reached
 from analysis.catalog.privileges import DATABASE_PRIVILEGES, Level, Privilege
 from analysis.catalog.snapshot import Snapshot
-from qe.security.accounts import Account, AccountName, roles_reached
 
 _ROLE_PRIVILEGES = {Privilege.CREATE_ROLE, Privilege.DROP_ROLE}
 
@@ -53,20 +53,3 @@ def rights_of(
     if account is None:
         return Rights(())
     return Rights([account, *roles_reached(snapshot, account.active_roles(roles))])
-
-
-class Principal:
-    """A connection's choice of roles, and its rights for as long as nothing changes them."""
-
-    def __init__(self) -> None:
-        self.roles: tuple[AccountName, ...] | None = None  # None: the account's default roles
-        self._basis: object = None
-        self._rights = Rights(())
-
-    def rights(self, snapshot: Snapshot, name: AccountName) -> Rights:
-        # Snapshots share the mapping until an account changes, so this compares by identity.
-        basis = (snapshot.records.get(Account.KIND), name, self.roles)
-        if basis != self._basis:
-            self._rights = rights_of(snapshot, name, self.roles)
-        self._basis = basis
-        return self._rights

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 from analysis.base.tree import Node, find
 from analysis.bound.queries import TableScan
@@ -14,11 +13,9 @@ from analysis.statement import BoundStatement
 from analysis.statements.ddl.bound import BoundDefinition
 from analysis.statements.explain import BoundExplain
 from analysis.statements.writes.bound import BoundWrite
-from qe.planning.execution import row_count
 from qe.planning.partitions import scanned_partitions, scanned_rows
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
+from qe.planning.reading import row_count
+from qe.session.execution import Execution
 
 _MEASURED = (Storage.BASE, Storage.EXTERNAL)
 
@@ -36,22 +33,22 @@ class Scan:
         return self.partitions * ((distribution.buckets or 1) if distribution else 1)
 
 
-def scans_of(statement: BoundStatement, context: ConnectContext) -> list[Scan]:
+def scans_of(statement: BoundStatement, execution: Execution) -> list[Scan]:
     if (root := _scanning_part(statement)) is None:
         return []
     whole = [
-        Scan(scan.table, partial(row_count, scan.table, context))
+        Scan(scan.table, partial(row_count, scan.table, execution))
         for scan in find(root, TableScan)
         if scan.table.storage in _MEASURED and scan.table.partitioning is None
     ]
     pruned = [
         Scan(
             each.scan.table,
-            partial(scanned_rows, each, context),
+            partial(scanned_rows, each, execution),
             len(each.names),
             not each.filtered,
         )
-        for each in scanned_partitions(root, context)
+        for each in scanned_partitions(root, execution)
         if each.scan.table.storage in _MEASURED
     ]
     return whole + pruned

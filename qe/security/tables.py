@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from analysis.base.types import SqlType, varchar
+from analysis.catalog.accounts import Account, quoted, roles_reached
 from analysis.catalog.privileges import DATABASE_PRIVILEGES, Level, Need, Privilege
 from analysis.catalog.schema import INTERNAL
-from qe.planning.system_tables import Request, system_table
-from qe.security.accounts import Account, quoted, roles_reached
-from qe.security.authorization import allows, is_administrator
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
+from analysis.catalog.snapshot import Snapshot
+from qe.catalogs.provider import ScanRequest
+from qe.planning.system_tables import no_rows, system_table
+from qe.security.authorization import Authority
+from qe.session.execution import Execution
 
 Rows = Iterator[Sequence[object]]
 
@@ -67,13 +66,13 @@ def _yes(fact: bool) -> str:
     return "Y" if fact else "N"
 
 
-def _accounts(context: ConnectContext) -> list[Account]:
-    return sorted(context.server.store.snapshot.all(Account), key=lambda account: account.name)
+def _accounts(snapshot: Snapshot) -> list[Account]:
+    return sorted(snapshot.all(Account), key=lambda account: account.name)
 
 
-def _grants(context: ConnectContext, depth: int) -> Iterator[tuple[Account, Level]]:
+def _grants(snapshot: Snapshot, depth: int) -> Iterator[tuple[Account, Level]]:
     """A grant on the whole internal catalog shows as one on the databases that match `%`."""
-    for account in _accounts(context):
+    for account in _accounts(snapshot):
         levels = [grant.level for grant in account.grants if grant.level[:1] == (INTERNAL,)]
         for level in levels if depth else [()]:
             if len(_names(level)) == depth:
@@ -84,10 +83,10 @@ def _names(level: Level) -> Level:
     return level and (level[1:] or ("%",))
 
 
-def _privilege_rows(context: ConnectContext, depth: int) -> Rows:
-    sees_all = allows(context, Need(Privilege.SELECT, INTERNAL, "mysql"))
-    for account, level in _grants(context, depth):
-        if sees_all or account.name == context.account:
+def _privilege_rows(authority: Authority, depth: int) -> Rows:
+    sees_all = authority.allows(Need(Privilege.SELECT, INTERNAL, "mysql"))
+    for account, level in _grants(authority.snapshot, depth):
+        if sees_all or account.name == authority.account:
             held = account.privileges_at(level)
             grantable = _YES_OR_NO[Privilege.GRANT_OPTION in held]
             names = [p.value for p in Privilege if p in held and p is not Privilege.GRANT_OPTION]
@@ -100,32 +99,34 @@ def _privilege_columns(names: str) -> dict[str, SqlType]:
 
 
 @system_table("information_schema", "USER_PRIVILEGES", _privilege_columns(""))
-def user_privileges(context: ConnectContext, request: Request) -> Rows:
-    return _privilege_rows(context, 0)
+def user_privileges(request: ScanRequest, authority: Authority) -> Rows:
+    return _privilege_rows(authority, 0)
 
 
 @system_table("information_schema", "SCHEMA_PRIVILEGES", _privilege_columns("TABLE_SCHEMA"))
-def schema_privileges(context: ConnectContext, request: Request) -> Rows:
-    return _privilege_rows(context, 1)
+def schema_privileges(request: ScanRequest, authority: Authority) -> Rows:
+    return _privilege_rows(authority, 1)
 
 
 @system_table(
     "information_schema", "TABLE_PRIVILEGES", _privilege_columns("TABLE_SCHEMA TABLE_NAME")
 )
-def table_privileges(context: ConnectContext, request: Request) -> Rows:
-    return _privilege_rows(context, 2)
+def table_privileges(request: ScanRequest, authority: Authority) -> Rows:
+    return _privilege_rows(authority, 2)
 
 
-def _own_account(context: ConnectContext) -> Account:
-    return context.server.store.snapshot.get(Account, *context.account) or Account(*context.account)
+def _own_account(execution: Execution) -> Account:
+    return execution.snapshot.get(Account, *execution.connection.account) or Account(
+        *execution.connection.account
+    )
 
 
 @system_table(
     "information_schema", "ENABLED_ROLES", _text("ROLE_NAME ROLE_HOST IS_DEFAULT IS_MANDATORY")
 )
-def enabled_roles(context: ConnectContext, request: Request) -> Rows:
-    own = _own_account(context)
-    for role in own.active_roles(context.principal.roles):
+def enabled_roles(request: ScanRequest, execution: Execution) -> Rows:
+    own = _own_account(execution)
+    for role in own.active_roles(execution.connection.roles):
         yield (*role, _YES_OR_NO[role in own.active_roles()], "NO")
 
 
@@ -135,18 +136,18 @@ _ROLE_COLUMNS = _text(
 
 
 @system_table("information_schema", "APPLICABLE_ROLES", _ROLE_COLUMNS)
-def applicable_roles(context: ConnectContext, request: Request) -> Rows:
-    own = _own_account(context)
-    for grantee in roles_reached(context.server.store.snapshot, [own.name]):
+def applicable_roles(request: ScanRequest, execution: Execution) -> Rows:
+    own = _own_account(execution)
+    for grantee in roles_reached(execution.snapshot, [own.name]):
         for role in grantee.roles:
             facts = (role in grantee.administered_roles, role in own.active_roles(), False)
             yield (*own.name, *grantee.name, *role, *(_YES_OR_NO[fact] for fact in facts))
 
 
 @system_table("information_schema", "ADMINISTRABLE_ROLE_AUTHORIZATIONS", _ROLE_COLUMNS)
-def administrable_roles(context: ConnectContext, request: Request) -> Rows:
+def administrable_roles(request: ScanRequest, execution: Execution) -> Rows:
     grantable = list(_ROLE_COLUMNS).index("IS_GRANTABLE")
-    return (row for row in applicable_roles(context, request) if row[grantable] == "YES")
+    return (row for row in applicable_roles(request, execution) if row[grantable] == "YES")
 
 
 @system_table(
@@ -155,9 +156,9 @@ def administrable_roles(context: ConnectContext, request: Request) -> Rows:
     _text("Host User", *_FLAGS)
     | _text("ssl_type plugin authentication_string password_expired account_locked"),
 )
-def users(context: ConnectContext, request: Request) -> Rows:
-    sees_hashes = is_administrator(context)
-    for account in _accounts(context):
+def users(request: ScanRequest, authority: Authority) -> Rows:
+    sees_hashes = authority.is_administrator
+    for account in _accounts(authority.snapshot):
         held = account.privileges_at(())
         yield (
             *(account.host, account.user),
@@ -170,8 +171,8 @@ def users(context: ConnectContext, request: Request) -> Rows:
 
 
 @system_table("mysql", "db", _text("Host Db User", *_DATABASE_FLAGS))
-def database_grants(context: ConnectContext, request: Request) -> Rows:
-    for account, level in _grants(context, 1):
+def database_grants(request: ScanRequest, snapshot: Snapshot) -> Rows:
+    for account, level in _grants(snapshot, 1):
         held = account.privileges_at(level)
         flags = (_yes(privilege in held) for privilege in _DATABASE_FLAGS.values())
         yield (account.host, *_names(level), account.user, *flags)
@@ -182,24 +183,24 @@ def database_grants(context: ConnectContext, request: Request) -> Rows:
     "tables_priv",
     _text("Host Db User Table_name Grantor Timestamp Table_priv Column_priv"),
 )
-def table_grants(context: ConnectContext, request: Request) -> Rows:
-    for account, level in _grants(context, 2):
+def table_grants(request: ScanRequest, snapshot: Snapshot) -> Rows:
+    for account, level in _grants(snapshot, 2):
         held = account.privileges_at(level)
         names = (name.replace("_view", " View") for name, p in _FLAGS.items() if p in held)
         yield (account.host, level[1], account.user, level[2], "", None, ",".join(names), "")
 
 
 @system_table("mysql", "role_edges", _text("FROM_HOST FROM_USER TO_HOST TO_USER WITH_ADMIN_OPTION"))
-def role_edges(context: ConnectContext, request: Request) -> Rows:
-    for account in _accounts(context):
+def role_edges(request: ScanRequest, snapshot: Snapshot) -> Rows:
+    for account in _accounts(snapshot):
         for user, host in account.roles:
             administers = (user, host) in account.administered_roles
             yield (host, user, account.host, account.user, _yes(administers))
 
 
 @system_table("mysql", "default_roles", _text("HOST USER DEFAULT_ROLE_HOST DEFAULT_ROLE_USER"))
-def default_roles(context: ConnectContext, request: Request) -> Rows:
-    for account in _accounts(context):
+def default_roles(request: ScanRequest, snapshot: Snapshot) -> Rows:
+    for account in _accounts(snapshot):
         yield from (
             (account.host, account.user, host, user) for user, host in account.active_roles()
         )
@@ -219,4 +220,4 @@ for _database, _name, _columns in (
         _text("Host Db User Routine_name Routine_type Grantor Proc_priv Timestamp"),
     ),
 ):
-    system_table(_database, _name, _columns)(lambda context, request: ())
+    system_table(_database, _name, _columns)(no_rows)

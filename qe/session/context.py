@@ -1,46 +1,24 @@
-"""The state of one connection."""
+"""The state of one connection. It knows nothing of the server or of other connections."""
 
 from __future__ import annotations
 
-import math
-import threading
 import time
-from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, TypeVar
+from dataclasses import dataclass, replace
 
 from analysis.base import collations
-from analysis.base.errors import Condition, Er, SqlError
+from analysis.base.errors import Condition, SqlError
 from analysis.base.types import Coercibility
 from analysis.bound.expressions import Literal
 from analysis.catalog.schema import INTERNAL, Database, Table
 from analysis.grammar import Parsed
-from analysis.statement import OriginStatement, Statement
-from protocol.handler import Peer, Reply
+from analysis.statement import Statement
+from protocol.handler import Peer
 from qe.base.results import Done, Sent
-from qe.security import login
-from qe.security.rights import Principal
-
-if TYPE_CHECKING:
-    from qe.catalogs.spark.provider import SparkSession
-    from qe.engines.engine import EngineSession
-    from qe.loading.records import Upload
-    from qe.server import ServerState
-
-T = TypeVar("T")
-
-
-@dataclass(slots=True)
-class Activity:
-    """The statement that is running. Its text is not masked."""
-
-    origin: OriginStatement
-    query_id: str
-    started: float  # since the epoch
-    deadline: float = math.inf  # on the monotonic clock
-    interruption: SqlError | None = None
-    phases: dict[str, float] = field(default_factory=dict)  # milliseconds
-    held: ExitStack | None = None
+from qe.catalogs.provider import CatalogProvider
+from qe.engines.duckdb.errors import read_only_transaction
+from qe.session.activity import Activity
+from qe.session.variables.values import Variables
+from qe.storage.session import Session
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,25 +29,22 @@ class PreparedStatement:
 
 
 class ConnectContext:
-    def __init__(self, server: ServerState, peer: Peer) -> None:
-        self.server = server
+    def __init__(self, peer: Peer, storage: Session, variables: Variables) -> None:
         self.peer = peer
         self.user = ""
         self.account = ("", "")
         self.catalog = INTERNAL
         self.database: str | None = None
-        self.reply: Reply | None = None  # of the command that is being answered
-        self.upload: Upload | None = None  # a Stream Load's body, in place of a client's file
         self.activity: Activity | None = None
         self.idle_since = time.time()
-        self._activity_lock = threading.Lock()
-        self._start_afresh()
+        self.start_afresh(storage, variables)
 
-    def _start_afresh(self) -> None:
-        self.session = self.server.store.session()
-        self.external_sessions: dict[str, SparkSession] = {}
-        self.principal = Principal()
-        self.variables = self.server.variables
+    def start_afresh(self, storage: Session, variables: Variables) -> None:
+        """Forget all but who is logged in and the current database."""
+        self.storage = storage
+        self.variables = variables
+        self.providers: dict[int, CatalogProvider] = {}  # by the id of their external catalog
+        self.roles: tuple[tuple[str, str], ...] | None = None  # by SET ROLE; None for the default
         self.user_variables: dict[str, Literal] = {}  # by lower-case name
         self.temporary_tables: dict[tuple[str, str], Table] = {}  # by database and name
         self.prepared: dict[str, PreparedStatement] = {}
@@ -79,25 +54,6 @@ class ConnectContext:
         self.last_insert_id: int = 0
         self.row_count = -1
         self.found_rows = 0
-        self.found_rows_counted = False  # by the running statement itself, ignoring its LIMIT
-
-    @property
-    def query_id(self) -> str:
-        return self.activity.query_id if self.activity else ""
-
-    @property
-    def phases(self) -> dict[str, float]:
-        return self.activity.phases if self.activity else {}
-
-    def log_in(self, user: str, *, proven: bool, password: bool) -> None:
-        try:
-            self.account = login.admit(self.server, user, self.peer, proven, password)
-        except SqlError:
-            self.server.metrics.refused_logins.inc()
-            raise
-        self.user = user
-        self.server.metrics.logins.inc()
-        self.server.connections[self.peer.connection_id] = self
 
     def use(self, database: Database) -> None:
         self.catalog, self.database = database.catalog, database.name
@@ -118,62 +74,58 @@ class ConnectContext:
         if wanted and len(self.warnings) < self.variables.integer("max_error_count"):
             self.warnings.append(condition)
 
-    def remember(self, outcome: Done | Sent | SqlError) -> None:
+    # Transactions
+
+    @property
+    def lock_wait_seconds(self) -> float:
+        return self.variables.integer("innodb_lock_wait_timeout")
+
+    @property
+    def read_only(self) -> bool:
+        """Of the open transaction, or else of the one that would begin now."""
+        if self.storage.in_transaction:
+            return self.storage.read_only
+        if self.next_transaction_read_only is not None:
+            return self.next_transaction_read_only
+        return bool(self.variables["transaction_read_only"])
+
+    def require_writable(self) -> None:
+        if self.read_only:
+            raise read_only_transaction()
+        if self.storage.autocommit:
+            self.next_transaction_read_only = None
+
+    # The running statement
+
+    def begin(self, activity: Activity) -> None:
+        self.activity = activity
+        self.earlier_warnings, self.warnings = self.warnings, []
+
+    def end(self, activity: Activity, outcome: Done | Sent | SqlError) -> None:
         """Keep what ROW_COUNT(), FOUND_ROWS(), LAST_INSERT_ID() and SHOW WARNINGS will tell."""
+        activity.end()
+        self.activity, self.idle_since = None, time.time()
         self.row_count = -1
         if isinstance(outcome, Done):
             self.row_count = outcome.counted_rows(self.peer.found_rows)
             self.last_insert_id = outcome.generated_id or self.last_insert_id
             for condition in outcome.warnings:
                 self.warn(condition)
-        elif isinstance(outcome, Sent) and not self.found_rows_counted:
+        if activity.found_rows is not None:
+            self.found_rows = activity.found_rows
+        elif isinstance(outcome, Sent):
             self.found_rows = outcome.count
 
-    def interrupt(self, reason: SqlError | None = None, only: Activity | None = None) -> None:
+    def interrupt(self) -> None:
         """Stop the running statement, if there is one. Safe from any thread."""
-        with self._activity_lock:
-            activity = self.activity
-            if activity is None or (only is not None and only is not activity):
-                return
-            if activity.interruption is None:
-                stopped = SqlError(Er.QUERY_INTERRUPTED, "Query execution was interrupted")
-                activity.interruption = reason or stopped
-            activity.deadline = 0
-            self.server.watchdog.watched.add(self)
-            for session in self._sessions():
-                session.interrupt()
+        if activity := self.activity:
+            activity.interrupt()
 
     def check_interrupted(self) -> None:
-        if self.activity is not None and self.activity.interruption is not None:
-            raise self.activity.interruption
+        if activity := self.activity:
+            activity.check_interrupted()
 
-    def hold(self, resource: AbstractContextManager[T]) -> T:
-        """Until the running statement ends."""
-        assert self.activity is not None
-        self.activity.held = self.activity.held or ExitStack()
-        return self.activity.held.enter_context(resource)
-
-    def end_activity(self) -> None:
-        if self.activity is not None and self.activity.held is not None:
-            self.activity.held.close()
-        with self._activity_lock:
-            self.activity = None
-            self.server.watchdog.watched.discard(self)
-        self.idle_since = time.time()
-
-    def reset(self) -> None:
-        """Roll back and forget all but who is logged in and the current database."""
-        self._let_go()
-        self._start_afresh()
-
-    def close(self) -> None:
-        self.server.connections.pop(self.peer.connection_id, None)
-        self._let_go()
-
-    def _let_go(self) -> None:
-        self.server.named_locks.release_all(self.peer.connection_id)
-        for session in self._sessions():
-            session.close()
-
-    def _sessions(self) -> list[EngineSession]:
-        return [self.session, *self.external_sessions.copy().values()]
+    def stop_work(self) -> None:
+        self.storage.interrupt()
+        for provider in self.providers.copy().values():
+            provider.interrupt()

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
 from analysis.base.errors import Er, SqlError
 from analysis.catalog.snapshot import Edit, Key, Record, Snapshot
 from qe.base.errors import StartupError
-from qe.base.features import import_features
 from qe.engines.duckdb.cursor import Cursor
 
 SCHEMA = """
@@ -19,16 +18,15 @@ CREATE TABLE IF NOT EXISTS next_id AS SELECT 1::BIGINT AS id;
 """  # noqa: E501
 
 
-def load(cursor: Cursor) -> Snapshot:
-    import_features()
-    kinds = {kind.KIND: kind for kind in _record_classes(Record)}
+def load(cursor: Cursor, classes: Iterable[type[Record]]) -> Snapshot:
+    kinds = {kind.KIND: kind for kind in classes}
     records: dict[str, dict[Key, Record]] = {}
     for kind, body in cursor.rows("SELECT kind, body FROM records ORDER BY rowid"):
         if kind not in kinds:
             raise StartupError(f"The catalog holds a '{kind}', which this release does not know")
         record = msgspec.json.decode(body, type=kinds[kind])
         records.setdefault(kind, {})[record.key] = record
-    return Snapshot(0, records)
+    return Snapshot(records)
 
 
 def save(cursor: Cursor, edits: Sequence[Edit]) -> None:
@@ -61,12 +59,3 @@ def _json(value: object) -> str:
         digits = error.object.encode(errors="surrogateescape")[:32].hex().upper()
         message = f"Invalid utf8mb4 character string: '{digits}'"
         raise SqlError(Er.INVALID_CHARACTER_STRING, message) from None
-
-
-def _record_classes(base: type[Record]) -> Iterator[type[Record]]:
-    for kind in base.__subclasses__():
-        # `slots=True` makes a second class, and the first lingers until it is collected.
-        if "__slots__" in vars(kind):
-            yield from _record_classes(kind)
-            if "KIND" in vars(kind):
-                yield kind

@@ -1,31 +1,26 @@
-"""One connection's use of the embedded engine."""
+"""One connection's use of the data folder."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
 
 from analysis.base.errors import Er, SqlError
-from analysis.bound.queries import Query
 from analysis.catalog.schema import Storage, Table
-from analysis.catalog.snapshot import Edit, StaleCatalog
+from analysis.catalog.snapshot import Edit, Snapshot, StaleCatalog
 from analysis.statement import BoundStatement
 from qe.base.results import Done
-from qe.engines.duckdb.cursor import Interrupts, MissingObject, relations_of
+from qe.engines.duckdb.cursor import Cursor, Interrupts, MissingObject
+from qe.engines.duckdb.engine import DuckEngine
 from qe.engines.duckdb.errors import read_only_transaction
-from qe.engines.duckdb.explain import explain
-from qe.engines.duckdb.lowering import lower_query
-from qe.engines.engine import Batches, Inputs, PlanNode
+from qe.engines.engine import Engine, Inputs
 from qe.storage.definition import Definition
+from qe.storage.store import Store
 from qe.storage.transaction import Transaction
 from qe.storage.writes import run_write
 
-if TYPE_CHECKING:
-    from qe.storage.store import Store
 
-
-class DuckSession:
+class Session:
     def __init__(self, store: Store) -> None:
         self.autocommit = True
         self.lock_wait_seconds: float = 50
@@ -36,25 +31,19 @@ class DuckSession:
         self._in_statement = False
         self._locked_tables: dict[int, bool] | None = None  # by LOCK TABLES; true for WRITE
         self._temporary: dict[int, Table] = {}
-        self._version_retried = -1
+        self._retried_at: Snapshot | None = None
+        self.engine: Engine = DuckEngine(self._reading)
 
     # Reading
 
-    def lower(self, query: Query) -> str:
-        return lower_query(query)
-
-    def fetch(self, sql: str, inputs: Inputs, values: Sequence[object] = ()) -> Batches:
-        """`values` are those of the parameters $1, $2..."""
+    @contextmanager
+    def _reading(self, sql: str) -> Iterator[Cursor]:
         try:
             with self._reader().reading(sql) as cursor:
-                yield from cursor.stream(sql, relations_of(inputs), values)
+                yield cursor
         except MissingObject:
             self._reanalyze_if_catalog_changed()
             raise
-
-    def explain(self, query: Query, inputs: Inputs, *, run: bool) -> PlanNode:
-        relations = relations_of(inputs)
-        return explain(lambda sql: self._reader().rows(sql, relations)[0][1], query, run=run)
 
     def refresh_statistics(self, table: Table) -> None:
         with self.defining([Edit(table, table)] if table.storage is Storage.BASE else []) as work:
@@ -77,9 +66,9 @@ class DuckSession:
 
     def _reanalyze_if_catalog_changed(self) -> None:
         with self._store.committing:
-            version = self._store.snapshot.version
-        if version != self._version_retried:
-            self._version_retried = version
+            snapshot = self._store.snapshot
+        if snapshot is not self._retried_at:
+            self._retried_at = snapshot
             raise StaleCatalog
 
     # Writing
@@ -88,7 +77,7 @@ class DuckSession:
         with self.atomic() as transaction:
             tables = list(statement.written_tables())
             self._lock(transaction, tables)
-            self._require_current(tables)
+            self.require_current(tables)
             return run_write(transaction, statement, inputs)
 
     def lock_for_update(self, tables: Iterable[Table]) -> None:
@@ -98,7 +87,7 @@ class DuckSession:
         if self._locked_tables is None:
             with self.atomic() as transaction:
                 self._lock(transaction, stored)
-                self._require_current(stored)
+                self.require_current(stored)
 
     def commit_with(self, edits: Iterable[Edit], *, optional: bool = False) -> None:
         """Add catalog edits to the transaction. An optional one is skipped if it is stale."""
@@ -159,7 +148,12 @@ class DuckSession:
             if outer is not None:
                 outer.forget(table_id)
 
-    def _require_current(self, tables: Iterable[Table]) -> None:
+    def define(self, edits: Iterable[Edit]) -> Done:
+        """Commit edits that need no work on tables."""
+        with self.defining(edits):
+            return Done()
+
+    def require_current(self, tables: Iterable[Table]) -> None:
         snapshot = self._store.snapshot
         for table in tables:
             current = snapshot.get(Table, *table.key)
@@ -196,7 +190,7 @@ class DuckSession:
             for table_id, (table, exclusive) in sorted(wanted.items()):
                 self._acquire(table, exclusive=exclusive)
                 self._locked_tables[table_id] = exclusive
-            self._require_current(table for table, _ in wanted.values())
+            self.require_current(table for table, _ in wanted.values())
         except BaseException:
             self.unlock_tables()
             raise

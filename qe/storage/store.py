@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Iterable
 from contextlib import ExitStack, closing, suppress
 
 from analysis.base.errors import Er, SqlError
 from analysis.catalog.schema import Database, Table, View
-from analysis.catalog.snapshot import Edit, Snapshot, StaleCatalog
+from analysis.catalog.snapshot import Edit, Record, Snapshot, StaleCatalog
 from qe.base.errors import StartupError
+from qe.base.folder import DataFolder
 from qe.engines.duckdb.cursor import Cursor, Interrupts
 from qe.engines.duckdb.instance import Instance
 from qe.settings import Settings
 from qe.storage import records
-from qe.storage.folder import DataFolder
 from qe.storage.locks import LockManager
-from qe.storage.session import DuckSession
 from qe.storage.transaction import Transaction
 
 
 class Store:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, kinds: Iterable[type[Record]]) -> None:
         self.locks = LockManager()
         self.committing = threading.Lock()
         self.commits = 0
@@ -33,12 +33,12 @@ class Store:
             self.folder = resources.enter_context(closing(DataFolder(settings.data_dir)))
             self.instance = resources.enter_context(closing(Instance(self.folder, settings)))
             try:
-                self.snapshot = self._load()
+                self.snapshot = self._load(kinds)
             except SqlError as error:
                 raise StartupError(f"Cannot read {self.folder.data_file}: {error}") from None
             self._resources = resources.pop_all()
 
-    def _load(self) -> Snapshot:
+    def _load(self, kinds: Iterable[type[Record]]) -> Snapshot:
         with closing(Cursor(self.instance, Interrupts())) as cursor:
             cursor.rows(f"BEGIN; {records.SCHEMA}")
             for (table_id,) in cursor.rows("DELETE FROM tables WHERE temporary RETURNING id"):
@@ -46,7 +46,7 @@ class Store:
             [(next_id,)] = cursor.rows("SELECT max(id) FROM next_id")
             cursor.rows(f"DELETE FROM next_id WHERE id < {next_id}")
             self._next_id = self._saved_next_id = int(next_id)
-            snapshot = records.load(cursor)
+            snapshot = records.load(cursor, kinds)
             cursor.finish("COMMIT")
         return snapshot
 
@@ -54,9 +54,6 @@ class Store:
         with self._id_lock:
             self._next_id += 1
             return self._next_id - 1
-
-    def session(self) -> DuckSession:
-        return DuckSession(self)
 
     def commit(self, transaction: Transaction) -> None:
         """Make a transaction's rows and catalog edits durable and visible, or fail."""

@@ -8,7 +8,7 @@ import urllib.request
 from pathlib import Path
 
 from fe.testing import temporary_server
-from qe.storage.folder import FORMAT
+from qe.base.folder import FORMAT
 from tests.harness.support import Client
 
 CHECKPOINTED = [

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from fe.testing import temporary_server
-from qe.storage.folder import FORMAT
+from qe.base.folder import FORMAT
 from tests.formats.make import stream_load
 from tests.harness.support import Client
 

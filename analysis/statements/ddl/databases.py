@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
-from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.errors import DatabaseError, Er, SqlError, unsupported
 from analysis.base.tree import Node
 from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.schema import INTERNAL, Database, Properties, Recycled, Table, View
@@ -47,7 +47,8 @@ def database_name(parser: Parser) -> DatabaseName:
 
 
 def database_exists(name: str) -> SqlError:
-    return SqlError(Er.DB_CREATE_EXISTS, f"Can't create database '{name}'; database exists")
+    message = f"Can't create database '{name}'; database exists"
+    return DatabaseError(Er.DB_CREATE_EXISTS, message, name)
 
 
 def _contents(analyzer: Analyzer, database: Database) -> list[Table | View]:
@@ -109,7 +110,7 @@ class AlterDbStmt(Statement):
     def analyze(self, analyzer: Analyzer) -> BoundDefinition:
         name = self.name or DatabaseName(analyzer.qualify(TableName(""))[1])
         if (old := name.find_changeable(analyzer)) is None:
-            raise SqlError(Er.NO_SUCH_DB, f"Database '{name.name}' doesn't exist")
+            raise DatabaseError(Er.NO_SUCH_DB, f"Database '{name.name}' doesn't exist", name.name)
         options = option_values(self.options)
         refuse_encryption(options)
         new = replace(
@@ -161,7 +162,7 @@ class DropDbStmt(Statement):
         required = (Need(Privilege.DROP, catalog, name),)
         if (database := self.name.find_changeable(analyzer)) is None:
             message = f"Can't drop database '{name}'; database doesn't exist"
-            tolerate(analyzer, SqlError(Er.DB_DROP_EXISTS, message), self.if_exists)
+            tolerate(analyzer, DatabaseError(Er.DB_DROP_EXISTS, message, name), self.if_exists)
             return BoundDefinition(required)
         contents = _contents(analyzer, database)
         tables = tuple(item for item in contents if isinstance(item, Table))

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from analysis.analyzer import Analyzer
 from analysis.base import types
-from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.errors import DatabaseError, Er, SqlError, unsupported
 from analysis.binder.partitions import key_types
 from analysis.catalog.keys import partitioning_of
 from analysis.catalog.privileges import Need, Privilege
@@ -98,7 +98,10 @@ class RecoverStmt(RecycleBinStmt):
         ]
         if not entries:
             which = f"'{self.name}'" if self.id is None else f"'{self.name}' with id {self.id}"
-            raise SqlError(code, f"The recycle bin has no {self.kind.lower()} {which}")
+            message = f"The recycle bin has no {self.kind.lower()} {which}"
+            if code is Er.BAD_DB_ERROR:
+                raise DatabaseError(code, message, self.name)
+            raise SqlError(code, message)
         return max(reversed(entries), key=lambda entry: entry.dropped)
 
     def _database(self, analyzer: Analyzer, name: str) -> BoundDefinition:
@@ -225,8 +228,8 @@ class ShowRecycleBinStmt(Statement):
     selection: Selection
 
     def analyze(self, analyzer: Analyzer) -> BoundShowRecycleBin:
-        listed, query = self.selection.bind(analyzer, "recycle_bin", _COLUMNS)
-        return BoundShowRecycleBin(_ADMIN, query.columns, listed, query)
+        query = self.selection.bind(analyzer, "recycle_bin", _COLUMNS)
+        return BoundShowRecycleBin(_ADMIN, query.columns, query)
 
     def to_sql(self) -> str:
         return spaced("SHOW CATALOG RECYCLE BIN", self.selection.to_sql())

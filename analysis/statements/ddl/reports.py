@@ -10,19 +10,15 @@ from analysis.base.tree import Node
 from analysis.base.types import SqlType
 from analysis.binder.expressions import bind_condition, bind_expression
 from analysis.binder.projection import select_items
-from analysis.binder.scope import row_scope
-from analysis.binder.tables import scan_whole
+from analysis.binder.scope import given_scope
 from analysis.bound.expressions import Column, SortKey, reference
-from analysis.bound.queries import Select
+from analysis.bound.queries import GivenRows, Select
 from analysis.catalog.privileges import Need
-from analysis.catalog.schema import Storage, Table, TableColumn
 from analysis.functions.coercion import sort_key
 from analysis.statement import BoundStatement, Effect
 from analysis.syntax import nodes
 from analysis.syntax.parser import Parser
 from analysis.syntax.printer import order_by_sql, spaced, to_sql
-
-_LISTING_ID = 2**41  # beyond any stored or system table's
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +47,8 @@ class BoundRows(BoundReport):
 
 @dataclass(frozen=True, slots=True)
 class BoundListing(BoundReport):
-    """Its runner supplies the rows of `listed`, and `query` picks from them."""
+    """Its runner hands in the rows, and `query` picks from them."""
 
-    listed: Table
     query: Select
 
 
@@ -67,27 +62,22 @@ class Selection(Node):
     order_by: tuple[nodes.OrderItem, ...] = ()
     limit: int | None = None
 
-    def bind(
-        self, analyzer: Analyzer, name: str, columns: Mapping[str, SqlType]
-    ) -> tuple[Table, Select]:
-        described = tuple(TableColumn(id, *column) for id, column in enumerate(columns.items(), 1))
-        table = Table(_LISTING_ID, "information_schema", name, described, storage=Storage.SYSTEM)
-        scan = scan_whole(analyzer, table)
+    def bind(self, analyzer: Analyzer, name: str, columns: Mapping[str, SqlType]) -> Select:
+        scan = GivenRows(name, report_columns(analyzer, columns))
         row = {column.name: reference(column) for column in scan.columns}
-        where, order = (row_scope(analyzer, table, row, f"{c} clause") for c in ("where", "order"))
+        where, order = (given_scope(analyzer, scan, f"{c} clause") for c in ("where", "order"))
         order_by = tuple(
             SortKey(
                 sort_key(bind_expression(item.expr, order)), item.descending, not item.descending
             )
             for item in self.order_by
         )
-        query = replace(
+        return replace(
             select_items(analyzer, scan, row.values()),
             where=bind_condition(self.where, where) if self.where else None,
             order_by=order_by,
             limit=self.limit,
         )
-        return table, query
 
     def to_sql(self) -> str:
         return spaced(

@@ -125,9 +125,9 @@ class ShowPartitionsStmt(Statement):
 
     def analyze(self, analyzer: Analyzer) -> BoundShowPartitions:
         table = base_table(analyzer, self.name)
-        listed, query = self.selection.bind(analyzer, "partition_list", _PARTITION_COLUMNS)
+        query = self.selection.bind(analyzer, "partition_list", _PARTITION_COLUMNS)
         required = (need(Privilege.SELECT, table),)  # automatic partitions tell of its values
-        return BoundShowPartitions(required, query.columns, listed, query, table)
+        return BoundShowPartitions(required, query.columns, query, table)
 
     def to_sql(self) -> str:
         return spaced("SHOW PARTITIONS FROM", to_sql(self.name), self.selection.to_sql())

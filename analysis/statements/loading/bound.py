@@ -1,18 +1,18 @@
-"""A load is an INSERT that selects from a table which stands for the file."""
+"""A load is an INSERT that selects from the rows of a file."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from analysis.base.tree import find
+from analysis.bound.queries import GivenRows
 from analysis.catalog.privileges import Need
 from analysis.catalog.schema import Table
 from analysis.statement import BoundStatement, Effect, Flow
 from analysis.statements.loading.options import Layout, LoadOptions
 from analysis.statements.writes.bound import BoundInsert
 from analysis.values.storing import Destination
-
-FILE_TABLE_ID = 0  # no stored table has it
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +33,10 @@ class BoundLoad(BoundStatement):
     charset: str
     layout: Layout
     options: LoadOptions
+
+    @property
+    def file(self) -> GivenRows:
+        return next(find(self.insert.rows, GivenRows))
 
     @property
     def effect(self) -> Effect:

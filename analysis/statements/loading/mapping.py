@@ -13,12 +13,11 @@ from analysis.base.types import Kind
 from analysis.binder.expressions import bind_condition, bind_expression
 from analysis.binder.projection import select_items
 from analysis.binder.scope import Scope, row_scope
-from analysis.binder.tables import scan_whole
-from analysis.bound.expressions import Expr
-from analysis.bound.queries import Select
-from analysis.catalog.schema import Storage, Table, TableColumn
+from analysis.bound.expressions import Column, Expr
+from analysis.bound.queries import GivenRows, Select
+from analysis.catalog.schema import Table
 from analysis.functions.coercion import read_column
-from analysis.statements.loading.bound import FILE_TABLE_ID, FileField
+from analysis.statements.loading.bound import FileField
 from analysis.statements.writes.assignments import SetItem
 from analysis.statements.writes.insert import listed_columns
 from analysis.syntax import nodes
@@ -35,7 +34,7 @@ class Mapping:
         self._table = table
         self._strict = strict
         self._text = replace(types.LONGTEXT, collation=types.BINARY) if raw else types.LONGTEXT
-        self._columns: list[TableColumn] = []  # of the file's table
+        self._columns: list[Column] = []
         self.fields: list[FileField] = []
 
     def add_variable(self, name: str) -> None:
@@ -64,7 +63,7 @@ class Mapping:
 
     def _add(self, name: str, field: FileField) -> None:
         self.fields.append(field)
-        self._columns.append(TableColumn(len(self.fields), name, field.destination.type))
+        self._columns.append(self._analyzer.new_column(name, field.destination.type))
 
     def rows(
         self, assignments: Sequence[SetItem], where: nodes.Expr | None
@@ -72,8 +71,7 @@ class Mapping:
         """The columns that get a value, and a query of those values."""
         if not self.fields:
             raise SqlError(Er.WRONG_ARGUMENTS, "The load names no field of the file")
-        file = Table(FILE_TABLE_ID, "", "file", tuple(self._columns), storage=Storage.SYSTEM)
-        scan = scan_whole(self._analyzer, file)
+        scan = GivenRows("file", tuple(self._columns))
         values = {c.name.lower(): read_column(self._analyzer, c) for c in scan.columns}
         for item in assignments:
             [column] = listed_columns(self._table, [item.column.name])

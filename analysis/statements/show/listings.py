@@ -8,17 +8,15 @@ from dataclasses import dataclass
 from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.binder.expressions import bind_condition
-from analysis.binder.scope import row_scope
+from analysis.binder.scope import given_scope
 from analysis.bound.expressions import Column, SortKey, reference
-from analysis.bound.queries import Select, TableScan
+from analysis.bound.queries import GivenRows, Select
 from analysis.catalog.privileges import NOTHING, Need, need
-from analysis.catalog.schema import INTERNAL, Storage, Table, TableColumn, View
+from analysis.catalog.schema import INTERNAL, Table, View
 from analysis.statement import BoundStatement, Effect, Statement
 from analysis.statements.show.forms import FORMS, Form, Subject
 from analysis.syntax import nodes
 from analysis.syntax.printer import quote_name, quote_string, spaced, to_sql
-
-SHOWN_ROWS_ID = 2**41  # beyond any stored or system table's
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +33,7 @@ class BoundShow(BoundStatement):
     target: Target
     columns: tuple[Column, ...]
     like: str | None
-    filter: Select | None  # WHERE, over a table of the rows and then their numbers
+    filter: Select | None  # WHERE, over the given rows, which end in their numbers
 
     @property
     def effect(self) -> Effect:
@@ -105,14 +103,11 @@ def _filter(analyzer: Analyzer, shown: tuple[Column, ...], where: nodes.Expr) ->
         *(analyzer.new_column(column.name, column.type) for column in shown),
         analyzer.new_column("", types.BIGINT),
     )
-    scanned = (*values, number)
-    stored = tuple(TableColumn(n, column.name, column.type) for n, column in enumerate(scanned, 1))
-    table = Table(SHOWN_ROWS_ID, "information_schema", "SHOW", stored, storage=Storage.SYSTEM)
-    scope = row_scope(analyzer, table, {c.name: reference(c) for c in values}, "where clause")
+    rows = GivenRows("SHOW", (*values, number))
     return Select(
         shown,
         tuple(map(reference, values)),
-        TableScan(table, table.name, scanned),
-        bind_condition(where, scope),
+        rows,
+        bind_condition(where, given_scope(analyzer, rows, "where clause")),
         order_by=(SortKey(reference(number)),),
     )

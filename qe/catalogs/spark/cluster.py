@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from analysis.base.errors import Er, SqlError
 from analysis.catalog.external import ExternalCatalog
 from analysis.catalog.snapshot import Key
+from qe.catalogs.provider import Caller
 from qe.engines.spark.link import Remote
 
 T = TypeVar("T")
@@ -58,12 +59,12 @@ class Cluster:
         self._released = threading.Condition()
 
     @contextmanager
-    def writing(self, table: Key, seconds: float, check: Callable[[], None]) -> Iterator[None]:
+    def writing(self, table: Key, caller: Caller) -> Iterator[None]:
         """Two jobs that write one table share a scratch folder, and lose each other's files."""
-        deadline = time.monotonic() + seconds
+        deadline = time.monotonic() + caller.lock_wait_seconds
         with self._released:
             while table in self._written:
-                check()
+                caller.check_interrupted()
                 if time.monotonic() > deadline:
                     message = "Lock wait timeout exceeded; try restarting transaction"
                     raise SqlError(Er.LOCK_WAIT_TIMEOUT, message)

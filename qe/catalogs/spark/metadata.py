@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import TypeVar
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import DEFAULT_COLLATION
 from analysis.catalog.schema import Database, Storage, Table
+from qe.catalogs.provider import foreign_id
 from qe.catalogs.spark import tables
 from qe.catalogs.spark.cluster import Cache
 from qe.engines.spark.errors import refusal
@@ -19,7 +19,6 @@ from qe.engines.spark.types import quote_name
 
 T = TypeVar("T")
 
-_ids = itertools.count(2**42)  # beyond those of stored, system and handed-in tables
 _NAME = re.compile(r"\w+", re.ASCII)
 
 
@@ -34,7 +33,7 @@ class Metadata:
     def databases(self, afresh: bool = False) -> Mapping[str, Database]:
         def load() -> dict[str, Database]:
             names = (name.strip("`") for name, *_ in self._link.rows("SHOW DATABASES"))
-            return {n.lower(): Database(next(_ids), n, catalog=self._catalog) for n in names}
+            return {n.lower(): Database(foreign_id(), n, catalog=self._catalog) for n in names}
 
         return self._cache.get((), load, afresh=afresh)
 
@@ -54,7 +53,7 @@ class Metadata:
 
     def _outline(self, home: Database, name: str) -> Table:
         return Table(
-            next(_ids),
+            foreign_id(),
             home.name,
             name,
             (),

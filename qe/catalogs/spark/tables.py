@@ -11,7 +11,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import msgspec
 
@@ -20,22 +20,17 @@ from analysis.catalog.schema import Model, Partitioning, Table, TableColumn
 from analysis.ddl.expressions import columns_in
 from analysis.syntax import printer
 from qe.engines.spark.errors import refusal
-from qe.engines.spark.types import engine_type, foreign_type, quote, quote_name
+from qe.engines.spark.types import (
+    SparkColumn,
+    engine_type,
+    foreign_type,
+    quote,
+    quote_name,
+)
 
 _COLUMN_PROPERTY = "portico.column."  # and the column's position, from 1
 _COLLATION_PROPERTY = "portico.collation"
 _PARTITIONABLE = (Kind.DATE, Kind.CHAR, Kind.VARCHAR, Kind.TEXT)
-
-
-@dataclass(frozen=True, slots=True)
-class SparkColumn(TableColumn):
-    """One that was not declared through Portico."""
-
-    foreign: str = ""  # its type, as Spark names it
-
-
-def foreign_type_of(column: TableColumn) -> str:
-    return column.foreign if isinstance(column, SparkColumn) else ""
 
 
 def partition_columns(table: Table) -> list[TableColumn]:

@@ -19,13 +19,13 @@ from analysis.base.errors import Er, SqlError
 from analysis.catalog.schema import Table, TableColumn
 from analysis.statements.writes.bound import BoundInsert
 from qe.catalogs.spark.metadata import Metadata
-from qe.catalogs.spark.tables import foreign_type_of, partition_columns
+from qe.catalogs.spark.tables import partition_columns
 from qe.engines.lowering import name_of
 from qe.engines.spark.errors import CHANGED, refusal
 from qe.engines.spark.link import Link
 from qe.engines.spark.lowering import lower_query
 from qe.engines.spark.templates import raising
-from qe.engines.spark.types import NESTED, quote, quote_name, upload_type
+from qe.engines.spark.types import NESTED, foreign_type_of, quote, quote_name, upload_type
 from qe.settings import MB
 
 _CHUNK_BYTES = 16 * MB

@@ -9,13 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analysis.analyzer import Analyzer
 from analysis.base.tree import find, rewrite
 from analysis.binder.expressions import bind_expression
 from analysis.binder.scope import empty_scope
-from analysis.bound.expressions import Value, reference
-from analysis.bound.queries import Select, TableScan
-from analysis.catalog.schema import Storage, Table, TableColumn
+from analysis.bound.expressions import Value
+from analysis.catalog.schema import TableColumn
 from analysis.functions.assignment import value_storer
 from analysis.statements.writes.bound import BoundInsert
 from analysis.statements.writes.literal_rows import FEWEST_ROWS, LiteralValues
@@ -23,38 +21,34 @@ from analysis.statements.writes.storing import Storing
 from analysis.syntax.parser import parse_expression
 from analysis.values.storing import Destination
 from qe.dml.literals.cells import Cells, Grid
+from qe.engines.arrow import numbered_names
 from qe.engines.engine import Inputs
 from qe.loading.quick_cast import quick_cast
-from qe.planning.environment import ConnectionEnvironment
-from qe.planning.execution import evaluate
-from qe.session.context import ConnectContext
-from qe.storage.writes.arrays import array_of, names_of
-from qe.storage.writes.staging import twin
-
-_INPUT_ID = 2**41  # beyond the ids of stored and of system tables
+from qe.planning.environment import analyzer_for
+from qe.planning.reading import evaluate
+from qe.session.execution import Execution
+from qe.storage.writes.arrays import array_of
+from qe.storage.writes.staging import handed_in
 
 
-def with_literals_read(insert: BoundInsert, context: ConnectContext) -> tuple[BoundInsert, Inputs]:
+def with_literals_read(insert: BoundInsert, execution: Execution) -> tuple[BoundInsert, Inputs]:
     """The statement with a scan in place of its literal rows, and the rows for that scan."""
     many = (insert.numbering.row_count or 0) >= FEWEST_ROWS
     values = next(find(insert.rows, LiteralValues), None) if many else None
     if values is None:
         return insert, {}
-    storing = Storing(Analyzer(ConnectionEnvironment(context)), insert.table, values.ignore)
+    storing = Storing(analyzer_for(execution), insert.table, values.ignore)
     grid = Grid(values.literals)
     arrays = [
-        _read(grid.column(index), column, storing, context)
+        _read(grid.column(index), column, storing, execution)
         for index, column in enumerate(values.destinations)
     ]
-    columns = tuple(replace(column, id=i) for i, column in enumerate(values.destinations, 1))
-    table = Table(_INPUT_ID, "", "", columns, storage=Storage.SYSTEM)
-    scanned = tuple(map(twin, values.columns))
-    select = Select(values.columns, tuple(map(reference, scanned)), TableScan(table, "", scanned))
+    select, given = handed_in(values)
     rows = rewrite(insert.rows, lambda node: select if node is values else None)
-    return replace(insert, rows=rows), {table.id: pa.table(arrays, names_of(table.columns))}
+    return replace(insert, rows=rows), {given: pa.table(arrays, numbered_names(len(arrays)))}
 
 
-def _read(cells: Cells, column: TableColumn, storing: Storing, context: ConnectContext) -> pa.Array:
+def _read(cells: Cells, column: TableColumn, storing: Storing, execution: Execution) -> pa.Array:
     if _is_plain(cells, column, storing):
         contents = cells.contents
         if cells.is_null.any():
@@ -63,7 +57,7 @@ def _read(cells: Cells, column: TableColumn, storing: Storing, context: ConnectC
         array = quick_cast(contents, Destination(column.name, column.type, True, zone=zone))
         if array is not None and not _has_negative_zero(array):
             return array
-    return array_of(list(_converted(cells, column, storing, context)), column.type)
+    return array_of(list(_converted(cells, column, storing, execution)), column.type)
 
 
 def _is_plain(cells: Cells, column: TableColumn, storing: Storing) -> bool:
@@ -86,7 +80,7 @@ def _has_negative_zero(array: pa.Array) -> bool:
 
 
 def _converted(
-    cells: Cells, column: TableColumn, storing: Storing, context: ConnectContext
+    cells: Cells, column: TableColumn, storing: Storing, execution: Execution
 ) -> Iterator[Value]:
     store_text = value_storer(storing.analyzer, column, storing.strict)
     scope = empty_scope(storing.analyzer)
@@ -94,18 +88,18 @@ def _converted(
     for row, (content, is_text) in enumerate(
         zip(cells.contents.to_pylist(), cells.is_text, strict=True)
     ):
-        context.check_interrupted()
+        execution.activity.check_interrupted()
         if is_text and (text := _decoded(content)) is not None:
             yield store_text(text, row + 1)
         elif (written := cells.written(row)) in known:
             yield known[written]
         else:
-            warnings = len(context.warnings)
+            warnings = len(execution.connection.warnings)
             bound = storing.value(
                 bind_expression(parse_expression(written), scope), column, row + 1
             )
-            [stored] = evaluate([bound], context)
-            if len(context.warnings) == warnings:
+            [stored] = evaluate([bound], execution)
+            if len(execution.connection.warnings) == warnings:
                 known[written] = stored.value
             yield stored.value
 

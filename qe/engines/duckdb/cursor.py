@@ -15,28 +15,26 @@ import pyarrow as pa
 from duckdb._seam import submit
 
 from analysis.base.errors import SqlError
+from qe.engines.arrow import numbered_names
 from qe.engines.duckdb import errors
 from qe.engines.duckdb.instance import Instance, Stream
-from qe.engines.engine import Batches, Inputs
+from qe.engines.engine import Batches, Input, Inputs
+from qe.engines.lowering import input_name
 
 BATCH_ROWS = 16_384
 
-Relations: TypeAlias = Mapping[str, pa.Table | pa.RecordBatchReader | str]
+Relations: TypeAlias = Mapping[str, Input]
 _NONE: Relations = {}
 
 
 def relations_of(inputs: Inputs) -> Relations:
-    """The columns of an input go by position, and a system table numbers its own from 1."""
+    """The columns of an input go by position, so their own names may be anything, or repeated."""
     return {
-        f"t{table_id}": rows.rename_columns(_numbered(rows.num_columns))
+        input_name(key): rows.rename_columns(numbered_names(rows.num_columns))
         if isinstance(rows, pa.Table)
         else rows
-        for table_id, rows in inputs.items()
+        for key, rows in inputs.items()
     }
-
-
-def _numbered(count: int) -> list[str]:
-    return [f"c{number}" for number in range(1, count + 1)]
 
 
 class MissingObject(SqlError):
@@ -149,7 +147,7 @@ class Cursor:
         try:
             for name, rows in relations.items():
                 if isinstance(rows, str):
-                    columns = ", ".join(_numbered(len(self._connection.sql(rows).columns)))
+                    columns = ", ".join(numbered_names(len(self._connection.sql(rows).columns)))
                     self._connection.execute(
                         f"CREATE OR REPLACE TEMP VIEW {name}({columns}) AS {rows}"
                     )

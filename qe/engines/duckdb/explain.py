@@ -11,7 +11,7 @@ from typing import Any
 from analysis.base.tree import find
 from analysis.bound.expressions import Literal
 from analysis.bound.queries import Cte, Query, Select, TableScan
-from analysis.catalog.schema import Storage, Table
+from analysis.catalog.schema import Table
 from analysis.inspection.access import full_name
 from qe.engines.duckdb.lowering import DuckQueryWriter
 from qe.engines.engine import PlanNode
@@ -142,7 +142,7 @@ class _Translator:
     def _scanned(self, name: str, info: dict[str, Any]) -> Table | None:
         if name != "PYTHON_ARROW_SCAN":
             return self._tables.get(str(info.get("Table")).rpartition(".")[2].strip('"'))
-        handed_in = [table for table in self._tables.values() if table.storage is Storage.SYSTEM]
+        handed_in = [table for table in self._tables.values() if not table.is_stored]
         return handed_in[0] if len(handed_in) == 1 else None
 
     def _cte_details(self, info: dict[str, Any]) -> dict[str, str]:

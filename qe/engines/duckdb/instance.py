@@ -13,9 +13,9 @@ import structlog
 
 from analysis.base.errors import Er, SqlError
 from qe.base.errors import StartupError
+from qe.base.folder import DataFolder
 from qe.engines.duckdb import errors, python_functions
 from qe.settings import MB, Settings
-from qe.storage.folder import DataFolder
 
 STORAGE_VERSION = "v2.0.0"
 CHECKPOINT_BYTES = 16 * MB

@@ -28,7 +28,7 @@ from analysis.bound.queries import (
     Unnest,
     source_columns,
 )
-from analysis.catalog.schema import Storage, Table, TableColumn
+from analysis.catalog.schema import Table, TableColumn
 from analysis.functions.registry import is_volatile
 from qe.engines.duckdb.scalar import DuckScalarWriter
 from qe.engines.lowering import QueryWriter, name_of
@@ -136,7 +136,7 @@ class DuckQueryWriter(QueryWriter):
         return f"{left} {join.kind} JOIN LATERAL ({rows}) AS {alias} ON TRUE"
 
     def table_name(self, table: Table) -> str:
-        if table.storage is not Storage.SYSTEM:
+        if table.is_stored:
             return f"t{table.id}"
         # Rows that are handed in have their columns in order, under any names.
         return f"(FROM t{table.id} AS s({', '.join(map(self.column_name, table.columns))}))"

@@ -143,9 +143,9 @@ class _Call:
 class Link:
     """One connection's calls."""
 
-    def __init__(self, remote: Remote) -> None:
+    def __init__(self, remote: Remote, check_interrupted: Callable[[], None]) -> None:
         self.remote = remote
-        self.check_interrupted: Callable[[], None] = lambda: None
+        self.check_interrupted = check_interrupted
         self._calls: set[_Call] = set()
         self._interruptible = True
 

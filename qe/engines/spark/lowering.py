@@ -25,11 +25,10 @@ from analysis.bound.expressions import (
 from analysis.bound.queries import Derived, Grouping, Query, Select, TableScan, Unnest, Values
 from analysis.catalog.schema import Table, TableColumn
 from analysis.functions.registry import is_volatile
-from qe.catalogs.spark.tables import foreign_type_of
 from qe.engines.lowering import QueryWriter, name_list, name_of
 from qe.engines.spark.errors import refusal
 from qe.engines.spark.scalar import SparkScalarWriter
-from qe.engines.spark.types import foreign_type, quote_name
+from qe.engines.spark.types import foreign_type, foreign_type_of, quote_name
 
 _MOST_ROWS = 2**31 - 1  # that LIMIT, OFFSET and ROWS can name
 _ANY_ORDER = (SortKey(Literal(types.INT, 0)),)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import re
+from dataclasses import dataclass
 from decimal import Decimal
 
 import pyarrow as pa
@@ -11,6 +12,7 @@ import pyarrow as pa
 from analysis.base import types
 from analysis.base.types import MAX_DECIMAL_DIGITS, Kind, SqlType
 from analysis.bound.expressions import Value
+from analysis.catalog.schema import TableColumn
 from qe.engines.arrow import arrow_type
 
 WIDE_INTEGER = "DECIMAL(20,0)"
@@ -137,3 +139,14 @@ def literal_sql(value: Value, type: SqlType) -> str:
         case _:
             text = repr(value)
     return f"CAST('{text}' AS {engine_type(type)})"
+
+
+@dataclass(frozen=True, slots=True)
+class SparkColumn(TableColumn):
+    """One that was not declared through Portico."""
+
+    foreign: str = ""  # its type, as Spark names it
+
+
+def foreign_type_of(column: TableColumn) -> str:
+    return column.foreign if isinstance(column, SparkColumn) else ""

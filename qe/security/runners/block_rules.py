@@ -10,8 +10,9 @@ from typing import Any
 import re2
 
 from analysis.base.errors import Er, SqlError
+from analysis.catalog.accounts import Account
 from analysis.catalog.schema import Properties
-from analysis.catalog.snapshot import Edit
+from analysis.catalog.snapshot import Edit, Snapshot
 from analysis.statements.security.block_rules import (
     BoundAlterRule,
     BoundBindRules,
@@ -20,50 +21,46 @@ from analysis.statements.security.block_rules import (
 )
 from qe.base.results import Done
 from qe.planning.dispatch import runs
-from qe.security.accounts import Account
 from qe.security.block_rules import BlockRule, RuleBinding, searcher
-from qe.security.runners.changes import store
-from qe.session.context import ConnectContext
+from qe.storage.session import Session
 
 
 @runs(BoundCreateRule)
-def create_rule(statement: BoundCreateRule, context: ConnectContext) -> Done:
+def create_rule(statement: BoundCreateRule, snapshot: Snapshot, storage: Session) -> Done:
     if not re.fullmatch(r"[\w-]{1,64}", statement.name):
         raise _refusal("a rule's name is 1 to 64 letters, digits, '_' and '-'")
     rule = _configured(BlockRule(statement.name), statement.properties)
-    if context.server.store.snapshot.get(BlockRule, rule.name) is None:
-        return store(context, [Edit(None, rule)])
+    if snapshot.get(BlockRule, rule.name) is None:
+        return storage.define([Edit(None, rule)])
     if statement.if_not_exists:
         return Done()
     raise _refusal(f"the sql block rule {rule.name} already create")
 
 
 @runs(BoundAlterRule)
-def alter_rule(statement: BoundAlterRule, context: ConnectContext) -> Done:
-    rule = _existing(statement.name, context)
-    return store(context, [Edit(rule, _configured(rule, statement.properties))])
+def alter_rule(statement: BoundAlterRule, snapshot: Snapshot, storage: Session) -> Done:
+    rule = _existing(statement.name, snapshot)
+    return storage.define([Edit(rule, _configured(rule, statement.properties))])
 
 
 @runs(BoundDropRules)
-def drop_rules(statement: BoundDropRules, context: ConnectContext) -> Done:
-    snapshot = context.server.store.snapshot
+def drop_rules(statement: BoundDropRules, snapshot: Snapshot, storage: Session) -> Done:
     names = [n for n in statement.names if not statement.if_exists or snapshot.get(BlockRule, n)]
-    return store(context, [Edit(_existing(name, context), None) for name in set(names)])
+    return storage.define([Edit(_existing(name, snapshot), None) for name in set(names)])
 
 
 @runs(BoundBindRules)
-def bind_rules(statement: BoundBindRules, context: ConnectContext) -> Done:
-    snapshot = context.server.store.snapshot
+def bind_rules(statement: BoundBindRules, snapshot: Snapshot, storage: Session) -> Done:
     if all(account.user != statement.user for account in snapshot.all(Account)):
         raise _refusal(f"Unknown user '{statement.user}'")
     for name in statement.names:
-        _existing(name, context)
+        _existing(name, snapshot)
     binding = RuleBinding(statement.user, statement.names)
-    return store(context, [Edit(snapshot.get(RuleBinding, statement.user), binding)])
+    return storage.define([Edit(snapshot.get(RuleBinding, statement.user), binding)])
 
 
-def _existing(name: str, context: ConnectContext) -> BlockRule:
-    rule = context.server.store.snapshot.get(BlockRule, name)
+def _existing(name: str, snapshot: Snapshot) -> BlockRule:
+    rule = snapshot.get(BlockRule, name)
     if rule is None:
         raise _refusal(f"the sql block rule {name} not exist")
     return rule

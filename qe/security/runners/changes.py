@@ -6,22 +6,23 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from analysis.base.errors import Condition, Er, SqlError
+from analysis.catalog.accounts import ROOT, Account, AccountName, backquoted, quoted, roles_reached
 from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.snapshot import Edit
 from qe.base.results import Done
-from qe.security.accounts import ROOT, Account, AccountName, backquoted, quoted, roles_reached
-from qe.security.authorization import current_rights, denial, require
+from qe.security.authorization import authority_of
 from qe.security.block_rules import RuleBinding
 from qe.security.rights import Rights
-from qe.session.context import ConnectContext
+from qe.session.execution import Execution
 
 _ONE_ROOT = f"there is one root, {quoted(ROOT)}"
 
 
 class AccountChanges:
-    def __init__(self, context: ConnectContext) -> None:
-        self.context = context
-        self.snapshot = context.server.store.snapshot
+    def __init__(self, execution: Execution) -> None:
+        self.execution = execution
+        self.authority = authority_of(execution)
+        self.snapshot = execution.snapshot
         self._stored = {account.name: account for account in self.snapshot.all(Account)}
         self.accounts = dict(self._stored)
         self.bindings = {binding.user: binding for binding in self.snapshot.all(RuleBinding)}
@@ -75,15 +76,15 @@ class AccountChanges:
         """Only an administrator touches an administrator, or CREATE USER would be as good."""
         namesakes = [name for name in self._stored if name[0] == user]
         if Rights(roles_reached(self.snapshot, namesakes)).has(Privilege.ADMIN, ()):
-            require(self.context, [Need(Privilege.ADMIN)])
+            self.authority.require([Need(Privilege.ADMIN)])
 
     def require_authority_to_grant(self, role: AccountName) -> None:
-        own = current_rights(self.context)
+        own = self.authority.rights
         if own.has(Privilege.ADMIN, ()) or role in own.administered_roles:
             return
         conferred = Rights(roles_reached(self.snapshot, [role]))
         if not (own.has(Privilege.GRANT_OPTION, ()) and own.covers(conferred)):
-            raise denial(self.context, Need(Privilege.ADMIN))
+            raise self.authority.denial(Need(Privilege.ADMIN))
 
     def commit(self) -> Done:
         """What was left alone must not have changed meanwhile either: a role may be gone."""
@@ -93,15 +94,12 @@ class AccountChanges:
         for user, binding in self.bindings.items():
             stored = self.snapshot.get(RuleBinding, user)
             edits.append(Edit(stored, binding if user in users else None))
-        return store(self.context, edits)
+        return self.execution.storage.define(edits)
 
     def _note(self, code: Er, name: AccountName, fact: str) -> None:
-        self.context.warn(Condition("Note", code, f"Authorization ID {quoted(name)} {fact}."))
-
-
-def store(context: ConnectContext, edits: list[Edit]) -> Done:
-    with context.session.defining(edits):
-        return Done()
+        self.execution.connection.warn(
+            Condition("Note", code, f"Authorization ID {quoted(name)} {fact}.")
+        )
 
 
 def without_roles(account: Account, roles: Iterable[AccountName]) -> Account:

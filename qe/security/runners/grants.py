@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from analysis.base.errors import Condition, Er, SqlError
+from analysis.catalog.accounts import ROOT, AccountName, backquoted, quoted, roles_reached
 from analysis.catalog.privileges import Level, Privilege
 from analysis.statements.security.grants import (
     BoundGrant,
@@ -13,17 +14,16 @@ from analysis.statements.security.grants import (
     BoundRevokeRoles,
 )
 from qe.base.results import Done
-from qe.catalogs.view import CatalogView
+from qe.planning.catalog_view import CatalogView
 from qe.planning.dispatch import runs
-from qe.security.accounts import ROOT, AccountName, backquoted, quoted, roles_reached
 from qe.security.runners.changes import AccountChanges, failed, no_such_grant, without_roles
-from qe.session.context import ConnectContext
+from qe.session.execution import Execution
 
 
 @runs(BoundGrant)
-def grant(statement: BoundGrant, context: ConnectContext) -> Done:
-    changes, level = AccountChanges(context), statement.level
-    _require_object(level, statement.privileges, context)
+def grant(statement: BoundGrant, execution: Execution) -> Done:
+    changes, level = AccountChanges(execution), statement.level
+    _require_object(level, statement.privileges, execution)
     for name in statement.grantees:
         if (account := changes.accounts.get(name)) is None:
             message = f"You are not allowed to create a user with GRANT: there is no {quoted(name)}"
@@ -34,11 +34,11 @@ def grant(statement: BoundGrant, context: ConnectContext) -> Done:
 
 
 @runs(BoundRevoke)
-def revoke(statement: BoundRevoke, context: ConnectContext) -> Done:
-    changes, level = AccountChanges(context), statement.level
+def revoke(statement: BoundRevoke, execution: Execution) -> Done:
+    changes, level = AccountChanges(execution), statement.level
     for name in statement.grantees:
         if (account := changes.accounts.get(name)) is None:
-            _raise_unless(statement.ignore_unknown, no_such_grant(name), context)
+            _raise_unless(statement.ignore_unknown, no_such_grant(name), execution)
             continue
         changes.require_authority_over(account.user)
         if name == ROOT and not level:
@@ -46,7 +46,7 @@ def revoke(statement: BoundRevoke, context: ConnectContext) -> Done:
         if level is None:
             changes.put(replace(account, grants=()))
         elif level and not account.privileges_at(level):
-            _raise_unless(statement.if_exists, _not_granted(name, level), context)
+            _raise_unless(statement.if_exists, _not_granted(name, level), execution)
         else:
             held = account.privileges_at(level) - statement.privileges
             changes.put(account.with_privileges_at(level, held))
@@ -54,8 +54,8 @@ def revoke(statement: BoundRevoke, context: ConnectContext) -> Done:
 
 
 @runs(BoundGrantRoles)
-def grant_roles(statement: BoundGrantRoles, context: ConnectContext) -> Done:
-    changes = AccountChanges(context)
+def grant_roles(statement: BoundGrantRoles, execution: Execution) -> Done:
+    changes = AccountChanges(execution)
     for role in statement.roles:
         changes.require_authority_to_grant(role)
         changes.known(role)
@@ -74,8 +74,8 @@ def grant_roles(statement: BoundGrantRoles, context: ConnectContext) -> Done:
 
 
 @runs(BoundRevokeRoles)
-def revoke_roles(statement: BoundRevokeRoles, context: ConnectContext) -> Done:
-    changes = AccountChanges(context)
+def revoke_roles(statement: BoundRevokeRoles, execution: Execution) -> Done:
+    changes = AccountChanges(execution)
     for role in statement.roles:
         changes.require_authority_to_grant(role)
         if not statement.if_exists:
@@ -90,11 +90,11 @@ def _adding(role: AccountName, roles: tuple[AccountName, ...]) -> tuple[AccountN
     return tuple(sorted({role, *roles}))
 
 
-def _require_object(level: Level, granted: frozenset[Privilege], context: ConnectContext) -> None:
+def _require_object(level: Level, granted: frozenset[Privilege], execution: Execution) -> None:
     """A database need not exist yet, nor a table that the grantee may create."""
-    catalog = CatalogView(context)
+    catalog = CatalogView(execution)
     if level:
-        catalog.databases(level[0])
+        catalog.provider(level[0], "information_schema")  # or there is no such catalog
     if len(level) == 3 and Privilege.CREATE not in granted and catalog.relation(*level) is None:
         raise SqlError(Er.NO_SUCH_TABLE, f"Table '{level[1]}.{level[2]}' doesn't exist")
 
@@ -106,7 +106,7 @@ def _not_granted(name: AccountName, level: Level) -> SqlError:
     return SqlError(Er.NONEXISTING_TABLE_GRANT, f"{error.message} on table '{level[2]}'")
 
 
-def _raise_unless(tolerated: bool, error: SqlError, context: ConnectContext) -> None:
+def _raise_unless(tolerated: bool, error: SqlError, execution: Execution) -> None:
     if not tolerated:
         raise error
-    context.warn(Condition("Warning", error.code, error.message))
+    execution.connection.warn(Condition("Warning", error.code, error.message))

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Set
 
+from analysis.catalog.accounts import Account, backquoted, quoted, roles_reached
 from analysis.catalog.privileges import Level, Privilege, all_privileges
 from analysis.catalog.schema import INTERNAL
+from analysis.catalog.snapshot import Snapshot
 from analysis.statements.security.block_rules import BINDING_PROPERTY
 from analysis.statements.security.grants import target_sql
 from analysis.statements.security.show import (
@@ -18,24 +20,23 @@ from analysis.statements.security.show import (
 from analysis.statements.security.users import Identification, UserOptions
 from qe.base.results import Rows
 from qe.planning.dispatch import runs
-from qe.planning.execution import rows_of
-from qe.security.accounts import Account, backquoted, quoted, roles_reached
-from qe.security.authorization import is_administrator
+from qe.planning.reading import rows_of
+from qe.security.authorization import Authority
 from qe.security.block_rules import BlockRule, RuleBinding
 from qe.security.rights import privileges_by_level
 from qe.security.runners.changes import failed, no_such_grant, require_granted
-from qe.session.context import ConnectContext
+from qe.session.execution import Execution
 
 
 @runs(BoundShowGrants)
-def show_grants(statement: BoundShowGrants, context: ConnectContext) -> Rows:
-    snapshot = context.server.store.snapshot
+def show_grants(statement: BoundShowGrants, execution: Execution) -> Rows:
+    snapshot = execution.snapshot
     if (account := snapshot.get(Account, *statement.account)) is None:
         raise no_such_grant(statement.account)
     require_granted(statement.using or (), account)
     roles = statement.using
     if roles is None:
-        roles = tuple(account.active_roles(context.principal.roles))
+        roles = tuple(account.active_roles(execution.connection.roles))
     held = privileges_by_level([account, *roles_reached(snapshot, roles)])
     levels = sorted(held, key=lambda level: (len(level), level))
     lines = [*(_grant_line(account, level, held[level]) for level in levels), *_role_lines(account)]
@@ -61,11 +62,11 @@ def _role_lines(account: Account) -> Iterator[str]:
 
 
 @runs(BoundShowCreateUser)
-def show_create_user(statement: BoundShowCreateUser, context: ConnectContext) -> Rows:
-    account = context.server.store.snapshot.get(Account, *statement.account)
+def show_create_user(statement: BoundShowCreateUser, authority: Authority) -> Rows:
+    account = authority.snapshot.get(Account, *statement.account)
     if account is None:
         raise failed("SHOW CREATE USER", statement.account, "the account does not exist")
-    hashed = account.verifier if is_administrator(context) else "<secret>"
+    hashed = account.verifier if authority.is_administrator else "<secret>"
     identification = Identification(account.plugin, hashed=hashed if account.verifier else None)
     options = UserOptions(account.requires_tls, account.locked, account.comment or None)
     text = f"CREATE USER {backquoted(account.name)}{identification.to_sql()}{options.to_sql()}"
@@ -73,8 +74,8 @@ def show_create_user(statement: BoundShowCreateUser, context: ConnectContext) ->
 
 
 @runs(BoundShowRoles)
-def show_roles(statement: BoundShowRoles, context: ConnectContext) -> Rows:
-    accounts = sorted(context.server.store.snapshot.all(Account), key=lambda each: each.name)
+def show_roles(statement: BoundShowRoles, snapshot: Snapshot) -> Rows:
+    accounts = sorted(snapshot.all(Account), key=lambda each: each.name)
     rows = [
         (
             role.user,
@@ -88,8 +89,8 @@ def show_roles(statement: BoundShowRoles, context: ConnectContext) -> Rows:
 
 
 @runs(BoundShowRules)
-def show_rules(statement: BoundShowRules, context: ConnectContext) -> Rows:
-    rules = context.server.store.snapshot.all(BlockRule)
+def show_rules(statement: BoundShowRules, snapshot: Snapshot) -> Rows:
+    rules = snapshot.all(BlockRule)
     rows = [
         (
             rule.name,
@@ -104,8 +105,8 @@ def show_rules(statement: BoundShowRules, context: ConnectContext) -> Rows:
 
 
 @runs(BoundShowProperty)
-def show_property(statement: BoundShowProperty, context: ConnectContext) -> Rows:
-    binding = context.server.store.snapshot.get(RuleBinding, statement.user)
+def show_property(statement: BoundShowProperty, snapshot: Snapshot) -> Rows:
+    binding = snapshot.get(RuleBinding, statement.user)
     return rows_of(
         statement.columns, [(BINDING_PROPERTY, ",".join(binding.rules if binding else ()))]
     )

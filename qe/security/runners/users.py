@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 
 from analysis.base.errors import Er, SqlError
+from analysis.catalog.accounts import ROOT, Account
 from analysis.catalog.privileges import Need, Privilege
 from analysis.statements.security.base import BoundDropAccounts
 from analysis.statements.security.roles import BoundCreateRole, BoundSetDefaultRole, BoundSetRole
@@ -21,10 +22,9 @@ from analysis.statements.security.users import (
 from protocol.passwords import CACHING_SHA2, NATIVE, make_credential, password_matches
 from qe.base.results import Done
 from qe.planning.dispatch import runs
-from qe.security.accounts import ROOT, Account
-from qe.security.authorization import require
+from qe.security.login import credential_of
 from qe.security.runners.changes import AccountChanges, failed, require_granted
-from qe.session.context import ConnectContext
+from qe.session.execution import Execution
 
 _HASH_FORMATS = {
     NATIVE: re.compile(r"(\*[0-9A-F]{40})?"),
@@ -33,8 +33,8 @@ _HASH_FORMATS = {
 
 
 @runs(BoundCreateUser)
-def create_user(statement: BoundCreateUser, context: ConnectContext) -> Done:
-    changes = AccountChanges(context)
+def create_user(statement: BoundCreateUser, execution: Execution) -> Done:
+    changes = AccountChanges(execution)
     for role in statement.roles:
         changes.require_authority_to_grant(role)
         changes.known(role)
@@ -46,8 +46,8 @@ def create_user(statement: BoundCreateUser, context: ConnectContext) -> Done:
 
 
 @runs(BoundCreateRole)
-def create_role(statement: BoundCreateRole, context: ConnectContext) -> Done:
-    changes = AccountChanges(context)
+def create_role(statement: BoundCreateRole, execution: Execution) -> Done:
+    changes = AccountChanges(execution)
     for name in statement.roles:
         role = Account(*name, is_role=True, locked=True, comment=statement.comment)
         changes.add(role, "CREATE ROLE", if_not_exists=statement.if_not_exists)
@@ -55,8 +55,8 @@ def create_role(statement: BoundCreateRole, context: ConnectContext) -> Done:
 
 
 @runs(BoundAlterUser)
-def alter_user(statement: BoundAlterUser, context: ConnectContext) -> Done:
-    changes = AccountChanges(context)
+def alter_user(statement: BoundAlterUser, execution: Execution) -> Done:
+    changes = AccountChanges(execution)
     for name, identification in statement.users:
         if account := changes.existing(name, "ALTER USER", if_exists=statement.if_exists):
             if name == ROOT and statement.options.locked:
@@ -66,8 +66,8 @@ def alter_user(statement: BoundAlterUser, context: ConnectContext) -> Done:
 
 
 @runs(BoundSetPassword)
-def set_password(statement: BoundSetPassword, context: ConnectContext) -> Done:
-    changes = AccountChanges(context)
+def set_password(statement: BoundSetPassword, execution: Execution) -> Done:
+    changes = AccountChanges(execution)
     if statement.account not in changes.accounts:
         raise SqlError(Er.PASSWORD_NO_MATCH, "Can't find any matching row in the user table")
     changes.require_authority_over(statement.account[0])
@@ -76,8 +76,8 @@ def set_password(statement: BoundSetPassword, context: ConnectContext) -> Done:
 
 
 @runs(BoundRenameUser)
-def rename_user(statement: BoundRenameUser, context: ConnectContext) -> Done:
-    changes = AccountChanges(context)
+def rename_user(statement: BoundRenameUser, execution: Execution) -> Done:
+    changes = AccountChanges(execution)
     for old, new in statement.renames:
         if account := changes.existing(old, "RENAME USER"):
             if any(old in other.roles for other in changes.accounts.values()):
@@ -87,23 +87,23 @@ def rename_user(statement: BoundRenameUser, context: ConnectContext) -> Done:
 
 
 @runs(BoundDropAccounts)
-def drop_accounts(statement: BoundDropAccounts, context: ConnectContext) -> Done:
-    changes = AccountChanges(context)
+def drop_accounts(statement: BoundDropAccounts, execution: Execution) -> Done:
+    changes = AccountChanges(execution)
     operation = "DROP ROLE" if statement.roles_only else "DROP USER"
     for name in statement.accounts:
         if account := changes.existing(name, operation, if_exists=statement.if_exists):
             if not account.is_role:
-                require(context, [Need(Privilege.CREATE_USER)])
+                changes.authority.require([Need(Privilege.CREATE_USER)])
             changes.remove(name, operation)
     return changes.commit()
 
 
 @runs(BoundSetDefaultRole)
-def set_default_role(statement: BoundSetDefaultRole, context: ConnectContext) -> Done:
-    changes = AccountChanges(context)
+def set_default_role(statement: BoundSetDefaultRole, execution: Execution) -> Done:
+    changes = AccountChanges(execution)
     for name in statement.accounts:
         account = changes.known(name)
-        if name != context.account:
+        if name != execution.connection.account:
             changes.require_authority_over(account.user)
         require_granted(statement.roles or (), account)
         changes.put(replace(account, default_roles=statement.roles))
@@ -111,20 +111,20 @@ def set_default_role(statement: BoundSetDefaultRole, context: ConnectContext) ->
 
 
 @runs(BoundSetRole)
-def set_role(statement: BoundSetRole, context: ConnectContext) -> Done:
-    name, roles = context.account, statement.roles
-    account = context.server.store.snapshot.get(Account, *name) or Account(*name)
+def set_role(statement: BoundSetRole, execution: Execution) -> Done:
+    name, roles = execution.connection.account, statement.roles
+    account = execution.snapshot.get(Account, *name) or Account(*name)
     if statement.all_except:
         roles = tuple(role for role in account.roles if role not in (roles or ()))
     require_granted(roles or (), account)
-    context.principal.roles = roles
+    execution.connection.roles = roles
     return Done()
 
 
 def _identified(account: Account, said: Identification) -> Account:
     if not said:
         return account
-    if said.replaces is not None and not password_matches(account.credential, said.replaces):
+    if said.replaces is not None and not password_matches(credential_of(account), said.replaces):
         raise SqlError(Er.INCORRECT_CURRENT_PASSWORD, "Incorrect current password")
     if said.hashed is None:
         credential = make_credential(said.password or "", said.plugin or account.plugin)

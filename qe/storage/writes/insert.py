@@ -30,7 +30,7 @@ def run_insert(transaction: Transaction, statement: BoundInsert, inputs: Inputs)
     table = WrittenTable(transaction, statement.target, Report(statement.ignore))
     if transaction.writes_directly and _only_appends(table, statement, inputs):
         count = insert_directly(table, statement, inputs)
-        return Done(count, info=f"Records: {count}  Duplicates: 0")
+        return Done(count, records=count, info=f"Records: {count}  Duplicates: 0")
     inserter = _Inserter(table, statement, inputs)
     types = [column.type for column in table.table.columns]
     with staged(transaction, statement.rows, types, inputs) as chunks:
@@ -140,6 +140,8 @@ class _Inserter:
                 matched_rows=affected + report.matched - report.changed,
                 insert_id=generated or (auto.last if auto else 0),
                 generated_id=generated,
+                records=self._records,
+                duplicates=duplicates,
                 info="" if statement.numbering.row_count == 1 else info,
             )
         )

@@ -9,8 +9,8 @@ from dataclasses import replace
 import pyarrow as pa
 
 from analysis.base.types import SqlType
-from analysis.bound.expressions import Column, ColumnRef, Expr, Literal
-from analysis.bound.queries import Derived, Query, Select, TableScan, Values
+from analysis.bound.expressions import Column, ColumnRef, Expr, Literal, reference
+from analysis.bound.queries import Derived, GivenRows, Query, Select, Values
 from qe.engines.duckdb.cursor import Relations, relations_of
 from qe.engines.duckdb.lowering import lower_query
 from qe.engines.duckdb.types import engine_type
@@ -27,6 +27,12 @@ CHUNK_BYTES = 32 * MB
 def label(column: Column) -> str:
     """What lowering calls a bound column."""
     return f"v{column.id}"
+
+
+def handed_in(query: Query) -> tuple[Select, GivenRows]:
+    """A stand-in for a query whose rows are computed elsewhere, and the name for those rows."""
+    rows = GivenRows("", tuple(map(twin, query.columns)))
+    return Select(query.columns, tuple(map(reference, rows.columns)), rows), rows
 
 
 def twin(column: Column) -> Column:
@@ -89,8 +95,8 @@ def is_known(query: Query, inputs: Inputs) -> bool:
         case Select() if query == Select(query.columns, query.items, query.source):
             if not all(isinstance(item, Literal | ColumnRef) for item in query.items):
                 return False
-            if isinstance(query.source, TableScan):
-                return isinstance(inputs.get(query.source.table.id), pa.Table)
+            if isinstance(query.source, GivenRows):
+                return isinstance(inputs[query.source], pa.Table)
             return isinstance(query.source, Derived) and is_known(query.source.query, inputs)
     return False
 
@@ -104,9 +110,9 @@ def _arranged(query: Query, inputs: Inputs) -> list[pa.Array]:
             ]
         case Select(source=Derived(query=inner)):
             given = dict(zip(inner.columns, _arranged(inner, inputs), strict=True))
-        case Select(source=TableScan(table=table, columns=columns)):
-            rows: pa.Table = inputs[table.id]
-            given = dict(zip(columns, rows.columns, strict=True))
+        case Select(source=GivenRows() as source):
+            rows: pa.Table = inputs[source]
+            given = dict(zip(source.columns, rows.columns, strict=True))
     assert isinstance(query, Select)
     count = len(next(iter(given.values())))
     return [

@@ -119,7 +119,7 @@ def run_update(transaction: Transaction, statement: BoundUpdate, inputs: Inputs)
                 update.run(chunk)
     info = f"Rows matched: {report.matched}  Changed: {report.changed}"
     return report.done(
-        Done(report.changed, report.matched, report.reported_id, report.reported_id, info)
+        Done(report.changed, report.matched, report.reported_id, report.reported_id, info=info)
     )
 
 

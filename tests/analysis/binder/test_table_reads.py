@@ -72,4 +72,4 @@ def test_no_other_module_makes_a_scan():
     root = Path(analysis.__file__).parent
     making = re.compile(r"(?<!case )(?<!class )\bTableScan\((?!\))")
     makers = {path for path in root.rglob("*.py") if making.search(path.read_text())}
-    assert makers - {root / "statements/show/listings.py"} == {root / "binder/tables.py"}
+    assert makers == {root / "binder/tables.py"}

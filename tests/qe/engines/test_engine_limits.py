@@ -5,19 +5,23 @@ from contextlib import closing
 import pytest
 
 from analysis.base.errors import Er, SqlError
+from qe.engines.engine import Lowered
 from qe.settings import Settings
+from qe.storage.session import Session
 from qe.storage.store import Store
 
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
     limits = {"engine_memory_limit_mb": 32, "engine_temp_limit_mb": 1, "engine_threads": 1}
-    with closing(Store(Settings(data_dir=tmp_path_factory.mktemp("data"), **limits))) as opened:
+    settings = Settings(data_dir=tmp_path_factory.mktemp("data"), **limits)
+    with closing(Store(settings, ())) as opened:
         yield opened
 
 
 def fetched(store, sql):
-    return [row for batch in store.session().fetch(sql, {}) for row in batch.to_pylist()]
+    batches = Session(store).engine.run(Lowered(sql, ()), {})
+    return [row for batch in batches for row in batch.to_pylist()]
 
 
 def test_only_its_own_folders_can_be_read(store, tmp_path):

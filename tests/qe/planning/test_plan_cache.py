@@ -6,6 +6,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tests.harness.users import last_record
+
 COLUMNS = ["id", "tiny", "big", "price", "name", "loose", "size", "day", "raw"]
 LITERALS = st.sampled_from(
     [
@@ -114,3 +116,16 @@ def test_text_prepared_under_another_sql_mode_is_kept_apart(db):
             assert prepared.fetchall() == [("12",)]
         plain.execute(sql)
         assert plain.fetchall() == [(1,)]
+
+
+def test_a_plan_lasts_until_something_that_it_looked_up_changes(table):
+    def is_planned_anew():
+        table.rows("SELECT COUNT(*) FROM seen")
+        return "analyze" in last_record(table)["phases"]
+
+    table.run("CREATE VIEW seen AS SELECT id FROM t")
+    assert is_planned_anew()
+    table.run("CREATE TABLE other AS SELECT id FROM t", "INSERT INTO other WITH LABEL l VALUES (1)")
+    assert not is_planned_anew()
+    table.run("ALTER TABLE t ADD extra INT")
+    assert is_planned_anew()

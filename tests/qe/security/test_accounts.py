@@ -206,8 +206,8 @@ def test_root_without_a_password_is_for_loopback_only(tmp_path):
         state.close()
     state = ServerState(Settings(host="0.0.0.0", data_dir=tmp_path, initial_root_password="pw"))
     try:
-        with state.internal_connection("root", "pw", "192.0.2.1") as context:
-            assert context.account == ("root", "%")
+        with state.internal_connection("root", "pw", "192.0.2.1") as client:
+            assert client.connection.account == ("root", "%")
     finally:
         state.close()
 

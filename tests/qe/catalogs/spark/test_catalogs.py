@@ -113,8 +113,7 @@ def test_without_the_client_the_error_says_how_to_install_it(tmp_path, monkeypat
 
 def test_the_client_is_not_imported_until_it_is_needed():
     program = """
-import sys, fe.server, analysis.base.discovery
-analysis.base.discovery.import_all("qe.ddl")
+import sys, fe.server, qe.ddl.catalogs, qe.ddl.external, qe.catalogs.spark.connector
 sys.exit("pyspark" in sys.modules or "grpc" in sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from analysis.base.errors import Er, SqlError
 from analysis.base.tree import Node, find, rewrite
@@ -15,10 +15,8 @@ from analysis.statement import BoundStatement
 from analysis.statements.connection import BoundDo
 from analysis.statements.query import BoundQuery
 from analysis.statements.variables import BoundSet
-from qe.planning.execution import evaluate
-
-if TYPE_CHECKING:
-    from qe.session.context import ConnectContext
+from qe.planning.reading import evaluate
+from qe.session.execution import Execution
 
 _LONGEST_NAME = 64
 
@@ -32,31 +30,39 @@ def _name(given: str | bytes | None) -> str:
     return name.lower()
 
 
-def _get_lock(context: ConnectContext, name: str, seconds: float | None) -> bool:
+def _get_lock(execution: Execution, name: str, seconds: float | None) -> bool:
     patience = math.inf if seconds and seconds < 0 else seconds or 0
-    owner = context.peer.connection_id
-    return context.server.named_locks.acquire(
-        _name(name), owner, patience, context.check_interrupted
+    owner = execution.connection.peer.connection_id
+    return execution.services.named_locks.acquire(
+        _name(name), owner, patience, execution.activity.check_interrupted
     )
 
 
-def _set_last_insert_id(context: ConnectContext, value: int | None) -> int | None:
-    context.last_insert_id = value or 0
+def _set_last_insert_id(execution: Execution, value: int | None) -> int | None:
+    execution.connection.last_insert_id = value or 0
     return value
 
 
 _CALLS: dict[str, Callable[..., int | None]] = {
     "GET_LOCK": _get_lock,
-    "RELEASE_LOCK": lambda c, name: c.server.named_locks.release(_name(name), c.peer.connection_id),
-    "RELEASE_ALL_LOCKS": lambda c: c.server.named_locks.release_all(c.peer.connection_id),
-    "IS_FREE_LOCK": lambda c, name: c.server.named_locks.owner(_name(name)) is None,
-    "IS_USED_LOCK": lambda c, name: c.server.named_locks.owner(_name(name)),
+    "RELEASE_LOCK": lambda c, name: c.services.named_locks.release(
+        _name(name), c.connection.peer.connection_id
+    ),
+    "RELEASE_ALL_LOCKS": lambda c: c.services.named_locks.release_all(
+        c.connection.peer.connection_id
+    ),
+    "IS_FREE_LOCK": lambda c, name: c.services.named_locks.owner(_name(name)) is None,
+    "IS_USED_LOCK": lambda c, name: c.services.named_locks.owner(_name(name)),
     "LAST_INSERT_ID with an argument": _set_last_insert_id,
 }
 
 
-def with_calls_made(statement: BoundStatement, context: ConnectContext) -> BoundStatement:
-    """The statement with each such call replaced by its value; the same object if it has none.
+def calls_connection(statement: BoundStatement) -> bool:
+    return _has_one_row(statement) and any(call.name in _CALLS for call in find(statement, Call))
+
+
+def with_calls_made(statement: BoundStatement, execution: Execution) -> BoundStatement:
+    """The statement with each such call replaced by its value.
 
     A call that might run other than once is left for the engine, which refuses it.
     """
@@ -72,8 +78,8 @@ def with_calls_made(statement: BoundStatement, context: ConnectContext) -> Bound
             return node if settled is first else replace(node, arguments=(settled, *rest))
         if not (isinstance(node, Call) and node.name in _CALLS):
             return None
-        arguments: list[Any] = [each.value for each in evaluate(node.arguments, context)]
-        value = _CALLS[node.name](context, *arguments)
+        arguments: list[Any] = [each.value for each in evaluate(node.arguments, execution)]
+        value = _CALLS[node.name](execution, *arguments)
         return Literal(node.type, None if value is None else int(value))
 
     return rewrite(statement, made)

@@ -9,8 +9,6 @@ from typing import ClassVar
 from analysis.catalog.privileges import Level, Privilege
 from analysis.catalog.snapshot import Key, Record, Snapshot
 from analysis.syntax.printer import quote_name
-from protocol.handler import Credential
-from protocol.passwords import CACHING_SHA2
 
 AccountName = tuple[str, str]  # user and host
 
@@ -31,7 +29,7 @@ class Account(Record):
 
     user: str
     host: str
-    plugin: str = CACHING_SHA2
+    plugin: str = "caching_sha2_password"
     verifier: str = ""
     is_role: bool = False
     locked: bool = False
@@ -49,10 +47,6 @@ class Account(Record):
     @property
     def name(self) -> AccountName:
         return (self.user, self.host)
-
-    @property
-    def credential(self) -> Credential:
-        return Credential(self.plugin, self.verifier)
 
     def privileges_at(self, level: Level) -> frozenset[Privilege]:
         return frozenset(

@@ -1,0 +1,110 @@
+"""All that a type of catalog must offer. `registry` finds one by the `type` property."""
+
+from __future__ import annotations
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar, Protocol
+
+import pyarrow as pa
+
+from analysis.base.errors import SqlError, unsupported
+from analysis.catalog.external import ExternalCatalog
+from analysis.catalog.schema import Database, Table, View
+from analysis.statements.writes.bound import BoundInsert
+from qe.engines.engine import Engine
+from qe.settings import Settings
+
+# For a provider's databases and tables: beyond the ids of stored and of system tables.
+foreign_id = itertools.count(2**42).__next__
+
+
+@dataclass(frozen=True, slots=True)
+class ScanRequest:
+    """What a statement wants of a table. A provider may use it to skip work, and need not."""
+
+    table: Table
+    columns: frozenset[str]  # the values of the others do not matter
+    required: Mapping[str, str] = field(default_factory=dict)  # its `column = 'text'` conditions
+
+
+class Caller(Protocol):
+    """The connection that a provider serves."""
+
+    @property
+    def lock_wait_seconds(self) -> float: ...
+
+    def check_interrupted(self) -> None: ...
+
+
+class CatalogWriter(Protocol):
+    """Each change is made whole or not at all, and outside any transaction."""
+
+    def create_database(self, database: Database) -> None: ...
+
+    def drop_database(self, database: Database) -> None: ...
+
+    def create_table(self, table: Table) -> None: ...
+
+    def drop_table(self, table: Table) -> None: ...
+
+    def truncate(self, table: Table) -> None: ...
+
+    def insert(self, statement: BoundInsert, rows: Iterable[pa.RecordBatch] | None) -> int:
+        """Count the rows. None stands for the statement's own, from the provider's own engine."""
+
+
+class CatalogProvider(ABC):
+    """A catalog as one connection sees it."""
+
+    TITLE: ClassVar[str]  # as in "a Spark catalog"
+
+    # What it can do. Without an engine of its own, the embedded one runs queries over `scan`.
+    engine: Engine | None = None
+    writer: CatalogWriter | None = None
+
+    @abstractmethod
+    def databases(self) -> Iterable[Database]: ...
+
+    @abstractmethod
+    def relations(self, database: str) -> Iterable[Table | View]:
+        """A table may come without its columns, if `relation` then gives them."""
+
+    def database(self, name: str) -> Database | None:
+        return next((each for each in self.databases() if each.name == name), None)
+
+    def relation(self, database: str, name: str) -> Table | View | None:
+        return next((each for each in self.relations(database) if each.name == name), None)
+
+    def scan(self, request: ScanRequest) -> pa.Table | str:
+        """A table's rows, as an `Input` that can be read more than once."""
+        raise unsupported(
+            "reading from two catalogs in one statement; "
+            "copy a table with CREATE TABLE ... AS SELECT"
+        )
+
+    def row_count(self, table: Table) -> int | None:
+        """None to have the rows counted by a query."""
+        return None
+
+    def interrupt(self) -> None:  # noqa: B027
+        """Stop what is running. It is called from another thread, until the statement ends."""
+
+    def refusal(self, feature: str) -> SqlError:
+        return unsupported(f"{feature} in a {self.TITLE} catalog")
+
+
+class Connector(ABC):
+    """What all connections share of one catalog."""
+
+    @abstractmethod
+    def __init__(self, catalog: ExternalCatalog, settings: Settings) -> None:
+        """Raises `SqlError` for wrong properties. It does not yet reach for the source."""
+
+    @abstractmethod
+    def provider(self, caller: Caller) -> CatalogProvider: ...
+
+    def refresh(self) -> None:  # noqa: B027
+        """Forget what is remembered of the source."""

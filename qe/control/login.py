@@ -1,0 +1,35 @@
+"""Letting a connection in: the decision is `qe.security.login`'s, and each attempt is audited."""
+
+import time
+import uuid
+
+from analysis.base.errors import SqlError
+from qe.audit.event import AuditEvent
+from qe.audit.log import AuditLog
+from qe.security.login import admit
+from qe.security.throttle import Throttle
+from qe.session.execution import Execution
+
+
+def log_in(execution: Execution, user: str, *, proven: bool, password: bool) -> None:
+    """`password` says whether one was offered."""
+    services, connection, audit = execution.services, execution.connection, execution.part(AuditLog)
+    peer = connection.peer
+    event = AuditEvent(
+        time.time(), uuid.uuid4().hex, peer.connection_id, peer.ip, user, stmt_type="LOGIN"
+    )
+    try:
+        throttle = execution.part(Throttle)
+        account = admit(
+            execution.snapshot, services.settings, throttle, user, peer, proven, password
+        )
+        audit.require_writable()
+    except SqlError as error:
+        event.fail(error)
+        services.metrics.refused_logins.inc()
+        raise
+    finally:
+        audit.write(event)
+    connection.user, connection.account = user, account.name
+    services.metrics.logins.inc()
+    services.connections[peer.connection_id] = connection

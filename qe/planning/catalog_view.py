@@ -1,0 +1,54 @@
+"""All catalogs as one statement of one connection sees them."""
+
+from collections.abc import Iterable, Iterator
+
+from analysis.catalog.schema import INTERNAL, Database, Table, View
+from analysis.catalog.snapshot import Snapshot
+from qe.catalogs.internal import InternalProvider
+from qe.catalogs.provider import CatalogProvider
+from qe.catalogs.registry import catalog_named
+from qe.planning.system_tables import SystemProvider, is_system_database
+from qe.session.execution import Execution
+
+
+class CatalogView:
+    """Temporary tables hide stored ones. The snapshot stays the same throughout."""
+
+    def __init__(self, execution: Execution, snapshot: Snapshot | None = None) -> None:
+        self._execution = execution
+        self.snapshot = snapshot or execution.snapshot
+
+    def provider(self, catalog: str, database: str = "") -> CatalogProvider:
+        execution, connection = self._execution, self._execution.connection
+        if is_system_database(catalog, database):
+            id = 0 if catalog == INTERNAL else catalog_named(self.snapshot, catalog).id
+            return SystemProvider(execution, catalog, id)
+        if catalog == INTERNAL:
+            return InternalProvider(self.snapshot, connection.storage)
+        record = catalog_named(self.snapshot, catalog)
+        if record.id not in connection.providers:
+            connector = execution.services.connectors.of(record)
+            connection.providers[record.id] = connector.provider(connection)
+        return connection.providers[record.id]
+
+    def provider_of(self, table: Table) -> CatalogProvider:
+        return self.provider(table.catalog, table.database)
+
+    def database(self, catalog: str, name: str) -> Database | None:
+        return self.provider(catalog, name).database(name)
+
+    def relation(self, catalog: str, database: str, name: str) -> Table | View | None:
+        temporary = self._execution.connection.temporary_tables.get((database, name))
+        if temporary and catalog == INTERNAL:
+            return temporary
+        return self.provider(catalog, database).relation(database, name)
+
+    def databases(self, catalog: str) -> Iterator[Database]:
+        yield from self.provider(catalog, "information_schema").databases()
+        yield from self.provider(catalog).databases()
+
+    def relations(self, catalog: str, database: str) -> Iterable[Table | View]:
+        return self.provider(catalog, database).relations(database)
+
+    def new_id(self) -> int:
+        return self._execution.services.store.new_id()
