@@ -91,9 +91,9 @@ class Challenge:
         self._accounts = accounts
         self.password_offered = False
 
-    async def run(self, request: LoginRequest, nonce: bytes | None) -> bool:
+    async def run(self, name: str, request: LoginRequest, nonce: bytes | None) -> bool:
         """`nonce` is the greeting's, if the request's proof answers it."""
-        user = await self._accounts.get_user(request.user)
+        user = await self._accounts.get_user(name)
         plugin, proof = self._plugin_for(request, user), request.proof
         if request.plugin is None:
             if plugin.name != NATIVE:
@@ -109,7 +109,7 @@ class Challenge:
         self.password_offered = proof not in (b"", b"\0")
         if not self.password_offered or not user.auth_string:
             return not self.password_offered and not user.auth_string
-        info = AuthInfo(request.user, proof, user, {}, plugin.name, nonce, plugin.name)
+        info = AuthInfo(name, proof, user, {}, plugin.name, nonce, plugin.name)
         decision, exchange = await plugin.start(info)
         async with contextlib.aclosing(exchange):
             while isinstance(decision, bytes):

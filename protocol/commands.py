@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from mysql_mimic.types import ColumnDefinition, ColumnType
 from mysql_mimic.types import Commands as Com
 
-from protocol import charsets, errors, packets
+from protocol import errors, packets
 from protocol.channel import Channel
 from protocol.cursor import CursorReply
 from protocol.framing import Payload
@@ -130,7 +130,7 @@ class Commands:
             self._reply.end_columns()
 
     def _text(self, data: bytes) -> str:
-        return charsets.decode_name(data, self._handler.client_charset)
+        return self._handler.client_charset.decode_name(data)
 
 
 _COMMANDS: dict[int, Callable[[Commands, bytes], None]] = {

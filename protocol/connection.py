@@ -162,16 +162,18 @@ class Connection(mysql_mimic.connection.Connection):
         return packet
 
     async def _log_in(self, request: login.LoginRequest, nonce: bytes | None) -> None:
-        structlog.contextvars.bind_contextvars(user=request.user)
+        charset = self._handler.login_charset(request.collation)
+        user, database = charset.decode_name(request.user), charset.decode_name(request.database)
+        structlog.contextvars.bind_contextvars(user=user)
         challenge = Challenge(self._channel, self.identity_provider)
         try:
-            proven = await challenge.run(request, nonce)
+            proven = await challenge.run(user, request, nonce)
         except ConnectionError:
             proven = False  # a guess that the client walked away from is still on record
         await self._worker.run(
             lambda: self._handler.login(
-                request.user,
-                request.database,
+                user,
+                database,
                 request.collation,
                 proven=proven,
                 password=challenge.password_offered,

@@ -15,6 +15,8 @@ from typing import Protocol, TypeAlias
 import pyarrow as pa
 from mysql_mimic.types import ColumnType
 
+from protocol.charsets import Charset
+
 # A typed value of COM_STMT_EXECUTE. It is bytes under a BLOB type code, or if it is not text.
 Parameter: TypeAlias = (
     int | float | Decimal | str | bytes | dt.date | dt.datetime | dt.timedelta | None
@@ -120,11 +122,11 @@ class Handler(Protocol):
     def warning_count(self) -> int: ...
 
     @property
-    def client_charset(self) -> str: ...
+    def client_charset(self) -> Charset: ...
 
     @property
-    def results_charset(self) -> str | None:
-        """None or "binary" to send text as it is stored, in UTF-8."""
+    def results_charset(self) -> Charset | None:
+        """None to send text as it is stored, in UTF-8."""
 
     @property
     def idle_seconds(self) -> float: ...
@@ -134,6 +136,9 @@ class Handler(Protocol):
 
     @property
     def max_packet_bytes(self) -> int: ...
+
+    def login_charset(self, collation: int) -> Charset:
+        """The one in which a login with this collation id spells its names."""
 
     def credential(self, user: str) -> Credential:
         """Never fails: an unknown user gets a credential that no password matches."""

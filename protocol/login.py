@@ -7,14 +7,13 @@ from dataclasses import dataclass
 
 from mysql_mimic.types import Capabilities
 
-from protocol import charsets
 from protocol.framing import Payload
 
 
 @dataclass(frozen=True, slots=True)
 class LoginRequest:
-    user: str
-    database: str
+    user: bytes  # like the database, in the character set of the collation
+    database: bytes
     collation: int
     plugin: str | None  # None from a client that cannot switch plugins
     proof: bytes
@@ -32,7 +31,7 @@ def parse_login(packet: bytes, capabilities: Capabilities) -> LoginRequest:
         proof = body.take(body.integer(1))
     names_database = Capabilities.CLIENT_CONNECT_WITH_DB in capabilities and not body.at_end
     database = body.terminated() if names_database else b""
-    return _request(user, database, collation, _plugin(body, capabilities), proof)
+    return LoginRequest(user, database, collation, _plugin(body, capabilities), proof)
 
 
 def parse_change_user(argument: bytes, capabilities: Capabilities, collation: int) -> LoginRequest:
@@ -42,18 +41,10 @@ def parse_change_user(argument: bytes, capabilities: Capabilities, collation: in
     database = body.terminated()
     if not body.at_end:
         collation = body.integer(2)
-    return _request(user, database, collation, _plugin(body, capabilities), proof)
+    return LoginRequest(user, database, collation, _plugin(body, capabilities), proof)
 
 
 def _plugin(body: Payload, capabilities: Capabilities) -> str | None:
     if Capabilities.CLIENT_PLUGIN_AUTH not in capabilities:
         return None
     return body.rest().partition(b"\0")[0].decode("ascii", "replace")
-
-
-def _request(
-    user: bytes, database: bytes, collation: int, plugin: str | None, proof: bytes
-) -> LoginRequest:
-    charset = charsets.charset_of(collation) or "utf8mb4"
-    names = charsets.decode_name(user, charset), charsets.decode_name(database, charset)
-    return LoginRequest(*names, collation, plugin, proof)

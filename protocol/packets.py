@@ -5,7 +5,7 @@ import struct
 from mysql_mimic.types import ServerStatus, str_len, uint_len
 
 from protocol import charsets
-from protocol.charsets import BINARY_COLLATION, CHARSETS
+from protocol.charsets import BINARY_COLLATION, Charset
 from protocol.handler import Field
 
 # Plain integers, because arithmetic on an IntFlag takes a microsecond.
@@ -37,10 +37,9 @@ def end(status: int, warnings: int, *, deprecate_eof: bool) -> bytes:
     return b"\xfe" + _TWO_COUNTS.pack(warnings, status)
 
 
-def error(number: int, sqlstate: str, message: str, charset: str | None = None) -> bytes:
-    return struct.pack("<BHc5s", 0xFF, number, b"#", sqlstate.encode()) + charsets.encode(
-        message, charset
-    )
+def error(number: int, sqlstate: str, message: str, charset: Charset | None = None) -> bytes:
+    head = struct.pack("<BHc5s", 0xFF, number, b"#", sqlstate.encode())
+    return head + charsets.encode(message, charset)
 
 
 def greeting_error(number: int, message: str) -> bytes:
@@ -52,7 +51,7 @@ def prepare_ok(number: int, column_count: int, parameter_count: int) -> bytes:
     return _PREPARE_OK.pack(number, column_count, parameter_count, 0)
 
 
-def column_definition(field: Field, charset: str | None) -> bytes:
+def column_definition(field: Field, charset: Charset | None) -> bytes:
     names = (field.schema, field.table, field.original_table, field.name, field.original_name)
     collation, length = _as_sent(field, charset)
     return (
@@ -62,17 +61,19 @@ def column_definition(field: Field, charset: str | None) -> bytes:
     )
 
 
-def listed_column(field: Field, charset: str | None) -> bytes:
+def listed_column(field: Field, charset: Charset | None) -> bytes:
     """A column of COM_FIELD_LIST's answer, which also has its default."""
     default = NULL if field.default is None else str_len(charsets.encode(field.default, charset))
     return column_definition(field, charset) + default
 
 
-def _as_sent(field: Field, charset: str | None) -> tuple[int, int]:
+def _as_sent(field: Field, charset: Charset | None) -> tuple[int, int]:
     """The collation id and the length in bytes of the column as the client will get it."""
     if field.collation == BINARY_COLLATION:
         return BINARY_COLLATION, min(field.length, 0xFFFFFFFF)
-    sent = CHARSETS[charset or "utf8mb4"]
-    unconverted = charset is None and charsets.charset_of(field.collation) == "utf8mb4"
-    collation = field.collation if unconverted else sent.collation
-    return collation, min(field.length * sent.max_bytes, 0xFFFFFFFF)
+    if charset is None:
+        unconverted = charsets.name_of(field.collation) == "utf8mb4"
+        collation, max_bytes = field.collation if unconverted else charsets.UTF8MB4_COLLATION, 4
+    else:
+        collation, max_bytes = charset.collation, charset.max_bytes
+    return collation, min(field.length * max_bytes, 0xFFFFFFFF)

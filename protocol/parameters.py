@@ -8,7 +8,8 @@ from decimal import Decimal
 
 from mysql_mimic.types import ColumnType as Type
 
-from protocol import charsets, errors
+from protocol import errors
+from protocol.charsets import BINARY_COLLATION, Charset
 from protocol.framing import Payload
 from protocol.handler import Parameter
 
@@ -31,7 +32,7 @@ _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _KNOWN = frozenset(Type)
 
 
-def read_parameter(body: Payload, type_code: int, charset: str) -> Parameter:
+def read_parameter(body: Payload, type_code: int, charset: Charset) -> Parameter:
     kind = _kind(type_code)
     if kind in _INTEGER_BYTES:
         return body.integer(_INTEGER_BYTES[kind], signed=not type_code & _UNSIGNED)
@@ -46,13 +47,13 @@ def read_parameter(body: Payload, type_code: int, charset: str) -> Parameter:
     return string_parameter(body.counted(), type_code, charset)
 
 
-def string_parameter(data: bytes, type_code: int, charset: str) -> Parameter:
+def string_parameter(data: bytes, type_code: int, charset: Charset) -> Parameter:
     kind = _kind(type_code)
     if kind in (Type.DECIMAL, Type.NEWDECIMAL) and _DECIMAL.fullmatch(data):
         return Decimal(data.decode())
-    if kind in _BLOBS or charset == "binary":
+    if kind in _BLOBS or charset.collation == BINARY_COLLATION:
         return data
-    text = charsets.decode(data, charset)
+    text = charset.decode(data)
     return text if text.isascii() or not _ESCAPED_BYTE.search(text) else data
 
 

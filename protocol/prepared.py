@@ -6,6 +6,7 @@ import itertools
 import struct
 
 from protocol import errors
+from protocol.charsets import Charset
 from protocol.cursor import Cursor
 from protocol.framing import Payload
 from protocol.handler import Parameter, Prepared, WireError
@@ -30,7 +31,7 @@ class OpenStatement:
         else:
             self._long_data.setdefault(index, bytearray()).extend(data)
 
-    def read_parameters(self, body: Payload, charset: str) -> list[Parameter]:
+    def read_parameters(self, body: Payload, charset: Charset) -> list[Parameter]:
         """Also uses up the long data, and closes the last execution's cursor."""
         long_data, error = self._long_data, self._long_data_error
         self.reset()

@@ -15,7 +15,7 @@ from analysis.functions.literals import literal_of
 from analysis.grammar import Parsed, parse_statement
 from analysis.statement import OriginStatement
 from analysis.syntax.splitter import split_statements
-from protocol.charsets import decode
+from protocol.charsets import Charset, name_of
 from protocol.handler import Credential, Field, Parameter, Peer, Prepared, Reply, WireError
 from qe.base.results import Done, Sent
 from qe.base.uploads import Upload
@@ -24,6 +24,7 @@ from qe.control.login import log_in
 from qe.control.prepare import describe, prepare
 from qe.security import login
 from qe.session.activity import Activity
+from qe.session.client_charsets import CLIENT_CHARSETS
 from qe.session.context import ConnectContext, PreparedStatement
 from qe.session.execution import Execution
 from qe.session.services import Services
@@ -94,7 +95,7 @@ class ConnectProcessor:
         execution = self.execution(OriginStatement(text))
         with _as_wire_error():
             try:
-                prepared = prepare(text, execution, self.client_charset)
+                prepared = prepare(text, execution, self._client_charset_name)
                 fields = describe(prepared, execution)
             except Exception as error:
                 raise StmtExecutor(execution).fail(error) from error
@@ -131,6 +132,9 @@ class ConnectProcessor:
         self._reset()
         commands.adopt_client(self._collation, self.connection)
 
+    def login_charset(self, collation: int) -> Charset:
+        return CLIENT_CHARSETS.get(name_of(collation) or "", CLIENT_CHARSETS["utf8mb4"])
+
     def credential(self, user: str) -> Credential:
         return login.credential_for(self._services.store.snapshot, user, self.connection.peer.ip)
 
@@ -147,9 +151,6 @@ class ConnectProcessor:
             commands.adopt_client(self._collation, connection)
             if database:
                 commands.enter_database(database, self.execution())
-
-    def answers_at_once(self, query: bytes) -> bool:
-        return False
 
     def command_arrived(self) -> None:
         self._services.metrics.requests.inc()
@@ -175,12 +176,13 @@ class ConnectProcessor:
         return len(self.connection.warnings)
 
     @property
-    def client_charset(self) -> str:
-        return cast(str, self.connection.variables["character_set_client"])
+    def client_charset(self) -> Charset:
+        return CLIENT_CHARSETS[self._client_charset_name]
 
     @property
-    def results_charset(self) -> str | None:
-        return cast("str | None", self.connection.variables["character_set_results"])
+    def results_charset(self) -> Charset | None:
+        name = self.connection.variables["character_set_results"]
+        return None if name is None else CLIENT_CHARSETS[str(name)]
 
     @property
     def idle_seconds(self) -> float:
@@ -194,8 +196,12 @@ class ConnectProcessor:
     def max_packet_bytes(self) -> int:
         return self.connection.variables.integer("max_allowed_packet")
 
+    @property
+    def _client_charset_name(self) -> str:
+        return str(self.connection.variables["character_set_client"])
+
     def _decode(self, query: bytes) -> str:
-        return decode(query.rstrip(b"\0"), self.client_charset)
+        return self.client_charset.decode(query.rstrip(b"\0"))
 
     def _answer(
         self,

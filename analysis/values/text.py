@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import codecs
 import functools
+import re
 import unicodedata
 from collections.abc import Callable
 
@@ -11,10 +13,10 @@ from analysis.base.errors import Er, SqlError
 from analysis.base.types import BINARY
 
 # MySQL's latin1 is cp1252, with that code page's five gaps read as control characters.
-_LATIN1 = {
-    byte: ord(bytes([byte]).decode("cp1252", "ignore") or chr(byte)) for byte in range(128, 160)
-}
-_LATIN1_BYTES = {byte: ord("?") for byte in _LATIN1} | {c: byte for byte, c in _LATIN1.items()}
+_LATIN1 = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
+_LATIN1_BYTES = codecs.charmap_build(_LATIN1)
+_GBK_PAIR = re.compile(rb"[\x81-\xfe][\x40-\x7e\x80-\xfe]")
+_BEYOND_16_BITS = re.compile("[^\0-\uffff]")
 
 _UNIT_BYTES = {"ucs2": 2, "utf16": 2, "utf32": 4}  # too few bytes get zeros before them
 
@@ -26,21 +28,43 @@ _SWEDISH |= {letter: letter for letter in "ŠŽŒšžœŸÿµƒ"}
 def encode(text: str, charset: str) -> bytes:
     """A character that the set lacks becomes a question mark."""
     if charset == "latin1":
-        return text.translate(_LATIN1_BYTES).encode("latin-1", "replace")
+        return codecs.charmap_encode(text, "replace", _LATIN1_BYTES)[0]
     if charset in ("utf8mb3", "ucs2") and not text.isascii():
-        text = "".join("?" if letter > "\uffff" else letter for letter in text)
+        text = _BEYOND_16_BITS.sub("?", text)
     return text.encode(CHARSETS[charset].codec, "replace")
 
 
 def decode(data: bytes, charset: str) -> str | None:
     """None if the bytes are not text in that character set."""
     if charset == "latin1":
-        return data.decode("latin-1").translate(_LATIN1)
+        return as_received(data, charset)
     padding = bytes(-len(data) % _UNIT_BYTES.get(charset, 1))
     try:
         return (padding + data).decode(CHARSETS[charset].codec)
     except UnicodeDecodeError:
         return None
+
+
+def as_received(data: bytes, charset: str) -> str:
+    """Bytes that are not text become surrogate escapes, so a binary literal loses nothing."""
+    if charset == "latin1":
+        return codecs.charmap_decode(data, "strict", _LATIN1)[0]
+    errors = "gbk_pairs" if charset == "gbk" else "surrogateescape"
+    return data.decode(CHARSETS[charset].codec, errors)
+
+
+def _keep_pairs_whole(error: UnicodeError) -> tuple[str | bytes, int]:
+    """Clients do not escape a pair's second byte, so it must never be read as a backslash.
+
+    GB18030 has a character of its own for each pair to which GBK assigns none.
+    """
+    assert isinstance(error, UnicodeDecodeError)
+    if pair := _GBK_PAIR.match(error.object, error.start):
+        return pair[0].decode("gb18030"), pair.end()
+    return codecs.lookup_error("surrogateescape")(error)
+
+
+codecs.register_error("gbk_pairs", _keep_pairs_whole)
 
 
 def as_sent(text: str, charset: str) -> bytes:

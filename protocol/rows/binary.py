@@ -10,6 +10,7 @@ import pyarrow as pa
 from mysql_mimic.types import ColumnDefinition
 from mysql_mimic.types import ColumnType as Type
 
+from protocol.charsets import Charset
 from protocol.handler import Field
 from protocol.rows.calendar import clock_parts, datetime_columns, datetime_parts
 from protocol.rows.cells import Cell, Integers, as_int64, as_micros, numbers, packed
@@ -29,7 +30,7 @@ _DATETIME = "HBBBBBI"  # year, month, day, hour, minute, second, microsecond
 _TIME = "BIBBBI"  # negative, days, hours, minutes, seconds, microseconds
 
 
-def binary_cell(field: Field, arrow_type: pa.DataType, charset: str | None) -> Cell:
+def binary_cell(field: Field, arrow_type: pa.DataType, charset: Charset | None) -> Cell:
     if code := _NUMBER_CODES.get(field.type):
         unsigned = field.flags & ColumnDefinition.UNSIGNED_FLAG and code not in "fd"
         return _number_cell(code.upper() if unsigned else code)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from mysql_mimic.types import str_len, uint_len
 
 from protocol import packets
+from protocol.charsets import Charset
 from protocol.framing import FULL_FRAME, Framer
 from protocol.handler import Field
 from protocol.rows.binary import binary_cell
@@ -23,12 +24,12 @@ _NULL_BITMAP_START = 8 + 2  # a binary row starts with a zero byte, and two bits
 
 
 @functools.lru_cache(maxsize=256)
-def row_encoder(fields: tuple[Field, ...], charset: str | None, binary: bool) -> RowEncoder:
+def row_encoder(fields: tuple[Field, ...], charset: Charset | None, binary: bool) -> RowEncoder:
     return RowEncoder(fields, charset, binary)
 
 
 class RowEncoder:
-    def __init__(self, fields: Sequence[Field], charset: str | None, binary: bool) -> None:
+    def __init__(self, fields: Sequence[Field], charset: Charset | None, binary: bool) -> None:
         self._fields = fields
         self._charset = charset
         self._binary = binary

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from mysql_mimic.types import ColumnType as Type
 
-from protocol.charsets import BINARY_COLLATION, CHARSETS
+from protocol.charsets import BINARY_COLLATION, Charset
 from protocol.handler import Field
 from protocol.rows.calendar import clock_parts, datetime_parts
 from protocol.rows.cells import (
@@ -32,7 +32,7 @@ _FLOAT_DIGITS = 6
 _PLAIN_DIGITS = 15  # further from the point than this, a float is printed with an exponent
 
 
-def text_cell(field: Field, arrow_type: pa.DataType, charset: str | None) -> Cell:
+def text_cell(field: Field, arrow_type: pa.DataType, charset: Charset | None) -> Cell:
     types = pa.types
     if types.is_floating(arrow_type):
         return _float_cell(field)
@@ -58,13 +58,12 @@ def _zero_padded(values: pa.Array, width: int) -> pa.Array:
 # Strings
 
 
-def _string_cell(field: Field, charset: str | None) -> Cell:
-    target = CHARSETS[charset or "utf8mb4"]
-    if target.is_utf8 or field.collation == BINARY_COLLATION:
+def _string_cell(field: Field, charset: Charset | None) -> Cell:
+    if charset is None or charset.is_utf8 or field.collation == BINARY_COLLATION:
         return Cell(_utf8, lambda array: array.cast(pa.binary()))
 
     def one(value: str | bytes) -> bytes:
-        return target.encode(value) if isinstance(value, str) else value
+        return charset.encode(value) if isinstance(value, str) else value
 
     def many(array: pa.Array) -> pa.Array:
         encoded = array.cast(pa.binary())

@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from analysis.base import collations
-from protocol import charsets
+from analysis.values.text import as_received, encode
 from qe.loading.records import CHUNK_BYTES, unreadable
 
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -69,7 +69,7 @@ def as_utf8(chunks: Iterable[bytes], charset: str) -> Iterator[bytes]:
     if charset in _READ_AS_IS:
         return whole
     if charset == "latin1":
-        return (charsets.decode(chunk, charset).encode() for chunk in whole)
+        return (as_received(chunk, charset).encode() for chunk in whole)
     return transcoded(whole, collations.charset(charset).codec)
 
 
@@ -85,7 +85,7 @@ def original_bytes(data: bytes, charset: str) -> bytes:
     """What a field was before `as_utf8`, which is what a binary column is to hold."""
     text = data.decode("utf-8", "surrogatepass")
     if charset == "latin1":
-        return charsets.encode(text, charset)
+        return encode(text, charset)
     return text.encode(collations.charset(charset).codec, "surrogateescape")
 
 

@@ -11,6 +11,7 @@ from protocol.handler import Credential, WireError
 from protocol.listener import Listener
 from protocol.options import Options
 from protocol.passwords import NATIVE
+from qe.session.client_charsets import CLIENT_CHARSETS
 
 PATIENCE = 30  # seconds; only a failing test waits that long
 OK, ERR = 0x00, 0xFF
@@ -43,7 +44,7 @@ class StandIn:
     """Admits all but `nobody`. A test replaces `answer` to say what a query does."""
 
     status_flags = warning_count = 0
-    client_charset, results_charset = "utf8mb4", None
+    client_charset, results_charset = CLIENT_CHARSETS["utf8mb4"], None
     idle_seconds = write_seconds = 3600
     max_packet_bytes = 3 * FULL_FRAME
 
@@ -52,6 +53,9 @@ class StandIn:
         self.queries = []
         self.answer = lambda reply: reply.ok()
         self.interrupted, self.closed = threading.Event(), threading.Event()
+
+    def login_charset(self, collation):
+        return self.client_charset
 
     def credential(self, user):
         return Credential(NATIVE, "")

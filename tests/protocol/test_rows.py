@@ -13,6 +13,7 @@ from protocol.framing import FULL_FRAME, Framer
 from protocol.handler import Field
 from protocol.rows.cells import MICROS_PER_DAY, YEAR_ZERO
 from protocol.rows.encoder import FEW_ROWS, RowEncoder
+from qe.session.client_charsets import CLIENT_CHARSETS
 
 UNSIGNED = 0x20
 LAST_MICROSECOND = 253_402_300_799_999_999
@@ -100,7 +101,7 @@ def results(draw):
 )
 def test_columns_and_rows_give_the_same_bytes(result, binary, charset, sequence):
     fields, batch = result
-    encoder = RowEncoder(fields, charset, binary)
+    encoder = RowEncoder(fields, CLIENT_CHARSETS.get(charset), binary)
     assert bytes(encoder.frames_by_column(batch, sequence)) == by_row(encoder, batch, sequence)
 
 

@@ -12,6 +12,7 @@ from typing import TypeAlias
 from analysis.base import collations
 from analysis.base.errors import Er, SqlError, unsupported
 from analysis.environment import VariableValue
+from qe.session.client_charsets import CLIENT_CHARSETS
 
 Kind: TypeAlias = Callable[[str, object], VariableValue]
 
@@ -104,7 +105,7 @@ def charset(name: str, value: object) -> str:
 
 def client_charset(name: str, value: object) -> str:
     named = charset(name, value)
-    if named in ("ucs2", "utf16", "utf16le", "utf32"):
+    if named not in CLIENT_CHARSETS:
         raise wrong_value(name, named)
     return named
 
