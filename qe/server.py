@@ -1,7 +1,6 @@
 """Puts the server together: the one place that names every feature, record and chore."""
 
 import itertools
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
@@ -12,6 +11,7 @@ from analysis.catalog.labels import LoadLabel
 from analysis.catalog.schema import Database, Recycled, Table, View
 from analysis.grammar import Parsed
 from analysis.statement import OriginStatement
+from analysis.syntax.parser import allow_nesting
 from protocol.handler import Peer
 from protocol.passwords import password_matches
 from qe.audit.log import AuditLog
@@ -46,7 +46,6 @@ RECORDS = (
 )
 
 _FIRST_INTERNAL_ID = 2**32  # the wire's ids have 32 bits
-_FRAMES_PER_LEVEL = 80  # of nesting, in the parser, the binder or the lowering
 _WATCH_SECONDS = 0.05
 
 
@@ -54,9 +53,7 @@ class ServerState:
     """Opens the data folder, or raises `StartupError`."""
 
     def __init__(self, settings: Settings) -> None:
-        sys.setrecursionlimit(
-            max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * settings.max_nesting_depth)
-        )
+        allow_nesting(settings.max_nesting_depth)
         for feature in _FEATURES.split():
             import_all(f"qe.{feature}")
         self.settings = settings

@@ -5,6 +5,7 @@ import uuid
 
 import pytest
 
+from analysis.syntax.parser import allow_nesting
 from fe.testing import temporary_server
 from tests.harness.reference_mysql import reference_mysql
 from tests.harness.support import Client, program
@@ -14,6 +15,7 @@ LONGEST_FILES = ("test_cluster.py", "test_recorded.py", "test_statements.py", "t
 
 
 def pytest_configure():
+    allow_nesting()
     # PyMySQL reads every certificate authority for each connection, which takes longer than most
     # tests. No server here has a certificate from one.
     os.environ["SSL_CERT_FILE"] = os.devnull

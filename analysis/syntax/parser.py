@@ -15,8 +15,13 @@ from analysis.syntax.rules import expressions, queries, sources, type_names
 N = TypeVar("N", bound=Node)
 
 DEFAULT_MAX_DEPTH = 256
-_FRAMES_PER_LEVEL = 40
+_FRAMES_PER_LEVEL = 80  # of nesting, in the parser, the binder or the lowering
 _NODES_PER_LEVEL = 8  # `1 + 1 + ...` makes a deep tree without any parentheses
+
+
+def allow_nesting(max_depth: int = DEFAULT_MAX_DEPTH) -> None:
+    """Called once by a program that reads SQL: Python's own limit is too low for deep trees."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * max_depth))
 
 
 class Parser(Cursor):
@@ -66,8 +71,6 @@ class Parser(Cursor):
 
     def whole(self, rule: Callable[[], N]) -> N:
         """Read all the text by one rule, refusing a tree too deep for those who must walk it."""
-        if sys.getrecursionlimit() < self.max_depth * _FRAMES_PER_LEVEL:
-            sys.setrecursionlimit(self.max_depth * _FRAMES_PER_LEVEL)
         try:
             node = rule()
         except RecursionError:

@@ -25,6 +25,7 @@ from analysis.statement import BoundStatement
 from analysis.statements.connection import BoundUse
 from analysis.statements.ddl.bound import BoundDefinition
 from analysis.syntax.masking import mask_secrets
+from analysis.syntax.parser import allow_nesting
 from analysis.syntax.splitter import split_statements
 from qe.session.variables.definitions import canonical_name, defaults
 from qe.session.variables.values import Variables
@@ -133,6 +134,7 @@ class ScriptReader:
     """Definitions are applied in order. All else is analysed afterwards, on all cores."""
 
     def __init__(self, database: str, sql_dialect: str) -> None:
+        allow_nesting()
         home = Database(next(_ids), database)
         self._foreign = None if sql_dialect in ("mysql", "doris") else sql_dialect
         ours = "mysql" if self._foreign else sql_dialect
@@ -173,7 +175,7 @@ class ScriptReader:
         if jobs < 2:
             done: Iterator[Finding] = map(_examine, tasks)
         else:
-            with ProcessPoolExecutor(jobs) as pool:
+            with ProcessPoolExecutor(jobs, initializer=allow_nesting) as pool:
                 done = pool.map(_examine, tasks, chunksize=_STATEMENTS_PER_TASK)
         return [each if isinstance(each, Finding) else next(done) for each in self._work]
 
