@@ -32,12 +32,12 @@ def internal_error(tmp_path, monkeypatch):
         with temporary_server(**settings) as server:
             with (
                 pymysql.connect(host=server.host, port=server.port, user="root") as client,
-                pytest.raises(pymysql.Error, match="1105"),
+                pytest.raises(pymysql.Error, match="1815"),
             ):
                 client.query("SELECT 1")
             [audit_log] = server.data_dir.rglob("fe.audit.log")
             records = map(json.loads, audit_log.read_text().splitlines())
-            [record] = (each for each in records if each["error_code"] == 1105)
+            [record] = (each for each in records if each["error_code"] == 1815)
             assert "RuntimeError: planted" in server.stderr
             assert "SESAME" not in server.stderr
             return server.stderr, record
