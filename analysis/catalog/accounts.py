@@ -8,7 +8,6 @@ from typing import ClassVar
 
 from analysis.catalog.privileges import Level, Privilege
 from analysis.catalog.snapshot import Key, Record, Snapshot
-from analysis.syntax.printer import quote_name
 
 AccountName = tuple[str, str]  # user and host
 
@@ -80,8 +79,3 @@ def roles_reached(snapshot: Snapshot, roles: Iterable[AccountName]) -> Iterator[
 def quoted(name: AccountName) -> str:
     """As error messages spell an account."""
     return f"'{name[0]}'@'{name[1]}'"
-
-
-def backquoted(name: AccountName) -> str:
-    """As SQL spells it."""
-    return "@".join(map(quote_name, name))

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from analysis.base.errors import Condition, Er, SqlError
-from analysis.catalog.accounts import ROOT, Account, AccountName, backquoted, quoted, roles_reached
+from analysis.catalog.accounts import ROOT, Account, AccountName, quoted, roles_reached
 from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.snapshot import Edit
+from analysis.syntax.printer import quote_name
 from qe.base.results import Done
 from qe.security.authorization import authority_of
 from qe.security.block_rules import RuleBinding
@@ -116,6 +117,11 @@ def without_roles(account: Account, roles: Iterable[AccountName]) -> Account:
         administered_roles=remaining(account.administered_roles),
         default_roles=account.default_roles and remaining(account.default_roles),
     )
+
+
+def backquoted(name: AccountName) -> str:
+    """As SQL spells an account."""
+    return "@".join(map(quote_name, name))
 
 
 def failed(operation: str, name: AccountName, cause: str) -> SqlError:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from analysis.base.errors import Condition, Er, SqlError
-from analysis.catalog.accounts import ROOT, AccountName, backquoted, quoted, roles_reached
+from analysis.catalog.accounts import ROOT, AccountName, quoted, roles_reached
 from analysis.catalog.privileges import Level, Privilege
 from analysis.statements.security.grants import (
     BoundGrant,
@@ -16,7 +16,13 @@ from analysis.statements.security.grants import (
 from qe.base.results import Done
 from qe.planning.catalog_view import CatalogView
 from qe.planning.dispatch import runs
-from qe.security.runners.changes import AccountChanges, failed, no_such_grant, without_roles
+from qe.security.runners.changes import (
+    AccountChanges,
+    backquoted,
+    failed,
+    no_such_grant,
+    without_roles,
+)
 from qe.session.execution import Execution
 
 

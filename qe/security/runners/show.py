@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Set
 
-from analysis.catalog.accounts import Account, backquoted, quoted, roles_reached
+from analysis.catalog.accounts import Account, quoted, roles_reached
 from analysis.catalog.privileges import Level, Privilege, all_privileges
 from analysis.catalog.schema import INTERNAL
 from analysis.catalog.snapshot import Snapshot
@@ -24,7 +24,7 @@ from qe.planning.reading import rows_of
 from qe.security.authorization import Authority
 from qe.security.block_rules import BlockRule, RuleBinding
 from qe.security.rights import privileges_by_level
-from qe.security.runners.changes import failed, no_such_grant, require_granted
+from qe.security.runners.changes import backquoted, failed, no_such_grant, require_granted
 from qe.session.execution import Execution
 
 
