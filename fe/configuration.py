@@ -1,4 +1,4 @@
-"""Settings from their defaults, then fe.conf, then PORTICO_* variables, then flags."""
+"""Settings from their defaults, then the profile, fe.conf, PORTICO_* variables and flags."""
 
 import difflib
 import typing
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from fe.errors import CommandError
-from qe.settings import MB, Settings
+from qe.settings import MB, PROFILES, Settings
 
 DEFAULT_FILE = Path("conf/fe.conf")
 ENVIRONMENT_PREFIX = "PORTICO_"
@@ -51,7 +51,8 @@ def load_settings(
             if text is not None
         ),
     ]
-    settings = Settings(**{assignment.key: _value(assignment) for assignment in assignments})
+    given = {assignment.key: _value(assignment) for assignment in assignments}
+    settings = Settings(**{**PROFILES[given.get("profile", "default")], **given})
     _check_together(settings)
     return settings
 
@@ -104,14 +105,26 @@ def _parse(key: str, text: str) -> object:
         return int(text)
     if kind is bool:
         return _choose(text, _BOOLEANS, "true or false")
-    if typing.get_origin(kind) is Literal:
-        choices = typing.get_args(kind)
+    if key == "collation_server":
+        return _collation(text)
+    if choices := tuple(PROFILES) if key == "profile" else _literals(kind):
         return _choose(text, {c.lower(): c for c in choices}, f"one of {', '.join(choices)}")
     if not text and (kind is Path or key == "host"):
         raise ValueError("given")
     if kind is str:
         return text
     return Path(text).expanduser() if text else None
+
+
+def _literals(kind: object) -> tuple[str, ...]:
+    return typing.get_args(kind) if typing.get_origin(kind) is Literal else ()
+
+
+def _collation(text: str) -> object:
+    from analysis.base.collations import COLLATIONS  # the other commands start without analysis
+
+    names = {name: name for name in COLLATIONS if name.startswith("utf8mb4_")}
+    return _choose(text, names, "a collation of utf8mb4 that SHOW COLLATION lists")
 
 
 def _choose(text: str, choices: Mapping[str, object], expected: str) -> object:

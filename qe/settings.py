@@ -1,10 +1,21 @@
 """The server's settings. Each field is a key of fe.conf, where it is described."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 MB = 1024 * 1024
+
+# A profile gives other defaults to some keys.
+PROFILES: Mapping[str, Mapping[str, object]] = {
+    "default": {},
+    "mysql": {
+        "collation_server": "utf8mb4_0900_ai_ci",
+        "transaction_isolation": "REPEATABLE-READ",
+        "enforce_foreign_keys": True,
+    },
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +27,13 @@ class Settings:
     sys_log_level: Literal["DEBUG", "INFO", "WARN", "ERROR"] = "INFO"
     sys_log_format: Literal["text", "json"] = "text"
     sql_dialect: Literal["mysql", "doris"] = "mysql"
+
+    profile: str = "default"
+    collation_server: str = "utf8mb4_0900_bin"
+    transaction_isolation: Literal[
+        "READ-UNCOMMITTED", "READ-COMMITTED", "REPEATABLE-READ", "SERIALIZABLE"
+    ] = "READ-COMMITTED"
+    enforce_foreign_keys: bool = False
 
     initial_root_password: str = field(default="", repr=False)
     enable_ssl: bool = True

@@ -17,11 +17,14 @@ def command(
     conf: Annotated[
         Path | None, Option(metavar="FILE", help="Settings (conf/fe.conf, if it exists).")
     ] = None,
+    profile: Annotated[
+        str | None, Option(metavar="NAME", help="mysql takes MySQL's defaults, for applications.")
+    ] = None,
     demo: Annotated[bool, Option("--demo", help="Create a small sample warehouse.")] = False,
 ) -> None:
     """Run the server in the foreground."""
     flags = {"query_port": port, "http_port": http_port, "host": host, "data_dir": data_dir}
-    settings = load_settings(conf, os.environ, flags)
+    settings = load_settings(conf, os.environ, flags | {"profile": profile})
 
     from fe.server import serve  # the engine is slow to import, and --help does not need it
 

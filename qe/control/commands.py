@@ -19,7 +19,6 @@ from qe.security.authorization import authority_of
 from qe.session.context import ConnectContext
 from qe.session.execution import Execution
 from qe.session.services import Services
-from qe.session.variables.values import assignment
 
 _CHARSET_BY_COLLATION_ID = {each.id: each.charset for each in COLLATIONS.values()}
 
@@ -31,7 +30,7 @@ def adopt_client(collation_id: int, connection: ConnectContext) -> None:
     changes: dict[str, VariableValue] = {}
     if charset is not None and charset != connection.variables["character_set_client"]:
         for part in ("client", "connection", "results"):
-            changes |= assignment(f"character_set_{part}", charset, "SESSION")
+            changes |= connection.variables.assignment(f"character_set_{part}", charset, "SESSION")
     if connection.peer.interactive:
         changes["wait_timeout"] = connection.variables["interactive_timeout"]
     if changes:

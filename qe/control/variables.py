@@ -18,7 +18,6 @@ from qe.session.context import ConnectContext
 from qe.session.execution import Execution
 from qe.session.variables.definitions import HINTABLE, canonical_name
 from qe.session.variables.kinds import wrong_value
-from qe.session.variables.values import assignment
 
 Changes = dict[str, VariableValue]
 
@@ -55,7 +54,7 @@ def _checked(name: str, value: Literal | None, scope: str, execution: Execution)
         raw = (
             value.value.decode(errors="replace") if isinstance(value.value, bytes) else value.value
         )
-    changes = assignment(name, raw, "GLOBAL" if scope == "GLOBAL" else "SESSION")
+    changes = services.variables.assignment(name, raw, "GLOBAL" if scope == "GLOBAL" else "SESSION")
     if changes.get("transaction_isolation", "READ-COMMITTED") != "READ-COMMITTED":
         message = f"Portico runs every transaction at READ-COMMITTED, not {changes[name]}"
         execution.connection.warn(Condition("Warning", Er.NOT_SUPPORTED_YET, message))

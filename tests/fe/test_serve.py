@@ -36,6 +36,16 @@ def test_flags_override_variables_which_override_the_file(tmp_path):
     assert (settings.query_port, settings.http_port, settings.host) == (3, 2, "a#b")
 
 
+def test_a_key_beats_the_profile_wherever_either_is_set(tmp_path):
+    (tmp_path / "fe.conf").write_text("transaction_isolation = serializable")
+    assert load_settings(tmp_path / "fe.conf", {}, {"profile": "MySQL"}) == Settings(
+        profile="mysql",
+        collation_server="utf8mb4_0900_ai_ci",
+        transaction_isolation="SERIALIZABLE",
+        enforce_foreign_keys=True,
+    )
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -43,6 +53,8 @@ def test_flags_override_variables_which_override_the_file(tmp_path):
         ("query_port = 70000", "query_port must be a whole number from 0 to 65535, not '70000'"),
         ("enable_ssl = maybe", "must be true or false"),
         ("sql_dialect = oracle", "must be one of mysql, doris"),
+        ("profile = oracle", "must be one of default, mysql"),
+        ("collation_server = latin1_bin", "must be a collation of utf8mb4"),
         ("query_port 1", "expected 'key = value'"),
         ("enable_ssl = false\nrequire_secure_transport = true", "needs enable_ssl"),
     ],

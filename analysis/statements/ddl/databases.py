@@ -8,6 +8,7 @@ from typing import ClassVar
 from analysis.analyzer import Analyzer
 from analysis.base.errors import DatabaseError, Er, SqlError, unsupported
 from analysis.base.tree import Node
+from analysis.base.types import DEFAULT_COLLATION
 from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.schema import INTERNAL, Database, Properties, Recycled, Table, View
 from analysis.catalog.snapshot import Edit
@@ -72,8 +73,9 @@ class CreateDbStmt(Statement):
             return BoundDefinition(required, affected_rows=1)
         options = option_values(self.options)
         refuse_encryption(options)
+        of_server = str(analyzer.environment.variable("collation_server"))
         collation = chosen_collation(
-            options, str(analyzer.environment.variable("collation_server"))
+            options, of_server if catalog == INTERNAL else DEFAULT_COLLATION
         )
         database = Database(analyzer.catalog.new_id(), name, collation, self.properties, catalog)
         return BoundDefinition(required, (Edit(None, database),), catalog, affected_rows=1)

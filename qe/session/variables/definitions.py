@@ -59,6 +59,7 @@ _EFFECTIVE = {
     "cte_max_recursion_depth": Variable(integer(0, 2**32 - 1), 1000),
     "default_week_format": Variable(integer(0, 7), 0),
     "div_precision_increment": Variable(integer(0, 30), 4),
+    "enforce_foreign_keys": Variable(switch, 0),
     "error_count": _own(integer(), 0, read_only=True),
     "foreign_key_checks": Variable(switch, 1),
     "group_concat_max_len": Variable(integer(4), 1024),
@@ -215,7 +216,12 @@ def canonical_name(name: str) -> str:
 
 def defaults(settings: Settings) -> dict[str, VariableValue]:
     return {name: variable.default for name, variable in VARIABLES.items()} | {
+        "collation_connection": settings.collation_server,
+        "collation_database": settings.collation_server,
+        "collation_server": settings.collation_server,
         "connect_timeout": settings.connect_timeout,
+        "default_collation_for_utf8mb4": settings.collation_server,
+        "enforce_foreign_keys": int(settings.enforce_foreign_keys),
         "have_ssl": "YES" if settings.enable_ssl else "DISABLED",
         "innodb_lock_wait_timeout": settings.lock_wait_timeout,
         "interactive_timeout": settings.wait_timeout,
@@ -227,5 +233,6 @@ def defaults(settings: Settings) -> dict[str, VariableValue]:
         "query_timeout": settings.query_timeout,
         "require_secure_transport": int(settings.require_secure_transport),
         "sql_dialect": settings.sql_dialect,
+        "transaction_isolation": settings.transaction_isolation,
         "wait_timeout": settings.wait_timeout,
     }

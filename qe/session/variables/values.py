@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from analysis.base import collations
 from analysis.base.errors import Er, SqlError
-from analysis.base.types import DEFAULT_COLLATION
 from analysis.environment import VariableValue
 from qe.session.variables import kinds
 from qe.session.variables.definitions import VARIABLES
@@ -51,15 +50,23 @@ class Variables:
             else:
                 yield name, "" if value is None else str(value)
 
+    def assignment(self, name: str, value: object, scope: str) -> dict[str, VariableValue]:
+        """The values that change when a variable is set, or the error that refuses it."""
+        _require_settable(name, scope)
+        checked = VARIABLES[name].kind(name, value)
+        if name in _COLLATION_OF:
+            return {name: checked, _COLLATION_OF[name]: self._default_collation(str(checked))}
+        if name in _CHARSET_OF:
+            return {name: checked, _CHARSET_OF[name]: collations.collation(str(checked)).charset}
+        return {name: checked}
 
-def default_collation(charset: str) -> str:
-    return (
-        DEFAULT_COLLATION if charset == "utf8mb4" else collations.charset(charset).default_collation
-    )
+    def _default_collation(self, charset: str) -> VariableValue:
+        if charset == "utf8mb4":
+            return self.values["default_collation_for_utf8mb4"]
+        return collations.charset(charset).default_collation
 
 
-def assignment(name: str, value: object, scope: str) -> dict[str, VariableValue]:
-    """The values that change when a variable is set, or the error that refuses it."""
+def _require_settable(name: str, scope: str) -> None:
     variable = VARIABLES[name]
     if variable.read_only:
         message = f"Variable '{name}' is a read only variable"
@@ -70,9 +77,3 @@ def assignment(name: str, value: object, scope: str) -> dict[str, VariableValue]
     if variable.set_globally and scope != "GLOBAL":
         message = f"SESSION variable '{name}' is read-only. Use SET GLOBAL to assign the value"
         raise SqlError(Er.VARIABLE_IS_READONLY, message)
-    checked = variable.kind(name, value)
-    if name in _COLLATION_OF:
-        return {name: checked, _COLLATION_OF[name]: default_collation(str(checked))}
-    if name in _CHARSET_OF:
-        return {name: checked, _CHARSET_OF[name]: collations.collation(str(checked)).charset}
-    return {name: checked}
