@@ -32,6 +32,7 @@ from qe.stmt_executor import Outcome, StmtExecutor
 from qe.storage.session import Session
 
 _IN_TRANSACTION = int(ServerStatus.SERVER_STATUS_IN_TRANS)
+_IN_READ_ONLY = _IN_TRANSACTION | int(ServerStatus.SERVER_STATUS_IN_TRANS_READONLY)
 _AUTOCOMMIT = int(ServerStatus.SERVER_STATUS_AUTOCOMMIT)
 _NO_BACKSLASH_ESCAPES = int(ServerStatus.SERVER_STATUS_NO_BACKSLASH_ESCAPES)
 _NO_TEXT = OriginStatement("")
@@ -112,7 +113,7 @@ class ConnectProcessor:
         except SqlError as error:
             self._refuse(statement.text, error, reply)
         else:
-            self._answer(origin, reply, statement.parsed, values)
+            self._answer(origin, reply, statement, values)
 
     def handle_init_db(self, database: str, reply: Reply) -> None:
         origin = OriginStatement(commands.use_statement(database, self.execution()).to_sql())
@@ -164,16 +165,18 @@ class ConnectProcessor:
 
     @property
     def status_flags(self) -> int:
-        variables = self.connection.variables
+        connection, variables, open_as = self.connection, self.connection.variables, 0
+        if connection.storage.in_transaction:
+            open_as = _IN_READ_ONLY if connection.read_only else _IN_TRANSACTION
         return (
-            (_IN_TRANSACTION if self.connection.storage.in_transaction else 0)
+            open_as
             | (_AUTOCOMMIT if variables["autocommit"] else 0)
             | (_NO_BACKSLASH_ESCAPES if "NO_BACKSLASH_ESCAPES" in variables.sql_mode else 0)
         )
 
     @property
     def warning_count(self) -> int:
-        return len(self.connection.warnings)
+        return self.connection.new_warning_count
 
     @property
     def client_charset(self) -> Charset:
@@ -207,14 +210,17 @@ class ConnectProcessor:
         self,
         origin: OriginStatement,
         reply: Reply,
-        parsed: Parsed | None = None,
+        prepared: PreparedStatement | None = None,
         parameters: Sequence[Expr] = (),
         *,
         more: bool = False,
     ) -> bool:
         """Run a statement and send its last packet. Say whether it succeeded."""
         upload = Upload(reply.local_file) if self.connection.peer.local_files else None
-        outcome = self.executor(origin, parsed, parameters, upload).execute(reply.rows)
+        execution, parsed = self.execution(origin, upload), None
+        if prepared is not None:
+            execution.activity.prepared_in, parsed = prepared.place, prepared.parsed
+        outcome = StmtExecutor(execution, parsed, parameters).execute(reply.rows)
         self._send(outcome, reply, more=more)
         return not isinstance(outcome, SqlError)
 

@@ -136,7 +136,8 @@ class StmtExecutor:
             prepared = statement_to_execute(bound, self._connection)
             self._event.executed_stmt = prepared.text
             block_rules.check_text(self._execution, prepared.text)
-            statement = prepared.statement
+            statement, self._activity.prepared_in = prepared.statement, prepared.place
+            environment.current_catalog, environment.current_database = prepared.place
             bound = self._bind(statement, bound.arguments, environment)
             environment.repeatable = False
         if statement.DIAGNOSTIC:
@@ -208,7 +209,7 @@ class StmtExecutor:
         connection.end(activity, outcome)
         if "plan" in activity.phases:
             activity.end_phase("execute")
-        event.catalog, event.db = connection.catalog, connection.database
+        event.catalog, event.db = self._execution.place
         event.sql_mode = connection.variables.sql_mode
         event.conclude(outcome, activity.seconds)
         services = self._execution.services

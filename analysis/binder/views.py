@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
+from dataclasses import replace
 from typing import Any, cast
 
 from analysis.analyzer import Analyzer
@@ -11,8 +12,9 @@ from analysis.base.errors import Er, SqlError
 from analysis.binder.relations import as_relation
 from analysis.binder.scope import Context, Scope
 from analysis.bound.queries import Query
+from analysis.catalog.accounts import Account
 from analysis.catalog.schema import Storage, Table, View
-from analysis.environment import Catalog, Environment, VariableValue
+from analysis.environment import Catalog, Environment, Facts, VariableValue
 from analysis.syntax.parser import parse_query
 
 _BROKEN_REFERENCES = (Er.NO_SUCH_TABLE, Er.BAD_DB_ERROR, Er.BAD_FIELD_ERROR, Er.SP_DOES_NOT_EXIST)
@@ -21,7 +23,7 @@ _parsed = functools.lru_cache(maxsize=512)(parse_query)
 
 
 class _ViewEnvironment:
-    """The reader's environment, but for the view's own database and collation."""
+    """The reader's environment, but for the view's own database, collation and definer."""
 
     def __init__(self, reader: Environment, view: View) -> None:
         self._reader = reader
@@ -33,6 +35,14 @@ class _ViewEnvironment:
         if name == "collation_connection":
             return self._view.collation
         return self._reader.variable(name, scope)
+
+    def facts(self) -> Facts:
+        facts = self._reader.facts()
+        if self._view.invoker_rights:
+            return facts
+        definer = self._reader.catalog.snapshot.get(Account, *self._view.definer)
+        roles = tuple(definer.active_roles(None)) if definer else ()
+        return replace(facts, account=self._view.definer, roles=roles)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._reader, name)

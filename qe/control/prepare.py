@@ -47,7 +47,7 @@ def prepare(text: str, execution: Execution, charset: str = "utf8mb4") -> Prepar
         raise SqlError(Er.UNSUPPORTED_PS, message)
     if parsed.parameter_count > _MAX_PARAMETERS:
         raise SqlError(Er.PS_MANY_PARAM, "Prepared statement contains too many placeholders")
-    return PreparedStatement(sql, parsed.statement, parsed)
+    return PreparedStatement(sql, parsed.statement, parsed, execution.place)
 
 
 def describe(prepared: PreparedStatement, execution: Execution) -> tuple[Field, ...]:

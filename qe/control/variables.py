@@ -16,7 +16,7 @@ from qe.planning.environment import analyzer_for
 from qe.planning.reading import evaluate
 from qe.session.context import ConnectContext
 from qe.session.execution import Execution
-from qe.session.variables.definitions import HINTABLE, canonical_name
+from qe.session.variables.definitions import HINTABLE, VARIABLES, canonical_name
 from qe.session.variables.kinds import wrong_value
 
 Changes = dict[str, VariableValue]
@@ -55,6 +55,10 @@ def _checked(name: str, value: Literal | None, scope: str, execution: Execution)
             value.value.decode(errors="replace") if isinstance(value.value, bytes) else value.value
         )
     changes = services.variables.assignment(name, raw, "GLOBAL" if scope == "GLOBAL" else "SESSION")
+    if reason := VARIABLES[name].ignored:
+        message = f"The value of {name} is not kept: {reason}"
+        execution.connection.warn(Condition("Warning", Er.NOT_SUPPORTED_YET, message))
+        return {}
     if changes.get("transaction_isolation", "READ-COMMITTED") != "READ-COMMITTED":
         message = f"Portico runs every transaction at READ-COMMITTED, not {changes[name]}"
         execution.connection.warn(Condition("Warning", Er.NOT_SUPPORTED_YET, message))

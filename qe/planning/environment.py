@@ -37,8 +37,7 @@ class ConnectionEnvironment:
         self._connection = connection = execution.connection
         snapshot = NotingSnapshot(execution.snapshot.records)
         self.catalog = CatalogView(execution, snapshot)
-        self.current_catalog = connection.catalog
-        self.current_database = connection.database
+        self.current_catalog, self.current_database = execution.place
         self.sql_mode = connection.variables.sql_mode
         self.consulted = snapshot.consulted
         self.repeatable = True

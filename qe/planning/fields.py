@@ -49,6 +49,8 @@ _FLAGS = {
 
 def field_of(column: Column) -> Field:
     type, origin = column.type, column.origin
+    if origin is None and type.kind is Kind.TINYINT and not type.zerofill:
+        type = replace(type, display_width=None)  # JDBC takes a TINYINT(1) for a bit
     free = type.is_float and type.display_width is None
     field = Field(
         column.name,
@@ -75,9 +77,11 @@ def _length(type: SqlType) -> int:
 
 
 def _type_flags(type: SqlType, *, computed: bool) -> int:
-    """A text column never has the BINARY flag: clients would hand it over as bytes."""
-    plain_number = type.is_number or type.kind in (Kind.BIT, Kind.YEAR)
-    binary = type.is_binary if type.is_string else computed or not plain_number
+    """Text and bits never have the BINARY flag: clients would hand them over as bytes."""
+    if type.is_string or type.kind is Kind.BIT:
+        binary = type.is_string and type.is_binary
+    else:
+        binary = computed or not (type.is_number or type.kind is Kind.YEAR)
     return int(
         _FLAGS.get(type.kind, 0)
         | Flag.NOT_NULL_FLAG * (not type.nullable)

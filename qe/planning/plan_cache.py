@@ -58,7 +58,7 @@ class Lookup:
         connection = execution.connection
         if connection.temporary_tables or len(text) > _LONGEST_TEXT:
             return
-        setting = connection.catalog, connection.database, connection.variables.fingerprint
+        setting = execution.place, connection.variables.fingerprint
         if not parameters:
             self._text_key = (text, setting)
             if self._finds(self._text_key):

@@ -23,6 +23,7 @@ class Activity:
     ) -> None:
         self.origin = origin  # its text is not masked
         self.upload = upload
+        self.prepared_in: tuple[str, str | None] | None = None  # a catalog and its database
         self.query_id = f"{_RUN_ID}-{next(_numbers):016x}"
         self.started = time.time()
         self.phases: dict[str, float] = {}  # milliseconds

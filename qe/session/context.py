@@ -26,6 +26,7 @@ class PreparedStatement:
     text: str
     statement: Statement
     parsed: Parsed
+    place: tuple[str, str | None]  # the catalog and database that were current
 
 
 class ConnectContext:
@@ -73,6 +74,11 @@ class ConnectContext:
         wanted = condition.level != "Note" or self.variables["sql_notes"]
         if wanted and len(self.warnings) < self.variables.integer("max_error_count"):
             self.warnings.append(condition)
+
+    @property
+    def new_warning_count(self) -> int:
+        """SHOW WARNINGS keeps the warnings that it lists, but has none of its own."""
+        return 0 if self.warnings is self.earlier_warnings else len(self.warnings)
 
     # Transactions
 

@@ -37,6 +37,11 @@ class Execution:
     def storage(self) -> Session:
         return self.connection.storage
 
+    @property
+    def place(self) -> tuple[str, str | None]:
+        """The catalog and database of its names. A prepared statement keeps those it had."""
+        return self.activity.prepared_in or (self.connection.catalog, self.connection.database)
+
     def part(self, kind: type[T]) -> T:
         return cast(T, _PARTS[kind](self) if kind in _PARTS else self.services.by_class[kind])
 

@@ -76,6 +76,16 @@ def test_a_dump_restores_to_equal_tables(db, mysql, direction, option):
     assert contents(target) == contents(source)
 
 
+def test_a_dump_with_replication_state_restores(db, mysql):
+    tool("mysql", mysql, script=SCHEMA.encode())
+    # It warns that the dump has GTIDs, as MySQL 9's do by default.
+    dump = tool("mysqldump", mysql, "--force").stdout
+    assert b"GTID_PURGED" in dump
+    tool("mysql", db, script=dump.replace(b"`root`@`localhost`", b"`root`@`%`"))
+    assert contents(db) == contents(mysql)
+    assert db.value("SELECT @@gtid_purged") == ""
+
+
 def test_a_forced_restore_loses_only_what_is_not_supported(db, mysql):
     tool("mysql", mysql, script=(SCHEMA + EXTRAS).encode())
     dump = tool("mysqldump", mysql, "--set-gtid-purged=OFF", "--routines", "--events")

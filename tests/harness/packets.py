@@ -35,6 +35,7 @@ class Com:
 class Status:
     IN_TRANS, AUTOCOMMIT, MORE_RESULTS = 0x01, 0x02, 0x08
     CURSOR_EXISTS, LAST_ROW_SENT = 0x40, 0x80
+    IN_READ_ONLY = 0x2000
 
 
 class Type:
@@ -112,6 +113,7 @@ class Result:
     """An OK packet, an ERR packet or a whole result set."""
 
     status: int = 0
+    warnings: int = 0
     affected: int = 0
     insert_id: int = 0
     error: tuple[int, str] | None = None
@@ -140,7 +142,8 @@ class Statement:
 
 def parse_ok(packet):
     body = Payload(packet, 1)
-    return Result(affected=body.varint(), insert_id=body.varint(), status=body.fixed(2))
+    affected, insert_id = body.varint(), body.varint()
+    return Result(body.fixed(2), body.fixed(2), affected, insert_id)
 
 
 def parse_error(packet):

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
-from analysis.base.errors import unsupported
 from analysis.catalog.privileges import Need, Privilege, need
 from analysis.catalog.schema import Table
 from analysis.catalog.snapshot import Edit
@@ -14,7 +13,7 @@ from analysis.ddl.alter.actions import Actions, AddConstraint, Drop, RenameTo, a
 from analysis.ddl.alter.alteration import Alteration
 from analysis.ddl.foreign_keys import children_of, following, reference_needs
 from analysis.ddl.grammar import index_body, index_kind, index_method
-from analysis.ddl.indexes import UNSUPPORTED_KINDS, duplicate_index, find_index
+from analysis.ddl.indexes import duplicate_index, find_index
 from analysis.ddl.names import already_exists, changeable_table, tolerate
 from analysis.ddl.nodes import IndexDef
 from analysis.ddl.options import next_auto_increment
@@ -34,7 +33,6 @@ def _alter(
     analyzer: Analyzer, name: TableName, changes: Actions, privilege: Privilege
 ) -> BoundDefinition:
     old = changeable_table(analyzer, name)
-    _refuse_if_only_unsupported(changes)
     required: tuple[Need, ...] = (need(privilege, old),)
     if not changes:
         return BoundDefinition(required)
@@ -61,13 +59,6 @@ def _alter(
         moves,
         next_values=((new, first),) if first and numbered else (),
     )
-
-
-def _refuse_if_only_unsupported(changes: Actions) -> None:
-    """Among other work such an index is left out with a warning. Alone, nothing would be done."""
-    match changes:
-        case (AddConstraint(IndexDef(kind)),) if kind in UNSUPPORTED_KINDS:
-            raise unsupported(f"{kind} indexes")
 
 
 def _renamed(analyzer: Analyzer, table: Table, target: TableName) -> Table:

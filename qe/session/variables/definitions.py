@@ -28,6 +28,7 @@ class Variable:
     scopes: tuple[str, ...] = ("GLOBAL", "SESSION")
     read_only: bool = False
     set_globally: bool = False  # a connection keeps the value with which it began
+    ignored: str = ""  # why a value that is set is not kept
 
 
 def _fixed(value: VariableValue, kind: kinds.Kind = text) -> Variable:
@@ -107,6 +108,7 @@ _WITHOUT_EFFECT = {
     "character_set_filesystem": Variable(kinds.charset, "binary"),
     "default_storage_engine": Variable(text, "InnoDB"),
     "default_tmp_storage_engine": Variable(text, "InnoDB"),
+    "gtid_purged": Variable(text, "", ("GLOBAL",), ignored="Portico has no replication"),
     "information_schema_stats_expiry": Variable(integer(0, _YEAR), 0),
     "innodb_strict_mode": Variable(switch, 1),
     "join_buffer_size": Variable(integer(128), 262144),

@@ -112,3 +112,18 @@ def test_cursor_fetch_returns_every_row(wire):
             page = client.read_rows(columns, parse_binary_row).succeeded("fetch")
             assert page.rows == [(digit,) for digit in wanted]
             assert bool(page.status & Status.LAST_ROW_SENT) == last
+
+
+def test_a_statement_keeps_the_database_in_which_it_was_prepared(wire, db):
+    client, other = wire.connect(), f"{db.database}_other"
+    count = "SELECT COUNT(*), DATABASE() FROM digits"
+    counting, wiping = client.prepare(count), client.prepare("DELETE FROM digits WHERE d < 3")
+    client.query("PREPARE wipe FROM 'DELETE FROM digits WHERE d < 5'")
+    db.run(f"CREATE DATABASE {other}", f"CREATE TABLE {other}.digits AS SELECT 1 AS d")
+    client.query(f"USE {other}")
+    assert client.query(count).rows == [(b"1", other.encode())]  # now in the plan cache
+    assert client.execute(wiping).affected == 3
+    assert client.query("EXECUTE wipe").affected == 2
+    assert client.execute(counting).rows == [(5, db.database.encode())]
+    assert client.query(count).rows == [(b"1", other.encode())]
+    db.run(f"DROP DATABASE {other} FORCE")

@@ -31,6 +31,17 @@ def test_a_table_loads_without_what_is_not_supported(db):
 
 
 @pytest.mark.parametrize(
+    "sql", ["CREATE FULLTEXT INDEX words ON t (s)", "ALTER TABLE t ADD FULLTEXT words (s)"]
+)
+def test_a_fulltext_index_added_later_is_left_out_too(db, sql):
+    db.run("CREATE TABLE t (s TEXT)", sql)
+    assert warnings(db) == [
+        (1235, "FULLTEXT indexes are not supported: index 'words' was left out")
+    ]
+    assert db.rows("SHOW INDEX FROM t") == []
+
+
+@pytest.mark.parametrize(
     ("sql", "feature"),
     [
         ("CREATE TRIGGER x BEFORE INSERT ON t FOR EACH ROW SET @a = 1", "CREATE TRIGGER"),
@@ -40,7 +51,6 @@ def test_a_table_loads_without_what_is_not_supported(db):
         ("CALL p()", "CALL"),
         ("START REPLICA", "START REPLICA"),
         ("CREATE MATERIALIZED VIEW m AS SELECT 1", "CREATE MATERIALIZED VIEW"),
-        ("CREATE FULLTEXT INDEX i ON t (s)", "FULLTEXT"),
         ("CREATE TABLE u (a INT) ENGINE=BLACKHOLE", "BLACKHOLE"),
         ("CREATE TABLE u (a INT) ENCRYPTION='Y'", "ENCRYPTION"),
         ("ALTER TABLE t ADD ROLLUP r (s)", "ADD ROLLUP"),

@@ -68,3 +68,13 @@ def test_computed_columns(both):
         for client in both
     )
     assert ours == theirs
+
+
+def test_jdbc_finds_no_bytes_in_a_computed_boolean_or_bit(both):
+    """Connector/J gives `byte[]` for a BIT, or a TINYINT of length 1, that has the BINARY flag."""
+    sql = "SELECT MAX(ok), (SELECT ok FROM t), COALESCE(MIN(ok)), MAX(bt), COALESCE(MIN(bt)) FROM t"
+    ours, theirs = (
+        [(f.type_code, f.length, f.flags & FLAG.BINARY) for f in fields(client, sql)]
+        for client in both
+    )
+    assert ours == theirs

@@ -142,6 +142,17 @@ def test_a_view_reads_with_its_definers_present_rights(db, user):
     assert reader.error("SELECT * FROM theirs")[0] == 1449
 
 
+def test_current_user_in_a_view_is_whose_rights_it_reads_with(db, user):
+    db.run(
+        "CREATE SQL SECURITY INVOKER VIEW caller AS SELECT CURRENT_USER() AS who",
+        "CREATE VIEW owner AS SELECT CURRENT_USER() AS own, who, USER() AS login FROM caller",
+    )
+    sql = "SELECT own, owner.who, caller.who, SUBSTRING_INDEX(login, '@', 1) FROM owner, caller"
+    reader = user("SELECT ON *")
+    for client, name in [(db, "root"), (reader, reader.name)] * 2:
+        assert client.rows(sql) == [("root@%", "root@%", f"{name}@%", name)]
+
+
 def test_a_temporary_table_lends_no_rights_on_the_table_it_hides(db, user):
     client = user("CREATE TEMPORARY TABLES ON *")
     client.run("CREATE TEMPORARY TABLE secret (s INT)", "INSERT INTO secret VALUES (1)")
