@@ -26,6 +26,8 @@ from qe.server import ServerState
 from qe.settings import MB, Settings
 from qe.version import SERVER_VERSION, VERSION
 
+_SPARE_SOCKETS = 32  # only a login tells whether a client may have the administrators' connection
+
 
 def serve(settings: Settings, *, demo: bool = False) -> None:
     os.umask(0o077)  # data, logs and keys are the owner's alone
@@ -117,7 +119,7 @@ def _wire_options(settings: Settings) -> Options:
         server_version=SERVER_VERSION,
         key_directory=settings.data_dir / "keys",
         spool_directory=settings.data_dir,
-        max_connections=settings.qe_max_connection,
+        max_connections=settings.qe_max_connection + _SPARE_SOCKETS,
         max_prepared_statements=settings.max_prepared_stmt_count,
         login_seconds=settings.connect_timeout,
         tls=_tls_context(settings) if settings.enable_ssl else None,

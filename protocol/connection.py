@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import time
 
 import mysql_mimic.connection
@@ -55,6 +56,7 @@ class Connection(mysql_mimic.connection.Connection):
     def __init__(self, channel: Channel, peer: Peer, handler: Handler, options: Options) -> None:
         self.connection_id = peer.connection_id
         self.server_capabilities = CAPABILITIES | (Capabilities.CLIENT_SSL if options.tls else 0)
+        self.anonymous_since = time.monotonic()  # infinite once it has logged in
         self._channel = channel
         self._peer = peer
         self._handler = handler
@@ -109,6 +111,7 @@ class Connection(mysql_mimic.connection.Connection):
         except WireError as error:
             raise errors.bad_handshake() from error
         await self._log_in(request, self._nonce)
+        self.anonymous_since = math.inf
         self._channel.framer.limit = self._handler.max_packet_bytes
 
     async def command_phase(self) -> None:

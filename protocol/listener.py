@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import itertools
+import math
 import socket
+import time
 from collections.abc import Callable
 
 import mysql_mimic.connection
@@ -20,6 +22,7 @@ from protocol.options import Options
 # One sweep for all connections is cheaper than a timer set for every command.
 _SWEEP_SECONDS = 0.25
 _INTERRUPT_SECONDS = 5
+_DAWDLING_SECONDS = 1
 
 
 class _Control(LocalControl):
@@ -59,7 +62,7 @@ class Listener:
         self._sweeper.cancel()
 
     def _accept(self, channel: Channel) -> None:
-        if len(self._connections) >= self._options.max_connections:
+        if len(self._connections) >= self._options.max_connections and not self._make_room():
             refusal = errors.too_many_connections()
             channel.write(packets.greeting_error(refusal.number, refusal.message))
             channel.close()
@@ -74,6 +77,16 @@ class Listener:
         task = asyncio.create_task(self._serve(connection))
         self._connections[task] = connection
         task.add_done_callback(self._connections.pop)
+
+    def _make_room(self) -> bool:
+        """Drop the oldest client that dawdles over its login, so that none can keep others out."""
+        since = time.monotonic() - _DAWDLING_SECONDS
+        for connection in self._connections.values():
+            if connection.anonymous_since < since:
+                connection.anonymous_since = math.inf
+                connection.kill()
+                return True
+        return False
 
     async def _serve(self, connection: Connection) -> None:
         number = await self.control.add(connection)

@@ -132,6 +132,7 @@ class ConnectProcessor:
     def handle_reset(self) -> None:
         self._reset()
         commands.adopt_client(self._collation, self.connection)
+        commands.report_connection_limit(self.execution())
 
     def login_charset(self, collation: int) -> Charset:
         return CLIENT_CHARSETS.get(name_of(collation) or "", CLIENT_CHARSETS["utf8mb4"])
@@ -150,6 +151,7 @@ class ConnectProcessor:
         with _as_wire_error():
             self.log_in(user, proven=proven, password=password)
             commands.adopt_client(self._collation, connection)
+            commands.report_connection_limit(self.execution())
             if database:
                 commands.enter_database(database, self.execution())
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from analysis.base.discovery import import_all
-from analysis.catalog.accounts import Account
+from analysis.catalog.accounts import Account, UserProperties
 from analysis.catalog.external import ExternalCatalog
 from analysis.catalog.labels import LoadLabel
 from analysis.catalog.schema import Database, Recycled, Table, View
@@ -22,14 +22,16 @@ from qe.ddl.recycle_bin import purge_expired
 from qe.lineage.links import Link
 from qe.planning.plan_cache import PlanCache
 from qe.security import login
-from qe.security.block_rules import BlockRule, RuleBinding
+from qe.security.block_rules import BlockRule
 from qe.security.throttle import Throttle
 from qe.session.services import Services
 from qe.settings import Settings
 from qe.storage.store import Store
+from qe.workload.groups import WorkloadGroup
+from qe.workload.queues import Queues
 
 # Their runners and system tables register themselves.
-_FEATURES = "audit backup control ddl dml explain lineage loading metadata security"
+_FEATURES = "audit backup control ddl dml explain lineage loading metadata security workload"
 
 # What the catalog stores. Their `KIND`s and fields are part of the data folder's format.
 RECORDS = (
@@ -40,9 +42,10 @@ RECORDS = (
     Link,
     LoadLabel,
     Recycled,
-    RuleBinding,
     Table,
+    UserProperties,
     View,
+    WorkloadGroup,
 )
 
 _FIRST_INTERNAL_ID = 2**32  # the wire's ids have 32 bits
@@ -62,7 +65,7 @@ class ServerState:
             store = resources.enter_context(closing(Store(settings, RECORDS)))
             audit = resources.enter_context(closing(AuditLog(settings)))
             login.bootstrap(store, settings)
-            self.services = Services(settings, store, audit, PlanCache(), Throttle())
+            self.services = Services(settings, store, audit, PlanCache(), Throttle(), Queues())
             trash_seconds = settings.catalog_trash_expire_second
             for seconds, chore in (
                 (_WATCH_SECONDS, self.services.watch_statements),

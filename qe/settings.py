@@ -43,6 +43,7 @@ class Settings:
     http_allowed_hosts: str = ""
 
     qe_max_connection: int = 1024
+    max_user_connections: int = 0
     max_allowed_packet: int = 64 * MB
     max_nesting_depth: int = 256
     max_prepared_stmt_count: int = 1024

@@ -31,6 +31,8 @@ from qe.security import block_rules
 from qe.security.authorization import Denial, authority_of
 from qe.security.concealment import analyze_discreetly
 from qe.session.execution import Execution
+from qe.workload.allowances import allowed_seconds
+from qe.workload.queues import Queues, takes_a_place
 
 Sink: TypeAlias = Callable[[Sequence[Field], Iterable[pa.RecordBatch]], None]
 Outcome: TypeAlias = Done | Sent | SqlError
@@ -164,7 +166,11 @@ class StmtExecutor:
 
         if plan.query is not None and plan.query.constant:
             return self._send(plan.query.fields, plan.query.constant, sink)
-        self._limit_time(plan.bound)
+        self._activity.limit_time(
+            allowed_seconds(execution, reads=plan.bound.effect is Effect.READ)
+        )
+        if takes_a_place(plan):
+            execution.part(Queues).admit(execution)
         self._activity.check_interrupted()
         self._prepare_transaction(plan.bound)
         if plan.query is not None:
@@ -173,14 +179,6 @@ class StmtExecutor:
         if isinstance(result, Done):
             return result
         return self._send([field_of(column) for column in result.columns], result.batches, sink)
-
-    def _limit_time(self, bound: BoundStatement) -> None:
-        variables = self._connection.variables
-        seconds: float = variables.integer("query_timeout")
-        if bound.effect is Effect.READ and (limit := variables.integer("max_execution_time")):
-            seconds = min(seconds or limit, limit / 1000)
-        if seconds:
-            self._activity.limit_time(seconds)
 
     def _prepare_transaction(self, bound: BoundStatement) -> None:
         connection, storage = self._connection, self._connection.storage

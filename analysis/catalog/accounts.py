@@ -38,6 +38,8 @@ class Account(Record):
     roles: tuple[AccountName, ...] = ()
     administered_roles: tuple[AccountName, ...] = ()  # those granted WITH ADMIN OPTION
     default_roles: tuple[AccountName, ...] | None = None  # None: every role that it is granted
+    max_user_connections: int = 0  # 0 is no limit of its own
+    workload_groups: tuple[str, ...] = ()  # that it may choose; `%` is all
 
     @property
     def key(self) -> Key:
@@ -63,6 +65,23 @@ class Account(Record):
         """Those chosen by SET ROLE, or else the default ones, as far as they are still granted."""
         wanted = self.default_roles if chosen is None else chosen
         return [role for role in self.roles if wanted is None or role in wanted]
+
+
+@dataclass(frozen=True, slots=True)
+class UserProperties(Record):
+    """What SET PROPERTY gives a user name, whatever its host. A limit of 0 is none."""
+
+    KIND: ClassVar[str] = "block_rule_binding"
+
+    user: str
+    rules: tuple[str, ...] = ()  # a name whose block rule was dropped is skipped
+    default_workload_group: str = ""
+    max_user_connections: int = 0
+    query_timeout: int = 0  # seconds
+
+    @property
+    def key(self) -> Key:
+        return (self.user,)
 
 
 def roles_reached(snapshot: Snapshot, roles: Iterable[AccountName]) -> Iterator[Account]:

@@ -19,8 +19,15 @@ from qe.security.authorization import authority_of
 from qe.session.context import ConnectContext
 from qe.session.execution import Execution
 from qe.session.services import Services
+from qe.workload.allowances import own_connection_limit
 
 _CHARSET_BY_COLLATION_ID = {each.id: each.charset for each in COLLATIONS.values()}
+
+
+def report_connection_limit(execution: Execution) -> None:
+    if limit := own_connection_limit(execution):
+        connection = execution.connection
+        connection.variables = connection.variables.updated({"max_user_connections": limit})
 
 
 def adopt_client(collation_id: int, connection: ConnectContext) -> None:

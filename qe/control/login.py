@@ -9,6 +9,7 @@ from qe.audit.log import AuditLog
 from qe.security.login import admit
 from qe.security.throttle import Throttle
 from qe.session.execution import Execution
+from qe.workload.allowances import take_seat
 
 
 def log_in(execution: Execution, user: str, *, proven: bool, password: bool) -> None:
@@ -24,12 +25,11 @@ def log_in(execution: Execution, user: str, *, proven: bool, password: bool) -> 
             execution.snapshot, services.settings, throttle, user, peer, proven, password
         )
         audit.require_writable()
+        take_seat(execution, account)
     except SqlError as error:
         event.fail(error)
         services.metrics.refused_logins.inc()
         raise
     finally:
         audit.write(event)
-    connection.user, connection.account = user, account.name
     services.metrics.logins.inc()
-    services.connections[peer.connection_id] = connection

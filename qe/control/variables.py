@@ -18,6 +18,7 @@ from qe.session.context import ConnectContext
 from qe.session.execution import Execution
 from qe.session.variables.definitions import HINTABLE, VARIABLES, canonical_name
 from qe.session.variables.kinds import wrong_value
+from qe.workload.groups import usable_group
 
 Changes = dict[str, VariableValue]
 
@@ -59,6 +60,8 @@ def _checked(name: str, value: Literal | None, scope: str, execution: Execution)
         message = f"The value of {name} is not kept: {reason}"
         execution.connection.warn(Condition("Warning", Er.NOT_SUPPORTED_YET, message))
         return {}
+    if group := changes.get("workload_group"):
+        usable_group(execution, str(group))
     if changes.get("transaction_isolation", "READ-COMMITTED") != "READ-COMMITTED":
         message = f"Portico runs every transaction at READ-COMMITTED, not {changes[name]}"
         execution.connection.warn(Condition("Warning", Er.NOT_SUPPORTED_YET, message))

@@ -13,8 +13,11 @@ from analysis.syntax.keywords import RESERVED, UNITS
 from qe.base.statement_text import logged_text
 from qe.metadata.layout import Row, listing
 from qe.metadata.selection import Selection
+from qe.session.activity import Activity
 from qe.session.context import ConnectContext
 from qe.version import VERSION
+from qe.workload.groups import NORMAL, all_groups, may_use
+from qe.workload.queues import Queues
 
 _PROCESS = "ID:count USER HOST:phrase DB? COMMAND:word TIME:int STATE:word? INFO:text?"
 _VARIABLE = "VARIABLE_NAME:word VARIABLE_VALUE:phrase?"
@@ -101,7 +104,27 @@ def _doing(connection: ConnectContext) -> Row:
         return "Sleep", int(time.time() - connection.idle_since), "", None
     text = logged_text(activity.origin.text[:_LONGEST_INFO], connection.variables.sql_mode).text
     command = "Killed" if activity.interruption else "Query"
-    return command, int(time.time() - activity.started), "executing", text
+    return command, int(time.time() - activity.started), _state(activity), text
+
+
+def _state(activity: Activity) -> str:
+    group = activity.workload_group
+    if activity.queued:
+        return f"queued in workload group {group}"
+    return "executing" if group in ("", NORMAL.name) else f"executing in workload group {group}"
+
+
+@listing(
+    "WORKLOAD_GROUPS",
+    """ID:bigint NAME MAX_CONCURRENCY:bigint MAX_QUEUE_SIZE:bigint QUEUE_TIMEOUT:bigint
+    RUNNING_QUERY_NUM:bigint WAITING_QUERY_NUM:bigint""",
+)
+def _workload_groups(selection: Selection) -> Iterator[Row]:
+    execution = selection.execution
+    for group in all_groups(execution.snapshot):
+        if may_use(execution, group.name):
+            limits = group.max_concurrency, group.max_queue_size, group.queue_timeout
+            yield group.id, group.name, *limits, *execution.part(Queues).load(group)
 
 
 @listing("global_variables", _VARIABLE, "performance_schema")

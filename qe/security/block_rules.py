@@ -10,7 +10,8 @@ from typing import ClassVar
 import re2
 
 from analysis.base.errors import Er, SqlError
-from analysis.catalog.snapshot import Key, Record
+from analysis.catalog.accounts import UserProperties
+from analysis.catalog.snapshot import Key, Record, Snapshot
 from analysis.grammar import parse_statement
 from analysis.statement import BoundStatement
 from analysis.statements.security.block_rules import RuleStatement
@@ -54,18 +55,10 @@ class BlockRule(Record):
         return None
 
 
-@dataclass(frozen=True, slots=True)
-class RuleBinding(Record):
-    """The rules of a user name, whatever its host. A name whose rule was dropped is skipped."""
-
-    KIND: ClassVar[str] = "block_rule_binding"
-
-    user: str
-    rules: tuple[str, ...]
-
-    @property
-    def key(self) -> Key:
-        return (self.user,)
+def existing_rule(snapshot: Snapshot, name: str) -> BlockRule:
+    if rule := snapshot.get(BlockRule, name):
+        return rule
+    raise SqlError(Er.UNKNOWN_ERROR, f"the sql block rule {name} not exist")
 
 
 def check_text(execution: Execution, text: str) -> None:
@@ -116,7 +109,7 @@ def _rules_in_force(execution: Execution) -> list[BlockRule]:
     snapshot = execution.snapshot
     if not (stored := snapshot.all(BlockRule)):
         return []
-    binding = snapshot.get(RuleBinding, execution.connection.user)
+    binding = snapshot.get(UserProperties, execution.connection.user)
     bound = [rule for rule in stored if binding and rule.name in binding.rules]
     return [rule for rule in (*(r for r in stored if r.is_global), *bound) if rule.enable]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,7 +12,7 @@ from analysis.catalog.schema import Storage, Table
 from analysis.statement import BoundStatement
 from analysis.statements.ddl.bound import BoundDefinition
 from analysis.statements.explain import BoundExplain
-from analysis.statements.writes.bound import BoundWrite
+from analysis.statements.writes.bound import BoundInsert, BoundWrite, Upsert
 from qe.planning.partitions import scanned_partitions, scanned_rows
 from qe.planning.reading import row_count
 from qe.session.execution import Execution
@@ -34,8 +34,10 @@ class Scan:
 
 
 def scans_of(statement: BoundStatement, execution: Execution) -> list[Scan]:
-    if (root := _scanning_part(statement)) is None:
-        return []
+    return [scan for root in _scanning_parts(statement) for scan in _scans_in(root, execution)]
+
+
+def _scans_in(root: Node, execution: Execution) -> list[Scan]:
     whole = [
         Scan(scan.table, partial(row_count, scan.table, execution))
         for scan in find(root, TableScan)
@@ -54,13 +56,17 @@ def scans_of(statement: BoundStatement, execution: Execution) -> list[Scan]:
     return whole + pruned
 
 
-def _scanning_part(statement: BoundStatement | None) -> Node | None:
-    """Some statements hold a query that they do not run."""
+def _scanning_parts(statement: BoundStatement | None) -> Sequence[Node]:
+    """Some statements hold a query that they do not run, or a table that they only look into."""
     match statement:
+        case None:
+            return ()
         case BoundExplain():
-            return _scanning_part(statement.statement) if statement.runs else None
+            return _scanning_parts(statement.statement) if statement.runs else ()
         case BoundDefinition():
-            return _scanning_part(statement.load)
+            return _scanning_parts(statement.load)
+        case BoundInsert(upsert=Upsert() as upsert):
+            return (statement.rows, *upsert.assignments)
         case BoundWrite():
-            return statement.rows
-    return statement
+            return (statement.rows,)
+    return (statement,)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from analysis.base.types import SqlType, varchar
+from analysis.base.types import BIGINT, SqlType, varchar
 from analysis.catalog.accounts import Account, quoted, roles_reached
 from analysis.catalog.privileges import DATABASE_PRIVILEGES, Level, Need, Privilege
 from analysis.catalog.schema import INTERNAL
@@ -154,7 +154,8 @@ def administrable_roles(request: ScanRequest, execution: Execution) -> Rows:
     "mysql",
     "user",
     _text("Host User", *_FLAGS)
-    | _text("ssl_type plugin authentication_string password_expired account_locked"),
+    | _text("ssl_type plugin authentication_string password_expired account_locked")
+    | {"max_user_connections": BIGINT},
 )
 def users(request: ScanRequest, authority: Authority) -> Rows:
     sees_hashes = authority.is_administrator
@@ -167,6 +168,7 @@ def users(request: ScanRequest, authority: Authority) -> Rows:
             account.plugin,
             account.verifier if sees_hashes else None,
             *("N", _yes(account.locked)),
+            account.max_user_connections,
         )
 
 

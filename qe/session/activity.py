@@ -29,6 +29,8 @@ class Activity:
         self.phases: dict[str, float] = {}  # milliseconds
         self.held = ExitStack()  # until it ends
         self.found_rows: int | None = None  # if it has counted them itself, ignoring its LIMIT
+        self.workload_group = ""  # in which it has a place, or waits for one
+        self.queued = False
         self.interruption: SqlError | None = None
         self._began = self._phase_began = time.perf_counter()
         self._deadline = math.inf
@@ -45,7 +47,8 @@ class Activity:
         self._phase_began = now
 
     def limit_time(self, seconds: float) -> None:
-        self._deadline = time.monotonic() + seconds
+        """Counted from its arrival. 0 is no limit."""
+        self._deadline = self._began + seconds if seconds else math.inf
 
     def interrupt(self, reason: SqlError | None = None) -> None:
         """Safe from any thread."""
@@ -58,7 +61,7 @@ class Activity:
     def watch(self) -> None:
         """Interrupt it at its deadline, and again until it ends: an engine forgets an
         interruption that comes between two of its calls."""
-        if self.interruption or self._deadline <= time.monotonic():
+        if self.interruption or self._deadline <= time.perf_counter():
             self.interrupt(SqlError(Er.QUERY_TIMEOUT, _TIMED_OUT))
 
     def check_interrupted(self) -> None:

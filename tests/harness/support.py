@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pymysql
@@ -59,6 +60,13 @@ class Client:
         with pytest.raises(pymysql.Error) as raised:
             self.run(sql)
         return raised.value.args
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def missing(what):

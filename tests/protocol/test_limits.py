@@ -86,6 +86,6 @@ def test_a_client_that_stops_reading_is_dropped_and_delays_nobody(wire):
 
 def test_connections(limited):
     with ExitStack() as held, pytest.raises(pymysql.OperationalError) as raised:
-        for _ in range(6):
+        for _ in range(7):
             held.enter_context(Client(limited))
     assert raised.value.args == (1040, "Too many connections")

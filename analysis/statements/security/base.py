@@ -12,7 +12,8 @@ from typing import TypeAlias
 
 from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError
-from analysis.catalog.privileges import Need
+from analysis.catalog.privileges import Need, Privilege
+from analysis.catalog.schema import Properties
 from analysis.statement import BoundStatement, Effect
 from analysis.syntax.parser import Parser
 from analysis.syntax.printer import quote_string
@@ -20,6 +21,7 @@ from analysis.syntax.printer import quote_string
 AccountName: TypeAlias = tuple[str, str]  # user and host
 NamedAccount: TypeAlias = AccountName | None  # None is CURRENT_USER
 
+ADMINISTERS = (Need(Privilege.ADMIN),)
 _MAX_LENGTHS = {"user name": 32, "host name": 255}
 
 
@@ -62,6 +64,10 @@ def accounts(parser: Parser) -> tuple[NamedAccount, ...]:
 
 def accounts_sql(*names: NamedAccount) -> str:
     return ", ".join("@".join(map(quote_string, n)) if n else "CURRENT_USER" for n in names)
+
+
+def pairs_sql(properties: Properties) -> str:
+    return ", ".join(f"{quote_string(key)} = {quote_string(value)}" for key, value in properties)
 
 
 def clause(text: str, present: object) -> str:

@@ -1,4 +1,4 @@
-"""CREATE, ALTER and DROP SQL_BLOCK_RULE, and SET PROPERTY, which binds rules to a user."""
+"""CREATE, ALTER and DROP SQL_BLOCK_RULE."""
 
 from __future__ import annotations
 
@@ -6,17 +6,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
-from analysis.base.errors import unsupported
-from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.schema import Properties
 from analysis.grammar import grammar
 from analysis.statement import Statement
-from analysis.statements.security.base import BoundAdministration, clause, resolve
+from analysis.statements.security.base import ADMINISTERS, BoundAdministration, clause, pairs_sql
 from analysis.syntax.parser import Parser
-from analysis.syntax.printer import quote_name, quote_string
-
-BINDING_PROPERTY = "sql_block_rules"
-_ADMINISTERS = (Need(Privilege.ADMIN),)
+from analysis.syntax.printer import quote_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,12 +39,6 @@ class BoundDropRules(BoundAdministration):
 
 
 @dataclass(frozen=True, slots=True)
-class BoundBindRules(BoundAdministration):
-    user: str
-    names: tuple[str, ...]
-
-
-@dataclass(frozen=True, slots=True)
 class CreateSqlBlockRuleStmt(RuleStatement):
     TYPE: ClassVar[str] = "CREATE_SQL_BLOCK_RULE"
 
@@ -58,11 +47,11 @@ class CreateSqlBlockRuleStmt(RuleStatement):
     if_not_exists: bool = False
 
     def analyze(self, analyzer: Analyzer) -> BoundCreateRule:
-        return BoundCreateRule(_ADMINISTERS, self.name, self.properties, self.if_not_exists)
+        return BoundCreateRule(ADMINISTERS, self.name, self.properties, self.if_not_exists)
 
     def to_sql(self) -> str:
         head = f"CREATE SQL_BLOCK_RULE{clause('IF NOT EXISTS', self.if_not_exists)}"
-        return f"{head} {quote_name(self.name)} PROPERTIES ({_pairs_sql(self.properties)})"
+        return f"{head} {quote_name(self.name)} PROPERTIES ({pairs_sql(self.properties)})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,10 +62,10 @@ class AlterSqlBlockRuleStmt(RuleStatement):
     properties: Properties
 
     def analyze(self, analyzer: Analyzer) -> BoundAlterRule:
-        return BoundAlterRule(_ADMINISTERS, self.name, self.properties)
+        return BoundAlterRule(ADMINISTERS, self.name, self.properties)
 
     def to_sql(self) -> str:
-        properties = _pairs_sql(self.properties)
+        properties = pairs_sql(self.properties)
         return f"ALTER SQL_BLOCK_RULE {quote_name(self.name)} PROPERTIES ({properties})"
 
 
@@ -88,35 +77,11 @@ class DropSqlBlockRuleStmt(RuleStatement):
     if_exists: bool = False
 
     def analyze(self, analyzer: Analyzer) -> BoundDropRules:
-        return BoundDropRules(_ADMINISTERS, self.names, self.if_exists)
+        return BoundDropRules(ADMINISTERS, self.names, self.if_exists)
 
     def to_sql(self) -> str:
         names = ", ".join(map(quote_name, self.names))
         return f"DROP SQL_BLOCK_RULE{clause('IF EXISTS', self.if_exists)} {names}"
-
-
-@dataclass(frozen=True, slots=True)
-class SetPropertyStmt(RuleStatement):
-    TYPE: ClassVar[str] = "SET_PROPERTY"
-
-    user: str | None
-    properties: Properties
-
-    def analyze(self, analyzer: Analyzer) -> BoundBindRules:
-        for key, _ in self.properties:
-            if key.lower() != BINDING_PROPERTY:
-                raise unsupported(f"the user property {key}")
-        names = (name.strip() for name in self.properties[-1][1].split(","))
-        user = resolve(analyzer, None)[0] if self.user is None else self.user
-        return BoundBindRules(_ADMINISTERS, user, tuple(dict.fromkeys(filter(None, names))))
-
-    def to_sql(self) -> str:
-        user = clause(f"FOR {quote_string(self.user or '')}", self.user is not None)
-        return f"SET PROPERTY{user} {_pairs_sql(self.properties)}"
-
-
-def _pairs_sql(properties: Properties) -> str:
-    return ", ".join(f"{quote_string(key)} = {quote_string(value)}" for key, value in properties)
 
 
 @grammar("CREATE", "SQL_BLOCK_RULE")
@@ -137,18 +102,6 @@ def _drop_rules(parser: Parser) -> Statement:
     parser.expect("DROP", "SQL_BLOCK_RULE")
     if_exists = parser.accept("IF", "EXISTS")
     return DropSqlBlockRuleStmt(parser.comma_list(parser.name_or_string), if_exists)
-
-
-@grammar("SET", "PROPERTY")
-def _set_property(parser: Parser) -> Statement:
-    def pair() -> tuple[str, str]:
-        key = parser.name_or_string()
-        parser.expect("=")
-        return key, parser.string()
-
-    parser.expect("SET", "PROPERTY")
-    user = parser.name_or_string() if parser.accept("FOR") else None
-    return SetPropertyStmt(user, parser.comma_list(pair))
 
 
 def _properties(parser: Parser) -> Properties:

@@ -78,6 +78,7 @@ class BoundShowRules(BoundListing):
 @dataclass(frozen=True, slots=True)
 class BoundShowProperty(BoundListing):
     user: str
+    like: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,16 +146,17 @@ class ShowPropertyStmt(RuleStatement):
     TYPE: ClassVar[str] = "SHOW"
 
     user: str | None = None
+    like: str = "%"
 
     def analyze(self, analyzer: Analyzer) -> BoundShowProperty:
         own = resolve(analyzer, None)[0]
         user = own if self.user is None else self.user
         needs = () if user == own else (Need(Privilege.ADMIN),)
-        return BoundShowProperty(needs, _text_columns(analyzer, "Key", "Value"), user)
+        return BoundShowProperty(needs, _text_columns(analyzer, "Key", "Value"), user, self.like)
 
     def to_sql(self) -> str:
         user = clause(f"FOR {quote_string(self.user or '')}", self.user is not None)
-        return f"SHOW PROPERTY{user}"
+        return f"SHOW PROPERTY{user} LIKE {quote_string(self.like)}"
 
 
 def _text_columns(analyzer: Analyzer, *names: str) -> tuple[Column, ...]:
@@ -195,4 +197,5 @@ def _show_rules(parser: Parser) -> Statement:
 @grammar("SHOW", "PROPERTY")
 def _show_property(parser: Parser) -> Statement:
     parser.expect("SHOW", "PROPERTY")
-    return ShowPropertyStmt(parser.name_or_string() if parser.accept("FOR") else None)
+    user = parser.name_or_string() if parser.accept("FOR") else None
+    return ShowPropertyStmt(user, parser.string() if parser.accept("LIKE") else "%")

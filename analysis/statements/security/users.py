@@ -55,12 +55,15 @@ class UserOptions:
     requires_tls: bool | None = None
     locked: bool | None = None
     comment: str | None = None
+    max_user_connections: int | None = None
 
     def to_sql(self) -> str:
+        connections = self.max_user_connections
         return (
             clause(
                 f"REQUIRE {'SSL' if self.requires_tls else 'NONE'}", self.requires_tls is not None
             )
+            + clause(f"WITH MAX_USER_CONNECTIONS {connections}", connections is not None)
             + clause(f"ACCOUNT {'LOCK' if self.locked else 'UNLOCK'}", self.locked is not None)
             + clause(f"COMMENT {quote_string(self.comment or '')}", self.comment is not None)
         )
@@ -286,9 +289,12 @@ _NO_POLICY = (
     "PASSWORD_EXPIRE DEFAULT",
     "PASSWORD_EXPIRE NEVER",
 )
+_RESOURCES = (
+    *("MAX_USER_CONNECTIONS", "MAX_CONNECTIONS_PER_HOUR"),
+    *("MAX_QUERIES_PER_HOUR", "MAX_UPDATES_PER_HOUR"),
+)
 _NOT_BUILT = {
     "REQUIRE": "client certificates",
-    "WITH": "resource limits of accounts",
     "ATTRIBUTE": "user attributes",
     "DISCARD": "DISCARD OLD PASSWORD",
     "PASSWORD": "password policies",
@@ -299,12 +305,26 @@ _NOT_BUILT = {
 }
 
 
+def _with_resources(parser: Parser, options: UserOptions) -> UserOptions:
+    resource: str | None = parser.expect_one(*_RESOURCES)
+    while resource:
+        limit = parser.integer()
+        if resource == "MAX_USER_CONNECTIONS":
+            options = replace(options, max_user_connections=min(limit, 2**32 - 1))
+        elif limit:
+            raise unsupported(resource)
+        resource = parser.accept_one(*_RESOURCES)
+    return options
+
+
 def _options(parser: Parser) -> UserOptions:
     options = UserOptions()
     while True:
         if parser.at("REQUIRE", "SSL") or parser.at("REQUIRE", "NONE"):
             parser.advance()
             options = replace(options, requires_tls=parser.expect_one("SSL", "NONE") == "SSL")
+        elif parser.accept("WITH"):
+            options = _with_resources(parser, options)
         elif parser.accept("ACCOUNT"):
             options = replace(options, locked=parser.expect_one("LOCK", "UNLOCK") == "LOCK")
         elif word := parser.accept_one("ACCOUNT_LOCK", "ACCOUNT_UNLOCK"):

@@ -119,4 +119,10 @@ FORMS = {
     ),
     "VARIABLES": _variables("session_variables"),
     "GLOBAL VARIABLES": _variables("global_variables"),
+    "WORKLOAD GROUPS": Form(
+        "WORKLOAD_GROUPS",
+        """Id, Name, max_concurrency, max_queue_size, queue_timeout, running_query_num,
+        waiting_query_num""",
+        like=1,
+    ),
 }

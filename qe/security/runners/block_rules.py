@@ -1,4 +1,4 @@
-"""Keeping the SQL block rules, and binding them to users."""
+"""Keeping the SQL block rules."""
 
 from __future__ import annotations
 
@@ -10,18 +10,16 @@ from typing import Any
 import re2
 
 from analysis.base.errors import Er, SqlError
-from analysis.catalog.accounts import Account
 from analysis.catalog.schema import Properties
 from analysis.catalog.snapshot import Edit, Snapshot
 from analysis.statements.security.block_rules import (
     BoundAlterRule,
-    BoundBindRules,
     BoundCreateRule,
     BoundDropRules,
 )
 from qe.base.results import Done
 from qe.planning.dispatch import runs
-from qe.security.block_rules import BlockRule, RuleBinding, searcher
+from qe.security.block_rules import BlockRule, existing_rule, searcher
 from qe.storage.session import Session
 
 
@@ -39,31 +37,14 @@ def create_rule(statement: BoundCreateRule, snapshot: Snapshot, storage: Session
 
 @runs(BoundAlterRule)
 def alter_rule(statement: BoundAlterRule, snapshot: Snapshot, storage: Session) -> Done:
-    rule = _existing(statement.name, snapshot)
+    rule = existing_rule(snapshot, statement.name)
     return storage.define([Edit(rule, _configured(rule, statement.properties))])
 
 
 @runs(BoundDropRules)
 def drop_rules(statement: BoundDropRules, snapshot: Snapshot, storage: Session) -> Done:
     names = [n for n in statement.names if not statement.if_exists or snapshot.get(BlockRule, n)]
-    return storage.define([Edit(_existing(name, snapshot), None) for name in set(names)])
-
-
-@runs(BoundBindRules)
-def bind_rules(statement: BoundBindRules, snapshot: Snapshot, storage: Session) -> Done:
-    if all(account.user != statement.user for account in snapshot.all(Account)):
-        raise _refusal(f"Unknown user '{statement.user}'")
-    for name in statement.names:
-        _existing(name, snapshot)
-    binding = RuleBinding(statement.user, statement.names)
-    return storage.define([Edit(snapshot.get(RuleBinding, statement.user), binding)])
-
-
-def _existing(name: str, snapshot: Snapshot) -> BlockRule:
-    rule = snapshot.get(BlockRule, name)
-    if rule is None:
-        raise _refusal(f"the sql block rule {name} not exist")
-    return rule
+    return storage.define([Edit(existing_rule(snapshot, name), None) for name in set(names)])
 
 
 def _pattern(text: str) -> str:

@@ -6,13 +6,19 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from analysis.base.errors import Condition, Er, SqlError
-from analysis.catalog.accounts import ROOT, Account, AccountName, quoted, roles_reached
+from analysis.catalog.accounts import (
+    ROOT,
+    Account,
+    AccountName,
+    UserProperties,
+    quoted,
+    roles_reached,
+)
 from analysis.catalog.privileges import Need, Privilege
 from analysis.catalog.snapshot import Edit
 from analysis.syntax.printer import quote_name
 from qe.base.results import Done
 from qe.security.authorization import authority_of
-from qe.security.block_rules import RuleBinding
 from qe.security.rights import Rights
 from qe.session.execution import Execution
 
@@ -26,7 +32,7 @@ class AccountChanges:
         self.snapshot = execution.snapshot
         self._stored = {account.name: account for account in self.snapshot.all(Account)}
         self.accounts = dict(self._stored)
-        self.bindings = {binding.user: binding for binding in self.snapshot.all(RuleBinding)}
+        self.properties = {own.user: own for own in self.snapshot.all(UserProperties)}
 
     def put(self, account: Account) -> None:
         self.accounts[account.name] = account
@@ -64,9 +70,10 @@ class AccountChanges:
     def rename(self, account: Account, name: AccountName) -> None:
         self.add(replace(account, user=name[0], host=name[1]), "RENAME USER")
         self.remove(account.name, "RENAME USER")
-        if binding := self.bindings.get(account.user):
-            rules = (*self.bindings.get(name[0], binding).rules, *binding.rules)
-            self.bindings[name[0]] = RuleBinding(name[0], tuple(dict.fromkeys(rules)))
+        if own := self.properties.get(account.user):
+            kept = self.properties.get(name[0], own)
+            rules = tuple(dict.fromkeys((*kept.rules, *own.rules)))
+            self.properties[name[0]] = replace(kept, user=name[0], rules=rules)
 
     def known(self, name: AccountName) -> Account:
         if name not in self.accounts:
@@ -92,9 +99,9 @@ class AccountChanges:
         names = {**self._stored, **self.accounts}
         edits = [Edit(self._stored.get(name), self.accounts.get(name)) for name in names]
         users = {user for user, _ in self.accounts}
-        for user, binding in self.bindings.items():
-            stored = self.snapshot.get(RuleBinding, user)
-            edits.append(Edit(stored, binding if user in users else None))
+        for user, own in self.properties.items():
+            stored = self.snapshot.get(UserProperties, user)
+            edits.append(Edit(stored, own if user in users else None))
         return self.execution.storage.define(edits)
 
     def _note(self, code: Er, name: AccountName, fact: str) -> None:

@@ -50,7 +50,7 @@ def revoke(statement: BoundRevoke, execution: Execution) -> Done:
         if name == ROOT and not level:
             raise failed("REVOKE", name, "root keeps its privileges")
         if level is None:
-            changes.put(replace(account, grants=()))
+            changes.put(replace(account, grants=(), workload_groups=()))
         elif level and not account.privileges_at(level):
             _raise_unless(statement.if_exists, _not_granted(name, level), execution)
         else:

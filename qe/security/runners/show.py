@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Set
 
-from analysis.catalog.accounts import Account, quoted, roles_reached
+from analysis.catalog.accounts import Account, UserProperties, quoted, roles_reached
 from analysis.catalog.privileges import Level, Privilege, all_privileges
 from analysis.catalog.schema import INTERNAL
 from analysis.catalog.snapshot import Snapshot
-from analysis.statements.security.block_rules import BINDING_PROPERTY
 from analysis.statements.security.grants import target_sql
 from analysis.statements.security.show import (
     BoundShowCreateUser,
@@ -18,11 +17,13 @@ from analysis.statements.security.show import (
     BoundShowRules,
 )
 from analysis.statements.security.users import Identification, UserOptions
+from analysis.statements.security.workload import usage_sql
+from qe.base.like import like_matcher
 from qe.base.results import Rows
 from qe.planning.dispatch import runs
 from qe.planning.reading import rows_of
 from qe.security.authorization import Authority
-from qe.security.block_rules import BlockRule, RuleBinding
+from qe.security.block_rules import BlockRule
 from qe.security.rights import privileges_by_level
 from qe.security.runners.changes import backquoted, failed, no_such_grant, require_granted
 from qe.session.execution import Execution
@@ -37,9 +38,12 @@ def show_grants(statement: BoundShowGrants, execution: Execution) -> Rows:
     roles = statement.using
     if roles is None:
         roles = tuple(account.active_roles(execution.connection.roles))
-    held = privileges_by_level([account, *roles_reached(snapshot, roles)])
+    holders = [account, *roles_reached(snapshot, roles)]
+    held = privileges_by_level(holders)
     levels = sorted(held, key=lambda level: (len(level), level))
     lines = [*(_grant_line(account, level, held[level]) for level in levels), *_role_lines(account)]
+    groups = sorted({name for holder in holders for name in holder.workload_groups})
+    lines += [f"GRANT {usage_sql(name)} TO {backquoted(account.name)}" for name in groups]
     return rows_of(statement.columns, [(line,) for line in lines])
 
 
@@ -68,7 +72,12 @@ def show_create_user(statement: BoundShowCreateUser, authority: Authority) -> Ro
         raise failed("SHOW CREATE USER", statement.account, "the account does not exist")
     hashed = account.verifier if authority.is_administrator else "<secret>"
     identification = Identification(account.plugin, hashed=hashed if account.verifier else None)
-    options = UserOptions(account.requires_tls, account.locked, account.comment or None)
+    options = UserOptions(
+        account.requires_tls,
+        account.locked,
+        account.comment or None,
+        account.max_user_connections or None,
+    )
     text = f"CREATE USER {backquoted(account.name)}{identification.to_sql()}{options.to_sql()}"
     return rows_of(statement.columns, [(text,)])
 
@@ -106,7 +115,13 @@ def show_rules(statement: BoundShowRules, snapshot: Snapshot) -> Rows:
 
 @runs(BoundShowProperty)
 def show_property(statement: BoundShowProperty, snapshot: Snapshot) -> Rows:
-    binding = snapshot.get(RuleBinding, statement.user)
-    return rows_of(
-        statement.columns, [(BINDING_PROPERTY, ",".join(binding.rules if binding else ()))]
-    )
+    own = snapshot.get(UserProperties, statement.user) or UserProperties(statement.user)
+    others = {
+        "default_workload_group": own.default_workload_group,
+        "max_user_connections": own.max_user_connections,
+        "query_timeout": own.query_timeout,
+    }
+    rows = [("sql_block_rules", ",".join(own.rules))]
+    rows += [(key, str(value)) for key, value in others.items() if value]
+    matches = like_matcher(statement.like, ignores_case=True)
+    return rows_of(statement.columns, [row for row in rows if matches(row[0])])

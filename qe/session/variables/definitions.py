@@ -71,6 +71,7 @@ _EFFECTIVE = {
     "max_allowed_packet": Variable(integer(1024, 2**30), 0, set_globally=True),
     "max_error_count": Variable(integer(0, 65535), 1024),
     "max_execution_time": Variable(integer(0, 2**32 - 1), 0),
+    "max_user_connections": Variable(integer(0, 2**32 - 1), 0, set_globally=True),
     "net_write_timeout": Variable(integer(1, _YEAR), 60),
     "pseudo_thread_id": _own(integer(), 0, read_only=True),
     "query_timeout": Variable(integer(0, _YEAR), 0),
@@ -83,6 +84,7 @@ _EFFECTIVE = {
     "timestamp": _own(kinds.seconds, 0.0),
     "transaction_isolation": Variable(_ISOLATION, "READ-COMMITTED"),
     "transaction_read_only": Variable(switch, 0),
+    "workload_group": _own(text, ""),
     "wait_timeout": Variable(integer(1, _YEAR), 28800),
     "warning_count": _own(integer(), 0, read_only=True),
 }
@@ -165,7 +167,6 @@ _DESCRIPTIVE = {
     "lower_case_table_names": _fixed(0),
     "max_connections": _fixed(0),
     "max_prepared_stmt_count": _fixed(0),
-    "max_user_connections": _reported(0),
     "net_buffer_length": _reported(16384),
     "offline_mode": _fixed(0, switch),
     "performance_schema": _fixed(0, switch),
@@ -194,7 +195,7 @@ HINTABLE = {
     *("auto_increment_increment", "auto_increment_offset", "cte_max_recursion_depth"),
     *("div_precision_increment", "foreign_key_checks", "group_concat_max_len"),
     *("max_error_count", "max_execution_time", "query_timeout", "sql_dialect", "sql_mode"),
-    *("sql_safe_updates", "sql_select_limit", "time_zone", "timestamp"),
+    *("sql_safe_updates", "sql_select_limit", "time_zone", "timestamp", "workload_group"),
 }
 
 # MySQL 5.7's names, which older drivers still ask for.
@@ -230,6 +231,7 @@ def defaults(settings: Settings) -> dict[str, VariableValue]:
         "max_allowed_packet": settings.max_allowed_packet,
         "max_connections": settings.qe_max_connection,
         "max_prepared_stmt_count": settings.max_prepared_stmt_count,
+        "max_user_connections": settings.max_user_connections,
         "net_write_timeout": settings.net_write_timeout,
         "port": settings.query_port,
         "query_timeout": settings.query_timeout,

@@ -1,11 +1,12 @@
 """KILL, time-outs and disconnects stop the engine, and nothing else."""
 
 import socket
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pymysql
 import pytest
+
+from tests.harness.support import wait_until
 
 ENDLESS = (
     "SELECT SUM(a.n * b.n % 7 + c.n * d.n % 5) FROM numbers a, numbers b, numbers c, numbers d"
@@ -22,13 +23,6 @@ def numbers(db):
 def statement_of(observer, connection_id):
     sql = "SELECT info FROM information_schema.processlist WHERE id = %s"
     return [info for (info,) in observer.rows(sql, [connection_id])]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_kill_query_keeps_the_connection_and_its_transaction(numbers):

@@ -125,7 +125,7 @@ def test_locking_renaming_and_dropping(db, server, user):
         ("CREATE USER {new} IDENTIFIED WITH other BY 'x'", 1524),
         ("CREATE USER {new} IDENTIFIED WITH mysql_native_password AS 'x'", 1827),
         ("CREATE USER {new} PASSWORD EXPIRE", 1235),
-        ("CREATE USER {new} WITH MAX_USER_CONNECTIONS 2", 1235),
+        ("CREATE USER {new} WITH MAX_QUERIES_PER_HOUR 2", 1235),
         ("CREATE USER {new}{new}{new}", 1470),
         ("CREATE USER ''", 1396),
         ("CREATE USER root@localhost", 1396),

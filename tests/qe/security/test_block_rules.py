@@ -56,7 +56,7 @@ def test_a_rule_by_the_hash_in_the_audit_log(db, rule):
 
 
 def test_cardinality_limits_each_scan_at_its_present_size(db, rule):
-    db.run("CREATE VIEW v AS SELECT a FROM t")
+    db.run("CREATE VIEW v AS SELECT a FROM t", "CREATE TABLE k (id INT PRIMARY KEY)")
     rule("'cardinality' = '3'")
     assert db.run("SELECT a FROM t") == 3
     db.run("INSERT INTO t VALUES (4)")
@@ -64,6 +64,7 @@ def test_cardinality_limits_each_scan_at_its_present_size(db, rule):
         "SELECT a FROM t",
         "SELECT * FROM v WHERE a = 1",
         "EXPLAIN ANALYZE SELECT * FROM t",
+        "INSERT INTO k VALUES (1) ON DUPLICATE KEY UPDATE id = (SELECT MAX(a) FROM t)",
     ):
         assert db.error(sql) == (1105, "sql hits sql block rule: r, reach cardinality : 3")
     db.run("INSERT INTO t VALUES (5)", "EXPLAIN SELECT a FROM t", "SHOW COLUMNS FROM t")

@@ -122,6 +122,12 @@ STATEMENTS = {
         SHOW SQL_BLOCK_RULE
         SET PROPERTY 'sql_block_rules' = ''
         SHOW PROPERTY FOR other
+        ALTER USER CURRENT_USER WITH MAX_USER_CONNECTIONS 0
+        CREATE WORKLOAD GROUP n PROPERTIES ('max_concurrency' = '1')
+        ALTER WORKLOAD GROUP normal PROPERTIES ('max_concurrency' = '1')
+        DROP WORKLOAD GROUP n
+        GRANT USAGE_PRIV ON WORKLOAD GROUP 'normal' TO nobody
+        REVOKE USAGE_PRIV ON WORKLOAD GROUP 'normal' FROM other
         CREATE CATALOG n PROPERTIES ('type' = 'spark', 'remote' = 'sc://127.0.0.1:1')
         DROP CATALOG n
         REFRESH CATALOG n
