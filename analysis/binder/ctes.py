@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Protocol
 
 from analysis.base.errors import Er, SqlError
+from analysis.binder.implied_order import with_sort_keys
+from analysis.binder.instants import with_instants
 from analysis.binder.recursion import bind_recursive, is_recursive
 from analysis.binder.relations import as_relation, scan_cte
 from analysis.binder.scope import Scope
 from analysis.bound.expressions import Column
-from analysis.bound.queries import Cte, CteScan, Query, With
+from analysis.bound.queries import Cte, CteScan, Place, Query, With
 from analysis.syntax import nodes
 
 
@@ -41,12 +44,14 @@ class _CommonTable:
         self._node = node
         self._recursive = recursive
         self._scope = scope
+        self._width = 0  # the columns past these are only sort keys
+        self._order: tuple[Place, ...] = ()
         self.bound: Cte | None = None
 
     def scan(self, alias: str) -> tuple[CteScan, tuple[Column, ...]]:
         self.bound = self.bound or self._bind()
         scan = scan_cte(self._scope.analyzer, self.bound.id, self.bound.query.columns, alias)
-        return scan, scan.columns
+        return replace(scan, order=self._order), scan.columns[: self._width]
 
     def _bind(self) -> Cte:
         node, scope = self._node, self._scope
@@ -54,6 +59,8 @@ class _CommonTable:
             query = bind_recursive(node, scope)
         else:
             query = as_relation(scope.analyzer, scope.query(node.query), node.column_names)
+        self._width = len(query.columns)
+        query, self._order = with_sort_keys(scope.analyzer, with_instants(scope.analyzer, query))
         cte = Cte(scope.analyzer.next_id(), node.name, query)
         scope.context.findings.cte_queries[cte.id] = query
         return cte

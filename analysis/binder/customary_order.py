@@ -11,6 +11,7 @@ from dataclasses import replace
 from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.binder.clauses.block import has_window
+from analysis.binder.implied_order import LISTING_AGGREGATES
 from analysis.binder.projection import column_for, deduplicated, references, select_from
 from analysis.binder.relations import is_mergeable
 from analysis.binder.tables import with_row_id
@@ -30,8 +31,6 @@ from analysis.bound.queries import (
 )
 from analysis.catalog.schema import PRIMARY, Storage
 from analysis.functions.coercion import sort_key
-
-_LISTING_AGGREGATES = ("join_text", "collect", "collect_present")
 
 
 def key_order(source: Source | None) -> tuple[SortKey, ...]:
@@ -110,6 +109,6 @@ def _with_places(analyzer: Analyzer, source: Source) -> tuple[Source, list[Colum
 
 def _listing_by(keys: tuple[SortKey, ...], computed: Computed) -> Computed:
     call = computed.expr
-    if isinstance(call, Aggregate) and call.name in _LISTING_AGGREGATES and not call.order_by:
+    if isinstance(call, Aggregate) and call.name in LISTING_AGGREGATES and not call.order_by:
         return replace(computed, expr=replace(call, order_by=keys))
     return computed

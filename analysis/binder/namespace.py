@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -80,13 +80,16 @@ class Namespace:
 
     @staticmethod
     def of_columns(
-        qualifier: Qualifier | None, columns: tuple[Column, ...], keeps_spelling: bool = False
+        qualifier: Qualifier | None,
+        columns: tuple[Column, ...],
+        keeps_spelling: bool = False,
+        read: Callable[[Column], Expr] = reference,
     ) -> Namespace:
         def field(column: Column) -> Field:
             origin = column.origin
             if origin and qualifier:
                 origin = Origin(origin.table, origin.column, qualifier.alias)
-            return Field(column.name, reference(column), qualifier, origin, False, keeps_spelling)
+            return Field(column.name, read(column), qualifier, origin, False, keeps_spelling)
 
         return Namespace.of(qualifier, map(field, columns), columns)
 

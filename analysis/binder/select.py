@@ -15,6 +15,7 @@ from analysis.binder.clauses.sources import bind_from
 from analysis.binder.clauses.windows import check_named_windows
 from analysis.binder.customary_order import in_array_order
 from analysis.binder.expressions import bind_condition
+from analysis.binder.implied_order import following_source
 from analysis.binder.projection import column_for, compares_plainly, deduplicated
 from analysis.binder.scope import NOTHING, Scope
 from analysis.bound.expressions import Expr
@@ -63,7 +64,7 @@ def bind_select(node: nodes.Select, outer: Scope, *, tests_existence: bool = Fal
         select = apply_grouping(block, select, check_items=not tests_existence)
     elif having is not None:
         select = replace(select, where=conjunction(filter(None, [where, having])), having=None)
-    select = in_array_order(outer.analyzer, select)
+    select = following_source(outer.analyzer, in_array_order(outer.analyzer, select))
     return _distinct(outer.analyzer, select) if node.distinct else select
 
 

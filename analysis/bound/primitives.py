@@ -44,7 +44,7 @@ Plain: TypeAlias = Literal[
     "to_days", "to_seconds", "from_days", "make_date", "make_time", "whole_quotient", "time_plus",
     "time_plus_or_null", "days_between", "microseconds_between", "months_between",
     "period_as_months", "months_as_period", "unix_time", "in_unix_time", "from_unix_time",
-    "convert_zone", "format_date", "format_time",
+    "convert_zone", "text_in_zone", "format_date", "format_time",
     # JSON
     "json_extract", "json_extract_one", "json_matches", "json_find_in_text", "json_text_or_null",
     "json_as_number", "within_length", "json_array", "json_object", "json_of_boolean",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Final
+from typing import Final, NamedTuple
 
 from analysis.base.tree import Node
 from analysis.bound.expressions import Column, Expr, SortKey
@@ -56,12 +56,21 @@ class Cte(Node):
     recursive: bool = False
 
 
+class Place(NamedTuple):
+    """A sort key that is one of a query's own columns."""
+
+    position: int
+    descending: bool
+    nulls_first: bool
+
+
 @dataclass(frozen=True, slots=True)
 class CteScan(Source):
     cte_id: int
     alias: str
     columns: tuple[Column, ...]  # one for each of the CTE's, in order
     accumulated: bool = False  # within a recursion: all rows so far, not only the last step's
+    order: tuple[Place, ...] = ()  # that its rows would have in MySQL
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +112,7 @@ class Grouping(Node):
 
 @dataclass(frozen=True, slots=True)
 class ImpliedKey(SortKey):
-    """A sort key that follows from a window, and that the statement did not ask for."""
+    """A sort key that follows from a window or a derived table, and was not asked for."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,8 +39,9 @@ from analysis.functions.json.conversion import invalid_for_column, parsed_json
 from analysis.functions.literals import NULL, literal_of
 from analysis.functions.registry import apply
 from analysis.functions.strictness import strict_arithmetic
-from analysis.functions.zones import from_utc, to_utc
+from analysis.functions.zones import from_utc, stored_instant, to_utc
 from analysis.values.storing import Destination, Given, stored
+from analysis.values.zones import UTC
 
 __all__ = [
     "declared_default",
@@ -56,7 +57,7 @@ _COMPOSITES = (Kind.JSON, Kind.ARRAY, Kind.BITMAP)
 
 
 def _destination(analyzer: Analyzer, column: TableColumn, strict: bool) -> Destination:
-    if not column.type.has_date:
+    if not column.type.is_temporal:
         return Destination(column.name, column.type, strict)
     zero_dates = "NO_ZERO_DATE" not in analyzer.environment.sql_mode
     return Destination(column.name, column.type, strict, zero_dates, analyzer.time_zone)
@@ -100,8 +101,7 @@ def store(analyzer: Analyzer, expr: Expr, column: TableColumn, strict: bool, row
     expr = strict_arithmetic(expr) if strict and not isinstance(expr, Literal) else expr
     if type.kind in _COMPOSITES:
         return _composite(analyzer, expr, column, strict)
-    destination = _destination(analyzer, column, strict)
-    source = _source(expr, type)
+    source, destination = _route(analyzer, expr, column, strict)
     if (safe := _without_loss(source, destination)) is not None:
         return safe
     if isinstance(source, Literal):
@@ -122,8 +122,7 @@ def store_warning(analyzer: Analyzer, expr: Expr, column: TableColumn, row: int 
     """'<number>:<message>' where `store` adjusts the value, else NULL. None if it never does."""
     if expr.type.kind is Kind.NULL or column.type.kind in _COMPOSITES:
         return None
-    destination = _destination(analyzer, column, strict=False)
-    source = _source(expr, column.type)
+    source, destination = _route(analyzer, expr, column, strict=False)
     if _without_loss(source, destination) is not None:
         return None
 
@@ -133,6 +132,17 @@ def store_warning(analyzer: Analyzer, expr: Expr, column: TableColumn, row: int 
         return Case(types.TEXT, ((odd, text),), cast(NULL, types.TEXT))
 
     return share([source], warning)
+
+
+def _route(
+    analyzer: Analyzer, expr: Expr, column: TableColumn, strict: bool
+) -> tuple[Expr, Destination]:
+    """From one TIMESTAMP to another, a value never passes through the connection's zone."""
+    destination = _destination(analyzer, column, strict)
+    instant = stored_instant(expr) if column.type.kind is Kind.TIMESTAMP else None
+    if instant is None or isinstance(instant, Literal):
+        return _source(expr, column.type), destination
+    return instant, replace(destination, zone=UTC)
 
 
 def _given(literal: Literal) -> Given | None:
@@ -198,7 +208,8 @@ def _quickly(source: Expr, column: Destination) -> Expr:
             local = to_temporal(source, type)
         else:
             local = apply("store_quickly", type, source, nullable=True)
-        return apply("timestamp_in_range", type, to_utc(local, column.zone), nullable=True)
+        utc = to_utc(local, column.zone, exact=True)
+        return apply("timestamp_in_range", type, utc, nullable=True)
     return apply("store_quickly", type, source, nullable=True)
 
 

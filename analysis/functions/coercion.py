@@ -70,7 +70,7 @@ __all__ = [
 
 
 def read_column(analyzer: Analyzer, column: Column) -> Expr:
-    """A stored column's value as the connection sees it."""
+    """A table's column as the connection sees it."""
     value = reference(column)
     return from_utc(value, analyzer.time_zone) if column.type.kind is Kind.TIMESTAMP else value
 

@@ -7,14 +7,16 @@ from dataclasses import replace
 
 from analysis.analyzer import Analyzer
 from analysis.passes.delivery import apply_select_limit, present_values
-from analysis.passes.order import keep_union_order, keep_window_order
+from analysis.passes.order import keep_implied_order, keep_union_order
+from analysis.passes.zone import localize_conversions
 from analysis.statement import BoundStatement, Statement
 from analysis.statements.explain import BoundExplain
 
 # Each is given every statement, and returns as it is one that it has nothing to do with.
 PASSES: tuple[Callable[[Analyzer, BoundStatement], BoundStatement], ...] = (
+    localize_conversions,
     keep_union_order,
-    keep_window_order,  # after the above, which stops at a SELECT that has an order
+    keep_implied_order,  # after the above, which stops at a SELECT that has an order
     present_values,  # after all that computes with the values, since nothing may afterwards
     apply_select_limit,  # last, so that it takes the first rows of the final order
 )

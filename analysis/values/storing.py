@@ -41,18 +41,20 @@ class Fault(NamedTuple):
     harmless: bool = False  # only a note, in any mode
 
     def message(self, column: str, row: int) -> str:
-        return f"{self.complaint} for column '{column}' at row {row}"
+        where = "in" if self.code is Er.WARN_INVALID_TIMESTAMP else "for"
+        return f"{self.complaint} {where} column '{column}' at row {row}"
 
     def as_warning(self) -> Fault:
         if self.lenient_code is None:
             return self
-        return _TRUNCATED if self.lenient_code is _TRUNCATED.code else _OUT_OF_RANGE
+        return next(f for f in (_TRUNCATED, _OUT_OF_RANGE, _SKIPPED) if f.code is self.lenient_code)
 
 
 Stored: TypeAlias = tuple[Value, Fault | None]
 
 _OUT_OF_RANGE = Fault(Er.WARN_DATA_OUT_OF_RANGE, "Out of range value")
 _TRUNCATED = Fault(Er.WARN_DATA_TRUNCATED, "Data truncated")
+_SKIPPED = Fault(Er.WARN_INVALID_TIMESTAMP, "Invalid TIMESTAMP value")
 _TRIMMED = _TRUNCATED._replace(harmless=True)
 _TOO_LONG = Fault(Er.DATA_TOO_LONG, "Data too long", Er.WARN_DATA_TRUNCATED)
 
@@ -182,7 +184,17 @@ def _date(value: Given, column: Destination) -> Stored:
     if not valid:
         return ZERO_DATE, _incorrect_temporal(value, column.type, Er.WARN_DATA_OUT_OF_RANGE)
     fault = None if moment.clean else _incorrect_temporal(value, column.type, _TRUNCATED.code)
+    if column.type.kind is Kind.TIMESTAMP and _is_skipped(moment.value, column):
+        fault = _incorrect_temporal(value, column.type, _SKIPPED.code)
     return result or ZERO_DATE, fault
+
+
+def _is_skipped(moment: dt.datetime | str, column: Destination) -> bool:
+    if isinstance(moment, str) or column.zone == zones.UTC:
+        return False
+    return zones.is_skipped(
+        temporal.round_datetime(moment, column.type.scale) or moment, column.zone
+    )
 
 
 def _in_column(moment: dt.datetime, column: Destination) -> dt.date | None:
@@ -200,7 +212,7 @@ def _in_column(moment: dt.datetime, column: Destination) -> dt.date | None:
 def _time(value: Given, column: Destination) -> Stored:
     fault = _incorrect_temporal(value, column.type, Er.WARN_DATA_OUT_OF_RANGE)
     if isinstance(value, str | bytes):
-        span = temporal.parse_time(_as_text(value) or "0")
+        span = temporal.parse_time(temporal.in_zone(_as_text(value), column.zone) or "0")
     else:
         span = temporal.number_as_time(number := numbers.exact(value))
         if span is None and abs(number) >= 8385960:

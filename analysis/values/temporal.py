@@ -21,6 +21,7 @@ _DELIMITED = re.compile(
 )
 _COMPACT = re.compile(r"(\d+)(?:T(\d*))?(?=(?:\.\d*)?\s*$|[^\d!-/:-@\[-`{-~])", re.ASCII)
 _TAIL = re.compile(r"(?:\.(\d*))?(?:([-+])(\d\d):(\d\d))?\s*", re.ASCII)
+_OFFSET = re.compile(r"\d[-+]\d\d:\d\d\s*$", re.ASCII)
 _DATE_AND_HOUR = re.compile(r"[0-9]+-[0-9]+-[0-9]+ [0-9]")
 _TIME = re.compile(
     r"(-?)\s*(?:(\d{1,10})\s+(?=\d.))?(\d{0,20})(?::(\d+)(?::(\d+))?)?(?:\.(\d*))?\s*", re.ASCII
@@ -105,8 +106,17 @@ def value_of(moment: Moment | None, zero_dates: bool) -> dt.datetime | str | Non
     return zones.shifted(moment.value, zones.UTC, zones.UTC)
 
 
+def in_zone(text: str, zone: str) -> str:
+    """Text that has an offset, as the zone's clocks show it. Any other is as it was."""
+    moment = parse_datetime(text) if _OFFSET.search(text) else None
+    if moment is None or isinstance(moment.value, str) or moment.value.tzinfo is None:
+        return text
+    value = zones.shifted(moment.value, zone, zone)
+    return format_datetime(value, moment.scale) if value else text
+
+
 def parse_time(text: str) -> Span | None:
-    text = text.lstrip()
+    text = in_zone(text, zones.UTC).lstrip()
     moment = parse_datetime(text) if len(text) >= 12 and _has_date(text) else None
     if moment is not None and moment.has_time:
         return Span(time_of_day(moment.value), moment.scale, moment.clean)

@@ -27,6 +27,7 @@ from analysis.bound.expressions import (
 )
 from analysis.bound.queries import GROUPING, Computed, Grouping, Select
 from analysis.functions.coercion import as_condition, group_key, sort_key
+from analysis.functions.zones import stored_instant, to_utc
 from analysis.syntax import nodes
 
 CLAUSE = "group statement"
@@ -120,6 +121,7 @@ class _Groups:
         self._analyzer = block.analyzer
         self.keys = tuple(self._computed_key(key.expr) for key in block.keys)
         self._positions = {key.expr: position for position, key in enumerate(block.keys)}
+        self._shown = {stored_instant(key.expr): key.expr for key in block.keys}
         self._key_classes = set(map(type, self._positions))
         self.aggregates = [self._with_key_arguments(each) for each in block.aggregates]
         self._key_values: dict[int, Expr] = {}
@@ -168,6 +170,8 @@ class _Groups:
                 self._key_values[position] = self._key_value(position)
             return self._key_values[position]
         if isinstance(node, ColumnRef) and node.column.id in self._block.namespace.column_ids:
+            if (local := self._shown.get(node)) is not None:
+                return to_utc(self.regrouped(local), self._analyzer.time_zone)
             if node.column not in self._carried:
                 self._carried[node.column] = self._first_row(node)
             return self._carried[node.column]

@@ -8,6 +8,7 @@ from analysis.base.errors import Er, SqlError
 from analysis.base.tree import walk
 from analysis.binder.clauses.block import AliasScope, Block, Item, has_window
 from analysis.binder.expressions import bind_expression
+from analysis.binder.implied_order import following_source
 from analysis.binder.namespace import Namespace
 from analysis.binder.projection import references, select_from
 from analysis.binder.scope import Scope
@@ -91,7 +92,8 @@ def bind_ordered(node: nodes.Ordered, outer: Scope) -> Query:
         if not isinstance(expr, Literal):
             keys.append(ordered_by(expr, item))
     limit, offset = bind_limit(node.limit, outer)
-    return replace(select, order_by=tuple(keys), limit=limit, offset=offset)
+    select = replace(select, order_by=tuple(keys), limit=limit, offset=offset)
+    return following_source(outer.analyzer, select)
 
 
 def _refuse_table_names(expr: nodes.Expr) -> None:

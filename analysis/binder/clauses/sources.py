@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
+
+from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError
 from analysis.binder.clauses.joins import Bound, join
 from analysis.binder.clauses.lateral_views import bind_lateral_view
+from analysis.binder.instants import with_instants
 from analysis.binder.json_table import bind_json_table
 from analysis.binder.namespace import Namespace, Qualifier
 from analysis.binder.relations import as_relation, is_mergeable
@@ -13,6 +18,7 @@ from analysis.binder.tables import read_table
 from analysis.binder.views import expand_within
 from analysis.bound.queries import Derived
 from analysis.catalog.schema import Table, View
+from analysis.functions.coercion import read_column
 from analysis.syntax import nodes
 
 CLAUSE = "from clause"
@@ -42,7 +48,8 @@ def _bind_name(node: nodes.TableRef, outer: Scope) -> Bound:
     alias = node.alias or node.name.name
     if node.name.database is None and (cte := context.ctes.get(node.name.name)):
         scan, visible = cte.scan(alias)
-        return scan, Namespace.of_columns(Qualifier(alias), visible)
+        read = partial(read_column, outer.analyzer)
+        return scan, Namespace.of_columns(Qualifier(alias), visible, read=read)
     relation = outer.analyzer.relation(node.name)
     context.findings.meanings[id(node)] = relation
     _check_hints(node, relation)
@@ -54,7 +61,7 @@ def _bind_name(node: nodes.TableRef, outer: Scope) -> Bound:
         )
     query = expand_within(relation, context)
     qualifier = Qualifier(alias, relation.database, relation.catalog)
-    return _derived(Derived(query, alias, view=relation), qualifier)
+    return _derived(outer.analyzer, Derived(query, alias, view=relation), qualifier)
 
 
 def _check_hints(node: nodes.TableRef, relation: Table | View) -> None:
@@ -71,7 +78,7 @@ def _bind_derived(node: nodes.DerivedTable, scope: Scope) -> Bound:
     if node.alias is None:
         raise SqlError(Er.DERIVED_MUST_HAVE_ALIAS, "Every derived table must have its own alias")
     query = as_relation(scope.analyzer, scope.query(node.query), node.column_names)
-    return _derived(Derived(query, node.alias, node.lateral), Qualifier(node.alias))
+    return _derived(scope.analyzer, Derived(query, node.alias, node.lateral), Qualifier(node.alias))
 
 
 def _bind_json_table(node: nodes.JsonTable, scope: Scope) -> Bound:
@@ -82,6 +89,7 @@ def _bind_json_table(node: nodes.JsonTable, scope: Scope) -> Bound:
     return source, Namespace.of_columns(Qualifier(node.alias), query.columns)
 
 
-def _derived(source: Derived, qualifier: Qualifier) -> Bound:
-    query = source.query
-    return source, Namespace.of_columns(qualifier, query.columns, is_mergeable(query))
+def _derived(analyzer: Analyzer, source: Derived, qualifier: Qualifier) -> Bound:
+    query, read = with_instants(analyzer, source.query), partial(read_column, analyzer)
+    names = Namespace.of_columns(qualifier, query.columns, is_mergeable(source.query), read)
+    return replace(source, query=query), names

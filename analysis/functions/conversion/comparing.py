@@ -12,6 +12,7 @@ from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import (
     ZERO_DATE,
     Aggregate,
+    Case,
     ColumnRef,
     Expr,
     HexLiteral,
@@ -26,10 +27,13 @@ from analysis.functions.conversion.unifying import coerce, common_type
 from analysis.functions.json.conversion import json_key, json_scalar
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply
-from analysis.values.numbers import leading_number
+from analysis.functions.zones import stored_instant
+from analysis.values.numbers import leading_double, leading_number
 
 _OPERATORS: tuple[Primitive, ...] = ("=", "<>", "<", "<=", ">", ">=", "<=>")
 COMPARISONS: dict[str, Primitive] = {name: name for name in _OPERATORS}
+_DOUBLE_DIGITS = 15  # a double tells apart all integers of so many
+_WHOLE_OR_HALF = types.decimal(types.MAX_DECIMAL_DIGITS - 1, 1)  # the widest that clamps
 
 
 def group_key(expr: Expr) -> Expr:
@@ -42,7 +46,9 @@ def group_key(expr: Expr) -> Expr:
 
 
 def sort_key(expr: Expr) -> Expr:
-    return numbers.member_number(expr) if expr.type.members else group_key(expr)
+    if expr.type.members:
+        return numbers.member_number(expr)
+    return stored_instant(expr) or group_key(expr)
 
 
 def compare(operator: str, left: Expr, right: Expr) -> Expr:
@@ -71,7 +77,39 @@ def comparable(left: Expr, right: Expr, operation: str = "=") -> tuple[Expr, Exp
     if second.is_temporal:
         right, left = _with_temporal(right, left, operation)
         return left, right
-    return _numbers(_against(left, second), _against(right, first))
+    left, right = _against(left, second), _against(right, first)
+    return _numbers(_exact_beside(left, right), _exact_beside(right, left))
+
+
+def _exact_beside(text: Expr, other: Expr) -> Expr:
+    """Text keeps all its digits beside a column of integers too long for a double.
+
+    MySQL does so where it looks the value up in a key, and otherwise finds its neighbours too.
+    """
+    type = other.type
+    is_whole = type.is_integer or (type.kind is Kind.DECIMAL and not type.carried_scale)
+    is_long = is_whole and _DOUBLE_DIGITS < numbers.whole_digits(type) < _WHOLE_OR_HALF.length
+    if not (is_long and isinstance(other, ColumnRef) and numbers.is_textual(text)):
+        return text
+    spelled = strings.scalar_text(text)
+    if (
+        isinstance(spelled, Literal)
+        and abs(leading_double(str(spelled.value))) < 10**_DOUBLE_DIGITS
+    ):
+        return text
+
+    def read(text: Expr) -> Expr:
+        # Among integers, any fraction compares as a half does.
+        double = numbers.as_double(text)
+        ends = (apply(name, types.DOUBLE, double) for name in ("floor", "ceil"))
+        total = cast(apply("+", types.DOUBLE, *ends), types.decimal(_DOUBLE_DIGITS + 1, 0))
+        short = apply("*", _WHOLE_OR_HALF, total, literal_of(Decimal("0.5")))
+        is_short = compare(
+            "<", apply("abs", types.DOUBLE, double), literal_of(10.0**_DOUBLE_DIGITS)
+        )
+        return Case(short.type, ((is_short, short),), numbers.to_decimal(text, _WHOLE_OR_HALF))
+
+    return share([text], read)
 
 
 def _string_keys(left: Expr, right: Expr, operation: str) -> tuple[Expr, Expr]:

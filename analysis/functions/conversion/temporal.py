@@ -6,6 +6,7 @@ import datetime as dt
 from decimal import Decimal
 
 from analysis.base import types
+from analysis.base.errors import Er, SqlError
 from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Expr, Literal
 from analysis.bound.primitives import Primitive
@@ -15,6 +16,7 @@ from analysis.functions.conversion.strings import as_string, scalar_text
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, folds, folds_by
 from analysis.values import temporal
+from analysis.values.zones import UTC
 
 _MICROSECONDS = 6
 
@@ -91,9 +93,16 @@ def as_year(expr: Expr) -> Expr:
     return apply("number_to_year", types.YEAR, as_unsigned(expr), nullable=True)
 
 
+def _zoneless(text: str) -> str:
+    """Text with an offset is not folded, since `analysis.passes.zone` has yet to see it."""
+    if temporal.in_zone(text, UTC) != text:
+        raise SqlError(Er.WRONG_VALUE, f"The value of '{text}' depends on the time zone")
+    return text
+
+
 @folds("text_to_datetime")
 def _text_to_datetime(_: SqlType, text: str, zero_dates: bool) -> dt.datetime | str | None:
-    return temporal.value_of(temporal.parse_datetime(text), zero_dates)
+    return temporal.value_of(temporal.parse_datetime(_zoneless(text)), zero_dates)
 
 
 @folds("number_to_datetime")
@@ -103,7 +112,7 @@ def _number_to_datetime(_: SqlType, text: str, zero_dates: bool) -> dt.datetime 
 
 @folds("text_to_time")
 def _text_to_time(_: SqlType, text: str) -> int | None:
-    return span.micros if (span := temporal.parse_time(text)) else None
+    return span.micros if (span := temporal.parse_time(_zoneless(text))) else None
 
 
 @folds("number_to_time")

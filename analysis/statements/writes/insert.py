@@ -9,6 +9,8 @@ from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError
 from analysis.base.tree import find
 from analysis.binder.expressions import bind_expression
+from analysis.binder.implied_order import in_implied_order
+from analysis.binder.instants import with_instants
 from analysis.binder.projection import references, select_from
 from analysis.binder.scope import empty_scope
 from analysis.bound.expressions import Expr
@@ -17,6 +19,7 @@ from analysis.catalog.schema import Table, TableColumn
 from analysis.ddl.doris import sequence_column
 from analysis.functions.assignment import implicit_default, strict_arithmetic
 from analysis.functions.building import fail
+from analysis.functions.coercion import read_column
 from analysis.statements.writes.bound import BoundInsert, Numbering, WriteTarget
 from analysis.statements.writes.constraints import bind_target
 from analysis.statements.writes.literal_rows import LiteralRows, LiteralValues
@@ -92,13 +95,14 @@ class NewRows:
         require_width(len(query.columns) - carried, len(columns))
         if storing.strict:
             query = strict_arithmetic(query)
-        values = references(query)
+        query = with_instants(storing.analyzer, in_implied_order(storing.analyzer, query))
+        values = [read_column(storing.analyzer, column) for column in query.columns]
         row = {}
         for column, value in zip(columns, values, strict=False):
             if column.generated is not None:
                 raise generated_value_given(storing.table, column)
             row[column.name] = storing.value(value, column)
-        return NewRows(storing, columns, query, row, values[len(columns) :], [])
+        return NewRows(storing, columns, query, row, references(query)[len(columns) :], [])
 
     @staticmethod
     def of_values(

@@ -14,9 +14,10 @@ from analysis.binder.scope import Scope, row_scope
 from analysis.bound.expressions import Case, ColumnRef, Expr, Literal
 from analysis.catalog.schema import Table, TableColumn
 from analysis.functions.assignment import implicit_default, store, store_warning
+from analysis.functions.building import cast
 from analysis.functions.coercion import is_null
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import apply, is_volatile
+from analysis.functions.registry import apply, call, is_volatile
 from analysis.functions.zones import from_utc
 from analysis.statements.writes.bound import Assignment
 from analysis.statements.writes.constraints import stored_expression
@@ -138,6 +139,9 @@ class Storing:
     def _computed(
         self, text: str, column: TableColumn, row: Mapping[str, Expr], clause: str
     ) -> Expr:
+        if column.type.kind is Kind.TIMESTAMP and text.startswith("CURRENT_TIMESTAMP"):
+            now = call(self.analyzer, "UTC_TIMESTAMP", literal_of(column.type.scale))
+            return cast(now, column.type)  # the instant, whatever the connection's clock shows
         scope = self.scope(row if _names_in(text) else {}, clause)
         return self.value(bind_expression(stored_expression(text), scope), column)
 

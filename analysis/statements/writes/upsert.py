@@ -15,6 +15,7 @@ from analysis.binder.scope import empty_scope
 from analysis.binder.tables import read_table, with_row_id
 from analysis.bound.expressions import Expr
 from analysis.catalog.schema import Model
+from analysis.functions.coercion import read_column
 from analysis.statements.writes.assignments import RowUpdate, SetItem
 from analysis.statements.writes.bound import BoundInsert, Upsert
 from analysis.statements.writes.storing import Storing
@@ -78,7 +79,9 @@ def bind_upsert(
     new = storing.as_read({c.name: value for c, value in zip(table.columns, outputs, strict=False)})
     others = [
         *(_alias_fields(alias, insert, new) if alias else ()),
-        *_source_fields(carried, outputs[len(new) :]),
+        *_source_fields(
+            carried, [read_column(analyzer, c) for c in insert.rows.columns[len(new) :]]
+        ),
     ]
     hidden = Namespace.of_values(Qualifier(_VALUES), new).qualified
     namespace = Namespace((*stored.fields, *others), (*stored.qualified, *others, *hidden))

@@ -266,8 +266,6 @@ PRIMITIVES: Lowerings = {
         " WHEN {0} < 70 THEN {0} + 2000 WHEN {0} < 100 THEN {0} + 1900 END AS SMALLINT)"
     ),
     "datetime_offset": "({0} + to_minutes({1}))",
-    "utc_to_zone": "timezone({1}, timezone('UTC', {0}))",
-    "zone_to_utc": "timezone('UTC', timezone({1}, {0}))",
     # Arrays
     "elements_converted": "list_transform({0}, {1})",
     "text_to_elements": "CAST({0} AS VARCHAR[])",

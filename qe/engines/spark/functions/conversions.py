@@ -230,5 +230,4 @@ PRIMITIVES: Lowerings = {
     "datetime_rounded": _datetime_rounded,
     "date_to_year": "year({0})",
     "datetime_offset": f"timestamp_micros({micros('{0}')} + {{1}} * 60000000L)",
-    "utc_to_zone": "convert_timezone('UTC', {1}, CAST({0} AS TIMESTAMP_NTZ))",
 }

@@ -1,0 +1,162 @@
+"""The order that a query's rows have in MySQL without its own ORDER BY.
+
+They come as its last window sorted them, or else as the derived table that it reads gave them.
+An engine keeps no such order, so the keys are passed outward to whatever depends on it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from analysis.analyzer import Analyzer
+from analysis.base.tree import Node, rewrite, walk
+from analysis.binder.projection import column_for
+from analysis.binder.relations import is_mergeable
+from analysis.bound.expressions import Aggregate, Expr, Literal, SortKey, Window, reference
+from analysis.bound.queries import (
+    FIRST_ROW,
+    CteScan,
+    Derived,
+    ImpliedKey,
+    Join,
+    Place,
+    Query,
+    Select,
+    Source,
+    TableScan,
+    With,
+)
+
+Keys = tuple[SortKey, ...]
+
+LISTING_AGGREGATES = ("join_text", "collect", "collect_present", "collect_distinct")
+_COUNTING_ROWS = ("row_number", "ntile", "lag", "lead")
+
+
+def following_source(analyzer: Analyzer, select: Select) -> Select:
+    """The block's lists, unordered windows and LIMIT take the rows in their implied order."""
+    if select.source is not None and not isinstance(select.source, TableScan):
+        follow = _with_ordered_lists if select.grouping else _with_ordered_windows
+        select = follow(analyzer, select, select.source)
+    is_cut = select.limit is not None or select.offset
+    return _sorted(analyzer, select) if is_cut else select
+
+
+def in_implied_order(analyzer: Analyzer, query: Query) -> Query:
+    if isinstance(query, With):
+        return replace(query, query=in_implied_order(analyzer, query.query))
+    return _sorted(analyzer, query) if isinstance(query, Select) else query
+
+
+def with_sort_keys(analyzer: Analyzer, query: Query) -> tuple[Query, tuple[Place, ...]]:
+    """The query, made to put out what its rows are ordered by, and where those columns are."""
+    if isinstance(query, With):
+        body, places = with_sort_keys(analyzer, query.query)
+        added = body.columns[len(query.columns) :]
+        return replace(query, columns=query.columns + added, query=body), places
+    if not isinstance(query, Select):
+        return query, ()
+    ordered = _sorted(analyzer, query)
+    hidden = tuple(dict.fromkeys(k.expr for k in ordered.order_by if k.expr not in query.items))
+    items = query.items + hidden
+    places = tuple(
+        Place(items.index(k.expr), k.descending, k.nulls_first) for k in ordered.order_by
+    )
+    columns = query.columns + tuple(column_for(analyzer, expr) for expr in hidden)
+    return replace(query, columns=columns, items=items, source=ordered.source), places
+
+
+def _sorted(analyzer: Analyzer, select: Select) -> Select:
+    if select.order_by or select.distinct:
+        return select
+    source, keys = select.source, _window_keys(select)
+    if not keys and source is not None and select.grouping is None:
+        source, keys = _leading_order(analyzer, source)
+    varying = (key for key in keys if not isinstance(key.expr, Literal))
+    order_by = dict.fromkeys(ImpliedKey(k.expr, k.descending, k.nulls_first) for k in varying)
+    return replace(select, source=source, order_by=tuple(order_by)) if order_by else select
+
+
+def _window_calls(select: Select) -> list[tuple[Aggregate, Window]]:
+    parts = (part for item in select.items for part in walk(item, lambda it: isinstance(it, Expr)))
+    return [(part, part.over) for part in parts if isinstance(part, Aggregate) and part.over]
+
+
+def _window_keys(select: Select) -> Keys:
+    keys: Keys = ()
+    for call, window in _window_calls(select):
+        own = (*map(SortKey, window.partition_by), *window.order_by)
+        numbers_ties = (SortKey(call),) if own and call.name == "row_number" else ()
+        keys = (*own, *numbers_ties, *keys)
+    return keys
+
+
+def _leading_order(
+    analyzer: Analyzer, source: Source, *, joined: bool = False
+) -> tuple[Source, Keys]:
+    """A join follows its first table, unless MySQL merges that and so drops its ORDER BY."""
+    match source:
+        case Join(kind="RIGHT"):
+            right, keys = _leading_order(analyzer, source.right, joined=True)
+            return replace(source, right=right), keys
+        case Join():
+            left, keys = _leading_order(analyzer, source.left, joined=True)
+            return replace(source, left=left), keys
+        case Derived() if joined and is_mergeable(source.query):
+            return source, ()
+    return _every_order(analyzer, source)
+
+
+def _every_order(analyzer: Analyzer, source: Source) -> tuple[Source, Keys]:
+    match source:
+        case Join(kind="INNER" | "LEFT" | "RIGHT"):
+            left, on_left = _every_order(analyzer, source.left)
+            right, on_right = _every_order(analyzer, source.right)
+            return replace(source, left=left, right=right), on_left + on_right
+        case Derived():
+            query, places = with_sort_keys(analyzer, source.query)
+            source, columns = replace(source, query=query), query.columns
+        case CteScan():
+            places, columns = source.order, source.columns
+        case _:
+            return source, ()
+    keys = (ImpliedKey(reference(columns[p.position]), p.descending, p.nulls_first) for p in places)
+    return source, tuple(keys)
+
+
+def _with_ordered_lists(analyzer: Analyzer, select: Select, source: Source) -> Select:
+    assert select.grouping is not None
+    aggregates = list(select.grouping.aggregates)
+    unordered = {
+        at: call
+        for at, each in enumerate(aggregates)
+        if isinstance(call := each.expr, Aggregate)
+        and call.name in (*LISTING_AGGREGATES, FIRST_ROW)
+        and not (call.order_by or call.distinct)
+    }
+    source, keys = _every_order(analyzer, source) if unordered else (source, ())
+    if not keys:
+        return select
+    for at, call in unordered.items():
+        aggregates[at] = replace(aggregates[at], expr=replace(call, order_by=keys))
+    grouping = replace(select.grouping, aggregates=tuple(aggregates))
+    return replace(select, source=source, grouping=grouping)
+
+
+def _with_ordered_windows(analyzer: Analyzer, select: Select, source: Source) -> Select:
+    unordered = {
+        call: window
+        for call, window in _window_calls(select)
+        if not window.order_by
+        and (call.name in _COUNTING_ROWS or (window.frame and window.frame.unit == "ROWS"))
+    }
+    source, keys = _leading_order(analyzer, source) if unordered else (source, ())
+    if not keys:
+        return select
+
+    def ordered(node: Node) -> Node | None:
+        if isinstance(node, Aggregate) and node in unordered:
+            return replace(node, over=replace(unordered[node], order_by=keys))
+        return node if isinstance(node, Source) else None
+
+    return replace(rewrite(select, ordered), source=source)
