@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from analysis.base.errors import Condition, DatabaseError, Er, SqlError
 from analysis.base.types import SqlType
-from analysis.bound.expressions import Column, Expr, Origin
+from analysis.bound.expressions import Column, Expr, Held, Literal, Origin
 from analysis.catalog.schema import Database, Table, View
 from analysis.environment import Environment
 from analysis.syntax.nodes import TableName
@@ -19,6 +19,7 @@ class Analyzer:
         self.environment = environment
         self.catalog = environment.catalog
         self.parameters = parameters  # what each `?` stands for
+        self.stand_ins: list[Expr] = []  # of the held values that the statement uses
         self._ids = itertools.count(1)
 
     @property
@@ -36,6 +37,13 @@ class Analyzer:
 
     def new_column(self, name: str, type: SqlType, origin: Origin | None = None) -> Column:
         return Column(self.next_id(), name, type, origin)
+
+    def given(self, value: Expr) -> Expr:
+        """A variable's or parameter's value, as the statement is to use it."""
+        if not isinstance(value, Held):
+            return value
+        self.stand_ins.append(value.stand_in)
+        return Literal(value.type, value.value)
 
     def warn(self, code: Er, message: str) -> None:
         self.environment.warn(Condition("Warning", code, message))

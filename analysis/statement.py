@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import ClassVar
 
@@ -67,11 +67,22 @@ class Flow:
 
 
 @dataclass(frozen=True, slots=True)
+class Carrying:
+    """Where a statement uses user variables whose values came from stored columns."""
+
+    stand_ins: tuple[Expr, ...]
+    twin: BoundStatement | None  # bound with those for the values, if it can be
+
+
+@dataclass(frozen=True, slots=True)
 class BoundStatement(Node, ABC):
     """Privileges, audit, lineage, EXPLAIN and the engines all read this one tree.
 
     Every query and expression of the statement must be reachable through its fields.
     """
+
+    # Being keyword-only, it is no child in the tree.
+    carrying: Carrying | None = field(default=None, kw_only=True, compare=False, repr=False)
 
     @property
     @abstractmethod
@@ -91,6 +102,10 @@ class BoundStatement(Node, ABC):
         return ()
 
     def flows(self) -> Iterable[Flow]:
+        return ()
+
+    def variable_flows(self) -> Iterable[tuple[str, Expr]]:
+        """The user variables that it assigns to, each with its value."""
         return ()
 
     def written_tables(self) -> Iterable[Table]:

@@ -19,7 +19,8 @@ from qe.base.periodic import Periodic
 from qe.connect_processor import ConnectProcessor
 from qe.ddl.dynamic_partitions import window_moves
 from qe.ddl.recycle_bin import purge_expired
-from qe.lineage.links import Link
+from qe.lineage.links import Change, Generations, Link, Trail
+from qe.lineage.upkeep import Upkeep
 from qe.planning.plan_cache import PlanCache
 from qe.security import login
 from qe.security.block_rules import BlockRule
@@ -37,19 +38,23 @@ _FEATURES = "audit backup control ddl dml explain lineage loading metadata secur
 RECORDS = (
     Account,
     BlockRule,
+    Change,
     Database,
     ExternalCatalog,
+    Generations,
     Link,
     LoadLabel,
     Recycled,
     Table,
     UserProperties,
+    Trail,
     View,
     WorkloadGroup,
 )
 
 _FIRST_INTERNAL_ID = 2**32  # the wire's ids have 32 bits
 _WATCH_SECONDS = 0.05
+_LINEAGE_SECONDS = 1
 
 
 class ServerState:
@@ -69,6 +74,7 @@ class ServerState:
             trash_seconds = settings.catalog_trash_expire_second
             for seconds, chore in (
                 (_WATCH_SECONDS, self.services.watch_statements),
+                (_LINEAGE_SECONDS, Upkeep(self.services).run),
                 (min(60, max(1, trash_seconds)), lambda: purge_expired(store, trash_seconds)),
                 (max(1, settings.dynamic_partition_check_interval_seconds), self._move_windows),
             ):

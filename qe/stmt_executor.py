@@ -12,6 +12,7 @@ from analysis.base.errors import Condition, Er, SqlError
 from analysis.bound.expressions import Expr
 from analysis.catalog.snapshot import StaleCatalog
 from analysis.grammar import Parsed, parse_statement
+from analysis.inspection.lineage.statements import stand_ins
 from analysis.statement import BoundStatement, Effect, Statement
 from analysis.statements.prepare import BoundExecute
 from analysis.syntax.masking import mask_secrets
@@ -175,6 +176,7 @@ class StmtExecutor:
         self._prepare_transaction(plan.bound)
         if plan.query is not None:
             return self._send(plan.query.fields, plan.query.batches(execution, values), sink)
+        self._activity.stand_ins = stand_ins(plan.bound, self._activity.started)
         result = dispatch.run(with_calls_made(plan.bound, execution), execution)
         if isinstance(result, Done):
             return result

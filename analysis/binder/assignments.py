@@ -54,6 +54,9 @@ class Assigning(Node):
     query: Query
     names: tuple[str, ...]
 
+    def flows(self) -> Iterator[tuple[str, Expr]]:
+        return zip(reversed(self.names), reversed(references(self.query)), strict=False)
+
     def finals(self, analyzer: Analyzer) -> Assigning:
         """Those columns alone, as the variables hold them."""
         width = len(self.names)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from analysis.base.errors import Er, SqlError, unsupported
 from analysis.base.tree import find
 from analysis.base.types import Coercibility
-from analysis.bound.expressions import ColumnRef, Expr
+from analysis.bound.expressions import ColumnRef, Expr, Literal
 from analysis.functions import registry
 from analysis.functions.aggregates import is_aggregate
 from analysis.functions.assignment import declared_default
@@ -58,12 +58,14 @@ def _assign(node: nodes.Assign, _: Scope) -> Expr:
 
 def _placeholder(node: nodes.Placeholder, scope: Scope) -> Expr:
     parameters = scope.analyzer.parameters
-    return parameters[node.index] if node.index < len(parameters) else _misplaced(node, scope)
+    if node.index >= len(parameters):
+        return _misplaced(node, scope)
+    return scope.analyzer.given(parameters[node.index])
 
 
 def _user_variable(node: nodes.UserVariable, scope: Scope) -> Expr:
-    value = scope.analyzer.environment.user_variable(node.name)
-    return with_coercibility(value, Coercibility.IMPLICIT)
+    value = scope.analyzer.given(scope.analyzer.environment.user_variable(node.name))
+    return with_coercibility(value, Coercibility.IMPLICIT) if isinstance(value, Literal) else value
 
 
 def _system_variable(node: nodes.SystemVariable, scope: Scope) -> Expr:

@@ -56,6 +56,13 @@ class HexLiteral(Literal):
 
 
 @dataclass(frozen=True, slots=True)
+class Held(Literal):
+    """What a user variable holds, if that came from stored columns."""
+
+    stand_in: Expr  # says which, and takes its place in the tree that lineage reads
+
+
+@dataclass(frozen=True, slots=True)
 class Parameter(Expr):
     """A value that is not known yet: a `?` being described, or a slot of a cached plan."""
 

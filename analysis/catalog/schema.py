@@ -43,6 +43,17 @@ class TableColumn:
     comment: str = ""
     merge: str | None = None  # in an AGGREGATE KEY table: SUM, MIN, REPLACE...
     explicit_collation: bool = False  # named on the column, not taken from the table
+    first_id: int = 0  # the id that it was made with, where a change of type has given it another
+
+    @property
+    def identity(self) -> int:
+        """Within its table. It lasts through every ALTER."""
+        return self.first_id or self.id
+
+    @property
+    def formula(self) -> str | None:
+        """The expression that generates it or gives its default. It may use other columns."""
+        return self.generated or (self.default if (self.default or "").startswith("(") else None)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from analysis.analyzer import Analyzer
+from analysis.passes.carrying import with_twin
 from analysis.passes.delivery import apply_select_limit, present_values
 from analysis.passes.order import keep_implied_order, keep_union_order
 from analysis.passes.zone import localize_conversions
@@ -23,7 +24,8 @@ PASSES: tuple[Callable[[Analyzer, BoundStatement], BoundStatement], ...] = (
 
 
 def bind(statement: Statement, analyzer: Analyzer) -> BoundStatement:
-    return _rewritten(analyzer, statement.analyze(analyzer))
+    bound = _rewritten(analyzer, statement.analyze(analyzer))
+    return with_twin(statement, bound, analyzer) if analyzer.stand_ins else bound
 
 
 def _rewritten(analyzer: Analyzer, bound: BoundStatement) -> BoundStatement:

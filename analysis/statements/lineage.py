@@ -1,4 +1,4 @@
-"""SHOW LINEAGE FOR db.table[.column] [UPSTREAM | DOWNSTREAM]"""
+"""SHOW LINEAGE FOR db.table[.column] [UPSTREAM | DOWNSTREAM] [DIRECT] [DEPTH n]"""
 
 from __future__ import annotations
 
@@ -22,7 +22,13 @@ DIRECTIONS = ("UPSTREAM", "DOWNSTREAM")
 
 _NAME = types.varchar(512)
 EDGE_COLUMNS = {"target_table": _NAME, "target_column": _NAME, "source": _NAME, "kind": _NAME}
-_COLUMNS = {**EDGE_COLUMNS, "direction": _NAME, "depth": types.BIGINT, "query_id": _NAME}
+_COLUMNS = {
+    **EDGE_COLUMNS,
+    "direction": _NAME,
+    "depth": types.BIGINT,
+    "query_id": _NAME,
+    "state": _NAME,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +37,8 @@ class BoundShowLineage(BoundStatement):
     relation: Table | View
     column: str | None
     directions: tuple[str, ...]
+    direct_only: bool = False
+    depth: int | None = None
 
     @property
     def effect(self) -> Effect:
@@ -51,19 +59,31 @@ class ShowLineageStmt(Statement):
     table: TableName
     column: str | None = None
     direction: str | None = None
+    direct_only: bool = False
+    depth: int | None = None
 
     def analyze(self, analyzer: Analyzer) -> BoundShowLineage:
         relation = analyzer.relation(self.table)
         if self.column is not None and not _has_column(relation, self.column):
             message = f"Unknown column '{self.column}' in '{relation.name}'"
             raise SqlError(Er.BAD_FIELD_ERROR, message)
+        if self.depth == 0:
+            raise SqlError(Er.WRONG_ARGUMENTS, "Incorrect arguments to DEPTH: it counts from 1")
         columns = tuple(map(analyzer.new_column, _COLUMNS, _COLUMNS.values()))
         directions = (self.direction,) if self.direction else DIRECTIONS
-        return BoundShowLineage(columns, relation, self.column, directions)
+        return BoundShowLineage(
+            columns, relation, self.column, directions, self.direct_only, self.depth
+        )
 
     def to_sql(self) -> str:
         column = "" if self.column is None else f".{quote_name(self.column)}"
-        return spaced("SHOW LINEAGE FOR", to_sql(self.table) + column, self.direction or "")
+        return spaced(
+            "SHOW LINEAGE FOR",
+            to_sql(self.table) + column,
+            self.direction or "",
+            self.direct_only and "DIRECT",
+            self.depth is not None and f"DEPTH {self.depth}",
+        )
 
 
 def _has_column(relation: Table | View, name: str) -> bool:
@@ -77,4 +97,6 @@ def _show_lineage(parser: Parser) -> ShowLineageStmt:
     parser.expect("SHOW", "LINEAGE", "FOR")
     names = parser.dotted_name(4)
     column = names.pop() if len(names) > 2 else None
-    return ShowLineageStmt(TableName(*reversed(names)), column, parser.accept_one(*DIRECTIONS))
+    direction, direct_only = parser.accept_one(*DIRECTIONS), parser.accept("DIRECT")
+    depth = parser.integer() if parser.accept("DEPTH") else None
+    return ShowLineageStmt(TableName(*reversed(names)), column, direction, direct_only, depth)

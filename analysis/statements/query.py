@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -13,7 +13,7 @@ from analysis.binder.assignments import Assigning, bind_assigning
 from analysis.binder.ctes import CommonTables
 from analysis.binder.projection import row_count
 from analysis.binder.scope import Scope, empty_scope
-from analysis.bound.expressions import Column
+from analysis.bound.expressions import Column, Expr
 from analysis.bound.queries import Query
 from analysis.catalog.privileges import Need
 from analysis.catalog.schema import Table
@@ -53,6 +53,10 @@ class BoundQuery(BoundStatement):
     @property
     def result_columns(self) -> tuple[Column, ...]:
         return () if self.into else self.outputs
+
+    def variable_flows(self) -> Iterator[tuple[str, Expr]]:
+        for assigning in (*self.derived, Assigning(self.query, self.into + self.assigned)):
+            yield from assigning.flows()
 
 
 @dataclass(frozen=True, slots=True)

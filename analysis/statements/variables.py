@@ -47,6 +47,9 @@ class BoundSet(BoundStatement):
     def needs(self) -> Iterable[Need]:
         return [Need(Privilege.ADMIN) for a in self.assignments if a.scope == "GLOBAL"]
 
+    def variable_flows(self) -> Iterable[tuple[str, Expr]]:
+        return [(a.name, a.value) for a in self.assignments if a.scope == USER and a.value]
+
 
 @dataclass(frozen=True, slots=True)
 class Assignment(Node):

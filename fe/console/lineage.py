@@ -13,7 +13,7 @@ from analysis.catalog.schema import Table, View
 from analysis.inspection.access import full_name
 from fe.console.graph import graph
 from fe.console.rendering import BadRequest, Visit, render
-from qe.lineage.graph import DOWNSTREAM, UPSTREAM, follow, visible_edges
+from qe.lineage.graph import DOWNSTREAM, UPSTREAM, Graph
 from qe.planning.catalog_view import CatalogView
 from qe.security.authorization import authority_of
 from qe.session.execution import Execution
@@ -29,9 +29,9 @@ def page(visit: Visit) -> str:
     steps = [
         step
         for direction in (UPSTREAM, DOWNSTREAM)
-        for step in follow(visit.execution, relation, column, direction)
+        for step in Graph(visit.execution).follow(relation, column, direction)
     ]
-    links = [link for _, link in sorted(steps, key=lambda step: step[0])[:_MAX_LINKS]]
+    links = [each.link for _, each in sorted(steps, key=lambda step: step[0])[:_MAX_LINKS]]
     return render(
         "lineage.html",
         visit,
@@ -45,7 +45,7 @@ def page(visit: Visit) -> str:
 def _linked_tables(execution: Execution) -> list[tuple[str, list[str]]]:
     """Each table that is made from others, with those others."""
     sources = defaultdict(set)
-    for link in visible_edges(execution):
+    for link in Graph(execution).everything():
         if link.source.table_name != link.target.table_name:
             sources[link.target.table_name].add(link.source.table_name)
     return [(target, sorted(names)) for target, names in sorted(sources.items())]

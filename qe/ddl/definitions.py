@@ -59,9 +59,9 @@ def _commit(
             done = _move(work, move, statement) or done
         for table, value in statement.next_values:
             work.set_auto_increment(table, value)
-        if load is not None and statement.load is not None:
+        if load is not None:
             done = work.write(load, inputs)
-            execution.storage.commit_with(recording.edits(statement.load, execution), optional=True)
+        recording.record(statement, execution)
         for table in statement.destroyed_tables():
             work.drop_table(table)
     return done
@@ -71,9 +71,9 @@ def _create_temporary_as(
     statement: BoundDefinition, load: BoundStatement, execution: Execution
 ) -> Done:
     """The table outlives a ROLLBACK, but its rows belong to the transaction."""
-    define(replace(statement, load=None), execution)
+    define(replace(statement, load=None, carrying=None), execution)
     try:
-        done = run(load, execution)
+        done = run(replace(load, carrying=statement.carrying), execution)
     except BaseException:
         define(BoundDefinition((), tuple(Edit(e.new, None) for e in statement.edits)), execution)
         raise

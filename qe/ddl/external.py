@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
 
 from analysis.base.errors import SqlError
 from analysis.catalog.schema import Database, Table
@@ -26,7 +27,8 @@ def define_external(statement: BoundDefinition, execution: Execution) -> Done:
         case [*_, (Database() as database, None)]:
             writer.drop_database(database)
         case [(None, Table() as table)] if isinstance(statement.load, BoundInsert):
-            return _create_as(table, statement.load, writer, execution)
+            load = replace(statement.load, carrying=statement.carrying)
+            return _create_as(table, load, writer, execution)
         case [(None, Table() as table)]:
             writer.create_table(table)
         case _ if all(new is None for _, new in changes) and changes:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import closing
 from dataclasses import replace
 
+from analysis.statement import BoundStatement
 from analysis.statements.writes.bound import BoundInsert
 from analysis.statements.writes.truncate import BoundTruncate
 from qe.base.results import Done
@@ -37,13 +38,17 @@ def load_external(insert: BoundInsert, execution: Execution) -> Done:
         report = Report(insert.ignore)
         with closing(_converted_rows(insert, report, execution)) as batches:
             done = report.done(Done(writer.insert(insert, batches)))
-    if edits := recording.edits(insert, execution):
-        with execution.storage.defining(()):
-            execution.storage.commit_with(edits, optional=True)
+    _record_lineage(insert, execution)
     if insert.numbering.row_count == 1:
         return done
     warnings = len(execution.connection.warnings) + len(done.warnings)
     return replace(done, info=f"Records: {done.affected_rows}  Duplicates: 0  Warnings: {warnings}")
+
+
+def _record_lineage(statement: BoundStatement, execution: Execution) -> None:
+    """The rows have committed elsewhere, so this is a commit of its own."""
+    with execution.storage.defining(()):
+        recording.record(statement, execution)
 
 
 def _check(insert: BoundInsert, provider: CatalogProvider) -> None:
@@ -75,4 +80,5 @@ def truncate_external(statement: BoundTruncate, execution: Execution) -> Done:
     if statement.deletion is not None:
         raise provider.refusal("TRUNCATE of partitions")
     writer_of(provider).truncate(statement.table)
+    _record_lineage(statement, execution)
     return Done()

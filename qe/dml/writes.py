@@ -83,7 +83,7 @@ def _write(statement: BoundWrite, local: BoundWrite, inputs: Inputs, execution: 
     session = execution.storage
     with session.atomic():
         done = session.write(local, inputs)
-        session.commit_with(recording.edits(statement, execution), optional=True)
+        recording.record(statement, execution)
     warnings = len(execution.connection.warnings) + len(done.warnings)
     return replace(done, info=f"{done.info}  Warnings: {warnings}") if done.info else done
 
@@ -98,6 +98,7 @@ def run_truncate(statement: BoundTruncate, execution: Execution) -> Done:
     with execution.storage.defining(unchanged) as work:
         if statement.deletion is None:
             work.truncate_table(table)
+            recording.record(statement, execution)
         else:
             work.write(statement.deletion, {})
     return Done()

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from enum import StrEnum
 
 from analysis.base.errors import SqlError
 from analysis.catalog.privileges import Need, Privilege, need
 from analysis.catalog.schema import Table, View
-from analysis.inspection.lineage.edges import Nature, Place, table_place, view_place
+from analysis.inspection.lineage.edges import EdgeKind, Nature, Place, table_place, view_place
 from analysis.inspection.lineage.statements import expanded, view_edges
-from qe.lineage.links import Link, PresentNames
+from qe.lineage.history import History
+from qe.lineage.links import Link, column_key
+from qe.lineage.names import PresentNames
 from qe.planning.environment import analyzer_for
 from qe.security.authorization import authority_of
 from qe.session.execution import Execution
@@ -21,89 +25,189 @@ UPSTREAM, DOWNSTREAM = "UPSTREAM", "DOWNSTREAM"
 _GONE = (Nature.DROPPED, Nature.TEMPORARY)
 
 
-def recorded_edges(execution: Execution) -> list[Link]:
-    """Between tables, as writes made them."""
-    return _between_tables(_visible(execution, _recorded(execution)))
+class State(StrEnum):
+    CURRENT = "CURRENT"
+    REBUILT = "REBUILT"  # the target was made from an earlier build of the source's table
+    PAST = "PAST"  # the target's table has since been emptied or rebuilt without it
 
 
-def visible_edges(execution: Execution) -> list[Link]:
-    """Those of writes, and those from tables to the views over them."""
-    return _between_tables(_all_visible(execution))
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A link as it is shown: an earlier build of a table goes by the present one's columns."""
+
+    link: Link  # whose own ends say what it connects
+    target: Place
+    source: Place
+    state: State = State.CURRENT
 
 
-def follow(
-    execution: Execution, relation: Table | View, column: str | None, direction: str
-) -> list[tuple[int, Link]]:
-    """The edges that lead to or from a table or a column, each with its number of steps."""
+class Graph:
+    def __init__(self, execution: Execution) -> None:
+        self._execution = execution
+        self._authority = authority_of(execution)
+        self._history = History(execution.snapshot)
+        self._names = PresentNames(self._history)
+        self._may_see = functools.cache(self._is_granted)
+
+    def recorded(self, *, whole_tables: bool = False) -> list[Step]:
+        """Between tables, as writes made them. With `whole_tables`, also from those of which a
+        write read only the rows."""
+        steps = _between_tables(self._recorded)
+        return _distinct(step for step in steps if whole_tables or step.source.column)
+
+    def everything(self) -> list[Step]:
+        """Those of writes, and those from tables to the views over them."""
+        return _distinct(_between_tables(self._steps))
+
+    def follow(
+        self,
+        relation: Table | View,
+        column: str | None,
+        direction: str,
+        *,
+        direct_only: bool = False,
+        depth: int | None = None,
+        by_views: bool = False,
+    ) -> list[tuple[int, Step]]:
+        """The edges that lead to or from a table or a column, each with its number of steps.
+
+        With `by_views`, data that was read through a view passes through it.
+        """
+        start = [p for p in places_of(relation) if not column or p.column.lower() == column.lower()]
+        steps = [s for s in self._steps if s.link.kind is EdgeKind.DIRECT or not direct_only]
+        if by_views:
+            steps = _by_views(steps)
+        else:  # an edge from a view repeats one from a table behind it
+            own = set(start) if direction == DOWNSTREAM else set()
+            steps = [s for s in steps if s.source.nature is not Nature.VIEW or s.source in own]
+        if direction == DOWNSTREAM:
+            steps += self._inherited(steps)
+        levels: dict[Step, int] = {}
+        for level, step in _reach(start, steps, upstream=direction == UPSTREAM):
+            if depth is not None and level > depth:
+                break
+            levels.setdefault(step, level)
+        nearest = {_shown(step): level for step, level in reversed(levels.items())}
+        return [(nearest[_shown(step)], step) for step in _distinct(levels)]
+
+    @functools.cached_property
+    def _steps(self) -> list[Step]:
+        return [*(step for step in self._recorded if step.source.column), *self._of_views()]
+
+    @functools.cached_property
+    def _recorded(self) -> list[Step]:
+        """A table that is gone stays only as a step on the way to one that is not."""
+        steps = [self._step(self._names.link(link)) for link in self._history.links.values()]
+        living = {step.link.target for step in steps if step.link.target.nature not in _GONE}
+        return [s for _, s in _reach(living, steps, upstream=True) if self._is_visible(s)]
+
+    def _step(self, link: Link) -> Step:
+        target, source = (
+            None if place.table_id in self._history.relations else self._names.heir(place, link)
+            for place in (link.target, link.source)
+        )
+        state = State.PAST if target or link.past else State.REBUILT if source else State.CURRENT
+        return Step(link, target or link.target, source or link.source, state)
+
+    def _inherited(self, steps: list[Step]) -> list[Step]:
+        """What was made from an earlier build of a table depends on the present one too."""
+        heirs = ((step, self._names.heir(step.link.source, step.link)) for step in steps)
+        inherited = (
+            Step(replace(step.link, source=heir), step.target, heir, _rebuilt(step.state))
+            for step, heir in heirs
+            if heir and step.link.target.table_id in self._history.relations
+        )
+        return list(filter(self._is_visible, inherited))
+
+    def _of_views(self) -> Iterator[Step]:
+        analyzer = analyzer_for(self._execution)
+        for view in analyzer.catalog.snapshot.all(View):
+            if self._authority.allows(need(Privilege.SHOW_VIEW, view)):
+                with suppress(SqlError):  # a broken view has no sources
+                    edges = view_edges(expanded(analyzer, view), names_views=True)
+                    links = (Link(e.target, e.source, e.kind) for e in edges if e.source)
+                    steps = (Step(link, link.target, link.source) for link in links)
+                    yield from filter(self._is_visible, steps)
+
+    def _is_visible(self, step: Step) -> bool:
+        """An edge takes some privilege on the tables at both of its ends."""
+        ends = (place for place in (step.target, step.source) if place.nature is not Nature.FILE)
+        return all(self._may_see(end.catalog, end.database, end.table) for end in ends)
+
+    def _is_granted(self, catalog: str, database: str, table: str) -> bool:
+        return self._authority.allows(Need(None, catalog, database, table))
+
+
+def places_of(relation: Table | View) -> list[Place]:
     if isinstance(relation, Table):
-        places = [table_place(relation, each) for each in relation.columns]
-    else:
-        places = [view_place(relation, name) for name in relation.column_names]
-    start = [place for place in places if column is None or place.column.lower() == column.lower()]
-    links = _all_visible(execution)
-    # An edge from a view repeats one from a table behind it, so it counts only from that view.
-    if direction == UPSTREAM:
-        return list(_reach(start, _between_tables(links), upstream=True))
-    links = [
-        link for link in links if link.source.nature is not Nature.VIEW or link.source in start
-    ]
-    return list(_reach(start, links, upstream=False))
+        return [table_place(relation, each) for each in relation.columns]
+    return [view_place(relation, name) for name in relation.column_names]
+
+
+def _rebuilt(state: State) -> State:
+    return state if state is State.PAST else State.REBUILT
 
 
 def _reach(
-    start: Iterable[Place], links: Iterable[Link], *, upstream: bool
-) -> Iterator[tuple[int, Link]]:
-    onward: dict[Place, list[Link]] = defaultdict(list)
-    for link in links:
-        onward[link.target if upstream else link.source].append(link)
+    start: Iterable[Place], steps: Iterable[Step], *, upstream: bool
+) -> Iterator[tuple[int, Step]]:
+    onward = defaultdict(list)
+    for step in steps:
+        onward[column_key(step.link.target if upstream else step.link.source)].append(step)
     level, depth = list(start), 1
     while level:
-        steps = [link for place in level for link in onward.pop(place, ())]
-        steps.sort(key=lambda link: (link.target, link.kind, link.source))
-        yield from ((depth, link) for link in steps)
-        level, depth = [link.source if upstream else link.target for link in steps], depth + 1
+        taken = [step for place in level for step in onward.pop(column_key(place), ())]
+        taken.sort(key=_shown)
+        yield from ((depth, step) for step in taken)
+        level, depth = [s.link.source if upstream else s.link.target for s in taken], depth + 1
 
 
-def _between_tables(links: Iterable[Link]) -> list[Link]:
-    return [link for link in links if link.source.nature is not Nature.VIEW]
+def _between_tables(steps: Iterable[Step]) -> Iterator[Step]:
+    return (step for step in steps if step.source.nature is not Nature.VIEW)
 
 
-def _all_visible(execution: Execution) -> list[Link]:
-    return _visible(execution, [*_recorded(execution), *_of_views(execution)])
-
-
-def _recorded(execution: Execution) -> list[Link]:
-    """A table that is gone stays only as a step on the way to one that is not."""
-    snapshot = execution.snapshot
-    newest_first = sorted(snapshot.all(Link), key=lambda link: link.time or 0, reverse=True)
-    links = {link.key: link for link in map(PresentNames(snapshot).link, newest_first)}
-    living = {link.target for link in links.values() if link.target.nature not in _GONE}
-    return [link for _, link in _reach(living, links.values(), upstream=True)]
-
-
-def _of_views(execution: Execution) -> Iterator[Link]:
-    analyzer, authority = analyzer_for(execution), authority_of(execution)
-    for view in analyzer.catalog.snapshot.all(View):
-        if authority.allows(need(Privilege.SHOW_VIEW, view)):
-            with suppress(SqlError):  # a broken view has no sources
-                for edge in view_edges(expanded(analyzer, view), names_views=True):
-                    if edge.source is not None:
-                        yield Link(edge.target, edge.source, edge.kind)
-
-
-def _visible(execution: Execution, links: Iterable[Link]) -> list[Link]:
-    """An edge takes some privilege on the tables at both of its ends."""
-    authority = authority_of(execution)
-
-    @functools.cache
-    def may_see(catalog: str, database: str, table: str) -> bool:
-        return authority.allows(Need(None, catalog, database, table))
-
+def _by_views(steps: list[Step]) -> list[Step]:
+    """Without the edges that only repeat a way through a view."""
+    into: Mapping[Place, list[Step]] = defaultdict(list)
+    for step in steps:
+        into[step.link.target].append(step)
+    repeated = {
+        (step.link.target, behind.source, step.link.latest_query_id, kind)
+        for step in steps
+        if step.source.nature is Nature.VIEW
+        for behind in into[step.source]
+        for kind in [max(step.link.kind, behind.link.kind)]  # DIRECT if both are
+    }
     return [
-        link
-        for link in links
-        if all(may_see(p.catalog, p.database, p.table) for p in (link.target, link.source))
+        step
+        for step in steps
+        if (step.link.target, step.source, step.link.latest_query_id, step.link.kind)
+        not in repeated
     ]
+
+
+def _shown(step: Step) -> tuple[str, ...]:
+    target = step.target
+    return (
+        target.table_name,
+        target.column,
+        step.link.kind,
+        shown_column(step.source),
+        target.nature,
+    )
+
+
+def _distinct(steps: Iterable[Step]) -> list[Step]:
+    """One for all the builds that look alike: the most current, and of those the latest."""
+
+    def rank(step: Step) -> tuple[int, float]:
+        return list(State).index(step.state), -(step.link.latest or 0)
+
+    best: dict[tuple[str, ...], Step] = {}
+    for step in steps:
+        if (other := best.setdefault(shown := _shown(step), step)) is not step:
+            best[shown] = min(other, step, key=rank)
+    return list(best.values())
 
 
 def shown_table(place: Place) -> str:
@@ -115,4 +219,4 @@ def shown_column(place: Place) -> str:
 
 
 def _remark(place: Place) -> str:
-    return f" ({place.nature})" if place.nature in _GONE else ""
+    return f" ({place.nature})" if place.nature in (*_GONE, Nature.FILE) else ""

@@ -1,61 +1,103 @@
-"""Edges as the catalog stores them."""
+"""Lineage as the catalog stores it. `qe.lineage.history` is the way to read it."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
-from analysis.catalog.schema import Table, View
-from analysis.catalog.snapshot import Key, Record, Snapshot
-from analysis.inspection.lineage.edges import EdgeKind, Nature, Place, table_place, view_place
+from analysis.catalog.snapshot import Key, Record
+from analysis.inspection.lineage.edges import Edge, EdgeKind, Place
 
 
 @dataclass(frozen=True, slots=True)
 class Link(Record):
-    """An edge, and the first write that made it. Its places have the names of that time."""
+    """An edge, and the writes that made it. Its places have the names of the latest.
+
+    One between whole tables says that a write read a table but none of its columns.
+    """
 
     KIND: ClassVar[str] = "lineage"
 
     target: Place
     source: Place
     kind: EdgeKind
-    query_id: str | None = None  # None for an edge of a view's definition
-    time: float | None = None
+    query_id: str | None = None  # of the first write; None for an edge of a view's definition
+    time: float | None = None  # just before the first write committed
+    latest: float | None = None  # the same for the latest write; format 1 does not know
+    latest_query_id: str | None = None
+    first_read: float | None = None  # of the source, which is earlier than `time`
+    past: float | None = None  # since when the target has had none of these rows
+    gaps: tuple[tuple[float, float], ...] = ()  # the last few spans in which it had none before
 
     @property
     def key(self) -> Key:
-        return (*_identity(self.target), *_identity(self.source), self.kind.value)
+        return (*column_key(self.target), *column_key(self.source), self.kind.value)
+
+    def held_at(self, moment: float) -> bool:
+        """Whether the target may have had values from the source then."""
+        if moment < (self.time or 0) or (self.past is not None and moment > self.past):
+            return False
+        return not any(start < moment < end for start, end in self.gaps)
 
 
-def _identity(place: Place) -> Key:
-    return str(place.table_id or place.table_name), str(place.column_id or place.column)
+def table_key(place: Place) -> str:
+    return str(place.table_id or place.table_name)
 
 
-class PresentNames:
-    """What recorded places are called now."""
+def column_key(place: Place) -> Key:
+    return table_key(place), str(place.column_id or place.column)
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        relations: list[Table | View] = [*snapshot.all(Table), *snapshot.all(View)]
-        self._relations = {relation.id: relation for relation in relations}
-        self._known: dict[Place, Place] = {}
 
-    def link(self, link: Link) -> Link:
-        return replace(link, target=self.place(link.target), source=self.place(link.source))
+@dataclass(frozen=True, slots=True)
+class Change(Record):
+    """What one statement did to lineage.
 
-    def place(self, place: Place) -> Place:
-        if place not in self._known:
-            self._known[place] = self._find(place) if place.table_id else place
-        return self._known[place]
+    A statement only ever adds one of these, so it commits with the rows and meets no other writer.
+    Upkeep works it into the links soon after.
+    """
 
-    def _find(self, place: Place) -> Place:
-        relation = self._relations.get(place.table_id)
-        if isinstance(relation, View) and place.column in relation.column_names:
-            return view_place(relation, place.column)
-        if isinstance(relation, Table):
-            # ALTER gives a column a new id when it changes its type.
-            same_id = (column for column in relation.columns if column.id == place.column_id)
-            if column := next(same_id, None) or relation.column(place.column):
-                return table_place(relation, column)
-            place = replace(place, database=relation.database, table=relation.name)
-        nature = Nature.VIEW if place.nature is Nature.VIEW else Nature.DROPPED
-        return replace(place, nature=nature, table_id=0, column_id=0)
+    KIND: ClassVar[str] = "lineage_change"
+
+    query_id: str
+    time: float
+    first_read: float
+    edges: tuple[Edge, ...] = ()
+    emptied: tuple[Place, ...] = ()  # the tables that lost all their rows first
+    restored: tuple[Place, ...] = ()  # those that got rows back from the recycle bin
+    moves: tuple[tuple[Place, Place | None], ...] = ()  # renames and drops, in order
+    commits_later: bool = False  # with its transaction
+
+    @property
+    def key(self) -> Key:
+        return (self.query_id, str(self.time))
+
+
+@dataclass(frozen=True, slots=True)
+class Trail(Record):
+    """A table or view with lineage that has left its name, by a rename or a drop."""
+
+    KIND: ClassVar[str] = "lineage_trail"
+
+    table: Place  # under that name
+    left: float
+    replaced: bool = False  # another was renamed to it, as when a table is rebuilt and swapped in
+
+    @property
+    def key(self) -> Key:
+        return (str(self.table.table_id),)
+
+
+@dataclass(frozen=True, slots=True)
+class Generations(Record):
+    """Dropped tables that were made just like another of their name, and share its links."""
+
+    KIND: ClassVar[str] = "lineage_generations"
+
+    table_id: int  # that other
+    page: int  # a record holds a limited number, so that adding one stays cheap
+    members: tuple[tuple[int, float], ...]  # each one's id, and when it was first written
+    left: float  # when the last of them was dropped
+
+    @property
+    def key(self) -> Key:
+        return (str(self.table_id), str(self.page))

@@ -1,48 +1,120 @@
-"""The catalog edits by which a write records its lineage, to commit together with its rows."""
+"""What a statement adds to lineage, to commit together with its rows."""
 
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 
 from analysis.base.tree import find
-from analysis.bound.queries import TableScan
+from analysis.bound.expressions import Column
+from analysis.bound.queries import GivenRows, TableScan
+from analysis.catalog.schema import Recycled, Table, View
 from analysis.catalog.snapshot import Edit, Snapshot
-from analysis.inspection.lineage.statements import written_edges
+from analysis.inspection.lineage.edges import Edge, EdgeKind, Place, file_place, whole
+from analysis.inspection.lineage.statements import (
+    carried_by,
+    formula_edges,
+    traced,
+    written_edges,
+)
 from analysis.statement import BoundStatement
-from qe.lineage.links import Link, PresentNames
+from analysis.statements.ddl.bound import BoundDefinition
+from analysis.statements.loading.bound import BoundLoad
+from analysis.statements.writes.bound import BoundInsert, Overwrite
+from analysis.statements.writes.truncate import BoundTruncate
+from qe.lineage.links import Change, Link, table_key
 from qe.session.execution import Execution
 
+_ROUTINE_SECONDS = 60
 
-def edits(statement: BoundStatement, execution: Execution) -> list[Edit]:
-    """Only edges that are new. Another commit may come first, so each edit is optional."""
-    if not any(find(statement, TableScan)):
-        return []
-    snapshot = execution.snapshot
+
+def record(statement: BoundStatement, execution: Execution) -> None:
+    """Call it within the statement's atomic step, once its rows are written."""
+    edges = _edges(statement)
+    emptied = _emptied(statement, edges)
+    edges += (edge for table in emptied for edge in formula_edges(table))
+    moves, restored = tuple(_moves(statement)), tuple(_restored(statement))
     now = time.time()
-    links = (
-        Link(edge.target, edge.source, edge.kind, execution.activity.query_id, now)
-        for edge in written_edges(statement, names_views=True)
-        if edge.source is not None
-    )
-    new = [link for link in links if snapshot.get(Link, *link.key) is None]
-    if not new:
+    if emptied or moves or restored or not _are_routine(edges, execution.snapshot, now):
+        activity = execution.activity
+        change = Change(
+            activity.query_id,
+            now,
+            min((each.since for each in carried_by(statement)), default=activity.started),
+            tuple(edges),
+            tuple(map(whole, emptied)),
+            restored,
+            moves,
+            execution.storage.in_transaction,
+        )
+        execution.storage.commit_with([Edit(None, change)], optional=True)
+
+
+def _edges(statement: BoundStatement) -> list[Edge]:
+    scanned = {whole(scan.table) for scan in find(statement, TableScan)}
+    file = _file_places(statement)
+    if not (scanned or file or statement.carrying or statement.catalog_edits()):
         return []
-    return [*(Edit(old, None) for old in _superseded(snapshot, new)), *(Edit(None, n) for n in new)]
-
-
-def _superseded(snapshot: Snapshot, new: list[Link]) -> list[Link]:
-    """A job that drops and makes its tables on every run must not add edges on every run."""
-
-    def names(link: Link) -> tuple[str, str, str]:
-        return link.target.name, link.source.name, link.kind
-
-    remade = set(map(names, new))
-    alike = [link for link in snapshot.all(Link) if names(link) in remade]
-    if not alike:
-        return []
-    present = PresentNames(snapshot)
-    return [
-        link
-        for link in alike
-        if any(p.table_id and not present.place(p).table_id for p in (link.target, link.source))
+    edges = [edge for edge in written_edges(statement, names_views=True, given=file) if edge.source]
+    if isinstance(statement, BoundDefinition) and statement.load is None:
+        return edges
+    joined = {(table_key(edge.target), table_key(edge.source)) for edge in edges if edge.source}
+    return edges + [
+        Edge(target, source, EdgeKind.INDIRECT)
+        for target in map(whole, statement.written_tables())
+        for source in sorted(scanned - {target})
+        if (table_key(target), table_key(source)) not in joined
     ]
+
+
+def _file_places(statement: BoundStatement) -> dict[Column, Place]:
+    if not (isinstance(statement, BoundLoad) and statement.file_name):
+        return {}
+    file = next(find(traced(statement)[0], GivenRows))
+    path = statement.file_name.encode(errors="replace").decode()
+    return {column: file_place(path, column.name.removeprefix("@")) for column in file.columns}
+
+
+def _emptied(statement: BoundStatement, edges: list[Edge]) -> list[Table]:
+    """A table that is overwritten from itself keeps what it had."""
+    match statement:
+        case BoundTruncate(table=table, deletion=None):
+            return [table]
+        case BoundInsert(overwrite=Overwrite(condition=None, partition=None), table=table):
+            own = table_key(whole(table))
+            return [] if any(e.source and table_key(e.source) == own for e in edges) else [table]
+    return []
+
+
+def _moves(statement: BoundStatement) -> Iterator[tuple[Place, Place | None]]:
+    for edit in statement.catalog_edits():
+        if isinstance(edit.old, Table | View):
+            new = whole(edit.new) if isinstance(edit.new, Table | View) else None
+            if new != whole(edit.old):
+                yield whole(edit.old), new
+
+
+def _restored(statement: BoundStatement) -> Iterator[Place]:
+    edits = list(statement.catalog_edits())
+    entries = [edit.old for edit in edits if isinstance(edit.old, Recycled)]
+    if not entries:
+        return
+    tables = {edit.new.id: edit.new for edit in edits if isinstance(edit.new, Table)}
+    for entry in entries:
+        ids = {entry.table_id, *(table.id for table in entry.tables)}
+        yield from (whole(table) for id, table in tables.items() if id in ids)
+
+
+def _are_routine(edges: list[Edge], snapshot: Snapshot, now: float) -> bool:
+    """Whether they take no value anywhere new and were recorded lately, as is so for most of
+    the likes of `UPDATE t SET n = n + 1 WHERE id = 7`, which then cost nothing more."""
+    for edge in edges:
+        assert edge.source is not None
+        if table_key(edge.source) != table_key(edge.target):
+            return False
+        if edge.kind is EdgeKind.DIRECT and edge.source != edge.target:
+            return False
+        link = snapshot.get(Link, *Link(edge.target, edge.source, edge.kind).key)
+        if link is None or link.past or (link.latest or 0) < now - _ROUTINE_SECONDS:
+            return False
+    return True

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from analysis.base import types
 from analysis.base.types import Kind, SqlType
 from qe.catalogs.provider import ScanRequest
-from qe.lineage.graph import recorded_edges, shown_column, shown_table
+from qe.lineage.graph import Graph, shown_column, shown_table
 from qe.planning.system_tables import system_table
 from qe.session.execution import Execution
 
@@ -22,19 +22,34 @@ _COLUMNS = {
     "source_column": _NAME,
     "query_id": types.varchar(64),
     "time": SqlType(Kind.TIMESTAMP, scale=6),
+    "state": types.varchar(8),
+    "last_query_id": types.varchar(64),
+    "last_time": SqlType(Kind.TIMESTAMP, scale=6),
+    "emptied_time": SqlType(Kind.TIMESTAMP, scale=6),
 }
 
 
 @system_table("__internal_schema", "column_lineage", _COLUMNS)
 def column_lineage(request: ScanRequest, execution: Execution) -> Iterator[tuple[object, ...]]:
-    for link in recorded_edges(execution):
+    for step in Graph(execution).recorded():
+        link = step.link
         yield (
-            shown_table(link.target),
-            link.target.column,
-            shown_column(link.source),
+            shown_table(step.target),
+            step.target.column,
+            shown_column(step.source),
             link.kind.value,
-            shown_table(link.source),
-            link.source.column,
+            shown_table(step.source),
+            step.source.column,
             link.query_id,
-            dt.datetime.fromtimestamp(link.time or 0, dt.UTC).replace(tzinfo=None),
+            _timestamp(link.time),
+            step.state.value,
+            link.latest_query_id,
+            _timestamp(link.latest),
+            _timestamp(link.past),
         )
+
+
+def _timestamp(seconds: float | None) -> dt.datetime | None:
+    if seconds is None:
+        return None
+    return dt.datetime.fromtimestamp(seconds, dt.UTC).replace(tzinfo=None)

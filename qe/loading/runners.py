@@ -15,6 +15,7 @@ from analysis.catalog.snapshot import StaleCatalog
 from analysis.statements.loading.bound import BoundLoad
 from qe.base.results import Done
 from qe.base.uploads import Upload
+from qe.lineage import recording
 from qe.loading.columnar import read_arrow, read_parquet
 from qe.loading.conversion import Converter
 from qe.loading.delimited import read_delimited
@@ -44,8 +45,9 @@ def run_load(load: BoundLoad, execution: Execution) -> Done:
     file = pa.RecordBatchReader.from_batches(converter.schema, batches)
     inputs = {**inputs_for(load, execution), load.file: file}
     try:
-        with labelled(execution, table.database, load.options.label):
+        with labelled(execution, table.database, load.options.label), execution.storage.atomic():
             done = execution.storage.write(load.insert, inputs)
+            recording.record(load, execution)
     except RowError as error:
         if tally.rejected or not _keeps_positions(load):
             raise

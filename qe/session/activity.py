@@ -5,10 +5,11 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 
 from analysis.base.errors import Er, SqlError
+from analysis.bound.expressions import Expr
 from analysis.statement import OriginStatement
 from qe.base.uploads import Upload
 
@@ -31,6 +32,7 @@ class Activity:
         self.found_rows: int | None = None  # if it has counted them itself, ignoring its LIMIT
         self.workload_group = ""  # in which it has a place, or waits for one
         self.queued = False
+        self.stand_ins: Mapping[str, Expr] = {}  # for the user variables that it assigns to
         self.interruption: SqlError | None = None
         self._began = self._phase_began = time.perf_counter()
         self._deadline = math.inf

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from analysis.base import collations
 from analysis.base.errors import Condition, SqlError
 from analysis.base.types import Coercibility
-from analysis.bound.expressions import Literal
+from analysis.bound.expressions import Held, Literal
 from analysis.catalog.schema import INTERNAL, Database, Table
 from analysis.grammar import Parsed
 from analysis.statement import Statement
@@ -68,7 +68,10 @@ class ConnectContext:
 
     def set_user_variable(self, name: str, value: Literal) -> None:
         held = replace(value.type, nullable=True, coercibility=Coercibility.IMPLICIT)
-        self.user_variables[name.lower()] = Literal(held, value.value)
+        stand_in = self.activity.stand_ins.get(name.lower()) if self.activity else None
+        self.user_variables[name.lower()] = (
+            Held(held, value.value, stand_in) if stand_in else Literal(held, value.value)
+        )
 
     def warn(self, condition: Condition) -> None:
         wanted = condition.level != "Note" or self.variables["sql_notes"]

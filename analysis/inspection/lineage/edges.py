@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import StrEnum
 
+from analysis.bound.expressions import Expr
 from analysis.catalog.schema import INTERNAL, Storage, Table, TableColumn, View
 
 
@@ -18,12 +19,16 @@ class Nature(StrEnum):
     VIEW = "view"
     TEMPORARY = "temporary"
     DROPPED = "dropped"
+    FILE = "file"  # that was loaded; its path stands for the table
     RESULT = "result"  # a column of a SELECT, which belongs to no table
 
 
 @dataclass(frozen=True, slots=True, order=True)
 class Place:
-    """A column. The ids outlive a rename; where one is 0, the name is all there is."""
+    """A column or, with no name for one, a whole table.
+
+    The ids outlive every ALTER and RENAME; where one is 0, the name is all there is.
+    """
 
     catalog: str
     database: str
@@ -35,6 +40,8 @@ class Place:
 
     @property
     def table_name(self) -> str:
+        if self.nature is Nature.FILE:
+            return self.table
         prefix = "" if self.catalog == INTERNAL else f"{self.catalog}."
         return f"{prefix}{self.database}.{self.table}"
 
@@ -43,11 +50,22 @@ class Place:
         return f"{self.table_name}.{self.column}"
 
 
+def whole(relation: Table | View) -> Place:
+    names = (relation.catalog, relation.database, relation.name, "")
+    if isinstance(relation, View):
+        return Place(*names, Nature.VIEW, relation.id)
+    nature = Nature.TEMPORARY if relation.storage is Storage.TEMPORARY else Nature.TABLE
+    return Place(*names, nature, relation.id if relation.is_stored else 0)
+
+
 def table_place(table: Table, column: TableColumn) -> Place:
     names = (table.catalog, table.database, table.name, column.name)
-    if table.storage is Storage.BASE:
-        return Place(*names, Nature.TABLE, table.id, column.id)
-    return Place(*names, Nature.TEMPORARY if table.storage is Storage.TEMPORARY else Nature.TABLE)
+    nature = Nature.TEMPORARY if table.storage is Storage.TEMPORARY else Nature.TABLE
+    return Place(*names, nature, *((table.id, column.identity) if table.is_stored else ()))
+
+
+def file_place(path: str, field: str) -> Place:
+    return Place("", "", path, field, Nature.FILE)
 
 
 def view_place(view: View, column: str) -> Place:
@@ -56,6 +74,15 @@ def view_place(view: View, column: str) -> Place:
 
 def result_place(label: str) -> Place:
     return Place("", "", "", label, Nature.RESULT)
+
+
+@dataclass(frozen=True, slots=True)
+class Carried(Expr):
+    """Stands in for the value of a user variable, and says where that came from."""
+
+    direct: frozenset[Place]
+    indirect: frozenset[Place]
+    since: float  # when the first of them was read
 
 
 @dataclass(frozen=True, slots=True)

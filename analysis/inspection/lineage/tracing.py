@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -30,7 +30,14 @@ from analysis.bound.queries import (
     Values,
     With,
 )
-from analysis.inspection.lineage.edges import Edge, EdgeKind, Place, table_place, view_place
+from analysis.inspection.lineage.edges import (
+    Carried,
+    Edge,
+    EdgeKind,
+    Place,
+    table_place,
+    view_place,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,22 +47,25 @@ class _Rows:
     query: Query
 
 
-Part: TypeAlias = Column | Node | _Rows
+Part: TypeAlias = Column | Node | _Rows | Place
 Step: TypeAlias = tuple[Part, bool]  # and whether its value flows on
 
 
 def _identity(part: Part) -> object:
     """Comparing or hashing a node would walk all of it."""
-    return part if isinstance(part, Column) else id(part)
+    return part if isinstance(part, Column | Place) else id(part)
 
 
 class Tracer:
     """Knows where each column of one tree is defined."""
 
-    def __init__(self, root: Node, *, names_views: bool = False) -> None:
-        """With `names_views`, the columns of views on the way count as sources too."""
+    def __init__(
+        self, root: Node, *, names_views: bool = False, given: Mapping[Column, Place] | None = None
+    ) -> None:
+        """With `names_views`, the columns of views on the way count as sources too. `given` are
+        the places of rows that are handed in."""
         self._names_views = names_views
-        self._places: dict[Column, Place] = {}
+        self._places: dict[Column, Place] = dict(given or {})
         self._definitions: dict[Column, list[Step]] = defaultdict(list)
         self._behind: dict[object, set[Place]] = {}
         self._rows: dict[int, _Rows] = {}
@@ -65,15 +75,15 @@ class Tracer:
             self._define(node)
 
     def edges(self, target: Place, values: Iterable[Column | Node]) -> list[Edge]:
-        direct, indirect = self._sources(values)
+        direct, indirect = self.sources(values)
         sources: Sequence[Place | None] = sorted(direct) or [None]
         return [
             *(Edge(target, source, EdgeKind.DIRECT) for source in sources),
             *(Edge(target, source, EdgeKind.INDIRECT) for source in sorted(indirect)),
         ]
 
-    def _sources(self, values: Iterable[Column | Node]) -> tuple[set[Place], set[Place]]:
-        """A source is direct along a path that is direct at every step."""
+    def sources(self, values: Iterable[Column | Node]) -> tuple[set[Place], set[Place]]:
+        """The direct and the indirect ones. One is direct along a path of direct steps."""
         direct, aside = self._search(values)
         return direct, set().union(*map(self._all_behind, aside))
 
@@ -98,6 +108,8 @@ class Tracer:
             seen.add(identity)
             if isinstance(part, Column) and part in self._places:
                 found.add(self._places[part])
+            elif isinstance(part, Place):
+                found.add(part)
             if everywhere and identity in self._behind:
                 found |= self._behind[identity]
                 continue
@@ -111,6 +123,10 @@ class Tracer:
                 return self._definitions.get(part, ())
             case ColumnRef():
                 return [(part.column, True)]
+            case Place():
+                return ()
+            case Carried():
+                return [*((p, True) for p in part.direct), *((p, False) for p in part.indirect)]
             case _Rows():
                 return [(each, False) for each in self._deciders(part.query) if each is not None]
             case Exists():

@@ -85,12 +85,18 @@ def delete_rows(
 def rebuilt(analyzer: Analyzer, old: Table, new: Table) -> tuple[Table, tuple[Move, ...]]:
     """The new table as it is to be stored, and the work that its rows need, if any."""
     before = {column.id: column for column in old.columns}
-    retyped = [c for c in new.columns if c.id in before and not _holds(c.type, before[c.id].type)]
+    first_ids = {column.id: column.first_id for column in old.columns}
+    columns = [replace(c, first_id=first_ids.get(c.id, 0)) for c in new.columns]
+    new = replace(new, columns=tuple(columns))
+    retyped = [c for c in columns if c.id in before and not _holds(c.type, before[c.id].type)]
     if not retyped and _demands(new) <= _demands(old) and _ids(new) == _ids(old):
         return new, check_fit(analyzer, old, new)
     # A query that was bound to the old type must miss the column, not misread it.
     fresh = {column.id: id for id, column in enumerate(retyped, next_column_id(new))}
-    new = replace(new, columns=tuple(replace(c, id=fresh.get(c.id, c.id)) for c in new.columns))
+    columns = [
+        replace(c, id=fresh[c.id], first_id=c.identity) if c.id in fresh else c for c in columns
+    ]
+    new = replace(new, columns=tuple(columns))
     origins = {new_id: old_id for old_id, new_id in fresh.items()}
     return new, (Move(copy_rows(analyzer, old, new, origins), replaces=old),)
 

@@ -122,10 +122,13 @@ class BoundInsert(BoundWrite):
     def flows(self) -> Iterator[Flow]:
         table = self.target.table
         for column, value in zip(table.columns, self.rows.columns, strict=False):
-            if column in self.given or column.generated is not None:
+            if column in self.given or column.formula is not None:
                 yield Flow(table, column, reference(value))
         for assignment in self.upsert.assignments if self.upsert else ():
             yield Flow(table, assignment.column, assignment.value)
+
+    def variable_flows(self) -> Iterable[tuple[str, Expr]]:
+        return self.assigning.flows() if self.assigning else ()
 
     def written_tables(self) -> Iterable[Table]:
         return (self.target.table,)
@@ -160,6 +163,9 @@ class BoundUpdate(BoundWrite):
         for updated in self.tables:
             for assignment in updated.assignments:
                 yield Flow(updated.target.table, assignment.column, assignment.value)
+
+    def variable_flows(self) -> Iterable[tuple[str, Expr]]:
+        return self.assigning.flows() if self.assigning else ()
 
     def written_tables(self) -> Iterable[Table]:
         return [updated.target.table for updated in self.tables]

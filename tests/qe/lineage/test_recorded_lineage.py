@@ -3,29 +3,9 @@
 import pytest
 
 from fe.testing import temporary_server
+from tests.harness.lineage import recorded, shown
 from tests.harness.support import Client
 from tests.harness.users import last_record, new_user
-
-
-@pytest.fixture
-def db(db):
-    db.run(*(f"CREATE TABLE {name} (x INT, y INT)" for name in "abc"))
-    return db
-
-
-def edge(client, table, column, source, kind):
-    text = f"{source} {'->' if kind == 'DIRECT' else '~>'} {table}.{column}"
-    return text.replace(f"{client.database}.", "")
-
-
-def recorded(client):
-    sql = "SELECT * FROM __internal_schema.column_lineage WHERE target_table LIKE %s"
-    return sorted(edge(client, *row[:4]) for row in client.rows(sql, [f"{client.database}.%"]))
-
-
-def shown(client, subject):
-    rows = client.rows(f"SHOW LINEAGE FOR {client.database}.{subject}")
-    return [f"{row[5]}: {edge(client, *row[:4])}" for row in rows]
 
 
 def test_an_edge_is_recorded_once_with_the_id_of_its_first_write(db):
@@ -109,3 +89,97 @@ def test_lineage_survives_a_crash():
         server.start()
         with Client(server, database="d") as client:
             assert recorded(client) == ["a.x -> b.x"]
+
+
+def test_show_lineage_can_keep_to_direct_edges_and_a_depth(db):
+    db.run("INSERT INTO b (x) SELECT x FROM a WHERE y", "INSERT INTO c (x) SELECT x FROM b")
+    assert shown(db, "c UPSTREAM DIRECT") == ["1: b.x -> c.x", "2: a.x -> b.x"]
+    assert shown(db, "c DEPTH 1") == ["1: b.x -> c.x"]
+    assert shown(db, "a.y DOWNSTREAM DIRECT DEPTH 9") == []
+    assert db.error("SHOW LINEAGE FOR c DEPTH 0")[0] == 1210
+
+
+def test_a_column_lasts_through_changes_of_type_but_not_through_a_drop(db):
+    db.run("INSERT INTO b SELECT * FROM a", "ALTER TABLE a CHANGE x text VARCHAR(9)")
+    db.run("ALTER TABLE a CHANGE text number BIGINT", "ALTER TABLE a MODIFY number BIGINT NOT NULL")
+    db.run("ALTER TABLE a DROP y", "ALTER TABLE a ADD y INT")
+    assert recorded(db) == ["a.number -> b.x", "a.y (dropped) -> b.y"]
+
+
+def test_generated_columns_and_defaults(db):
+    db.run("ALTER TABLE a ADD g INT AS (x + 1), ADD d INT DEFAULT (y * 2)")
+    db.run("ALTER TABLE b ALTER y SET DEFAULT (x)", "INSERT INTO b (x) SELECT x FROM c")
+    own = ["a.x -> a.g", "a.y -> a.d", "b.x -> b.y"]
+    assert recorded(db) == [*own, "c.x -> b.x", "c.x -> b.y"]
+    db.run("TRUNCATE a")
+    assert recorded(db)[:3] == own
+
+
+@pytest.mark.parametrize(
+    "assignment",
+    [
+        "SELECT x INTO @v FROM a",
+        "SET @v = (SELECT MAX(x) FROM a)",
+        "SELECT @v := x FROM a",
+        "SELECT x FROM a INTO @w; SET @V = @w + 1",
+        "UPDATE a SET y = (@v := x); TRUNCATE a",
+    ],
+)
+def test_a_variable_carries_its_sources(db, assignment):
+    db.run("INSERT INTO a VALUES (1, 2)", *assignment.split("; "))
+    db.run("INSERT INTO b VALUES (CONCAT(@v, '0') + 1, 5)")
+    assert [line for line in recorded(db) if "> b." in line] == ["a.x -> b.x"]
+    assert db.rows("EXPLAIN LINEAGE SELECT -@v AS v")[0][2] == f"{db.database}.a.x"
+    db.run("SET @v = 1", "INSERT INTO c VALUES (@v, @v)")
+    assert not [line for line in recorded(db) if "> c." in line]
+
+
+@pytest.mark.parametrize(
+    ("write", "edges"),
+    [
+        ("UPDATE b SET x = @v", ["a.x -> b.x"]),
+        ("UPDATE b SET x = 1 WHERE @v > 0", ["a.x ~> b.x"]),
+        ("CREATE TABLE d AS SELECT @v AS x, 1 AS y", ["a.x -> d.x"]),
+        ("INSERT INTO b VALUES (1, 1) ON DUPLICATE KEY UPDATE y = @v", ["a.x -> b.y"]),
+        ("PREPARE p FROM 'INSERT INTO b VALUES (1, ?)'; EXECUTE p USING @v", ["a.x -> b.y"]),
+        (
+            "CREATE TEMPORARY TABLE t AS SELECT @v AS x; INSERT INTO b (x) SELECT x FROM t",
+            ["a.x -> t (temporary).x", "t.x (temporary) -> b.x"],
+        ),
+    ],
+)
+def test_every_write_takes_what_a_variable_carries(db, write, edges):
+    db.run("INSERT INTO a VALUES (1, 2)", "SELECT x INTO @v FROM a", *write.split("; "))
+    assert recorded(db) == edges
+
+
+def test_truncate_and_overwrite_make_sources_past(db):
+    db.run("INSERT INTO b (x) SELECT x FROM a", "TRUNCATE b")
+    assert recorded(db) == ["a.x -> b.x PAST"]
+    db.run("INSERT INTO b (x) SELECT x FROM a", "INSERT OVERWRITE TABLE b (x) SELECT x FROM b")
+    assert recorded(db) == ["a.x -> b.x", "b.x -> b.x"]
+    db.run("INSERT OVERWRITE TABLE b (x) SELECT x FROM c")
+    assert recorded(db) == ["a.x -> b.x PAST", "b.x -> b.x PAST", "c.x -> b.x"]
+
+
+@pytest.mark.parametrize("force", ["", "FORCE"])
+def test_a_table_rebuilt_by_rename_keeps_what_was_made_from_it(db, force):
+    db.run("CREATE TABLE mart AS SELECT x FROM a", "CREATE TABLE report AS SELECT x FROM mart")
+    for _ in range(2):
+        db.run("CREATE TABLE tmp AS SELECT x FROM b", "RENAME TABLE mart TO old, tmp TO mart")
+        assert shown(db, "mart DOWNSTREAM") == ["1: mart.x -> report.x REBUILT"]
+        db.run(f"DROP TABLE old {force}")
+    assert shown(db, "mart") == ["1: b.x -> mart.x", "1: mart.x -> report.x REBUILT"]
+    assert shown(db, "report") == ["1: mart.x -> report.x REBUILT", "2: a.x -> mart.x PAST"]
+    assert shown(db, "b")[1] == "2: mart.x -> report.x REBUILT"
+    db.run("INSERT INTO report SELECT x FROM mart")
+    assert shown(db, "mart DOWNSTREAM") == ["1: mart.x -> report.x"]
+
+
+def test_a_load_has_its_file_and_its_lookups_as_sources(db, tmp_path):
+    (path := tmp_path / "rows.tsv").write_text("1\n")
+    with db.another(local_infile=True) as loader:
+        loader.run(
+            f"LOAD DATA LOCAL INFILE '{path}' INTO TABLE b (x) SET y = (SELECT MAX(y) FROM a)"
+        )
+    assert recorded(db) == [f"{path}.x (file) -> b.x", "a.y -> b.y"]
