@@ -169,7 +169,7 @@ class ConnectProcessor:
     def status_flags(self) -> int:
         connection, variables, open_as = self.connection, self.connection.variables, 0
         if connection.storage.in_transaction:
-            open_as = _IN_READ_ONLY if connection.read_only else _IN_TRANSACTION
+            open_as = _IN_READ_ONLY if connection.manner.read_only else _IN_TRANSACTION
         return (
             open_as
             | (_AUTOCOMMIT if variables["autocommit"] else 0)

@@ -28,10 +28,12 @@ from qe.planning.environment import ConnectionEnvironment
 from qe.planning.fields import field_of
 from qe.planning.plan import Plan
 from qe.planning.plan_cache import Lookup
+from qe.planning.reading import inputs_for
 from qe.security import block_rules
 from qe.security.authorization import Denial, authority_of
 from qe.security.concealment import analyze_discreetly
 from qe.session.execution import Execution
+from qe.storage.keys import with_values
 from qe.workload.allowances import allowed_seconds
 from qe.workload.queues import Queues, takes_a_place
 
@@ -161,6 +163,7 @@ class StmtExecutor:
         execution = self._execution
         self._event.access, self._event.stmt_type = plan.access, plan.statement_type
         authority_of(execution).require(plan.access.needs)
+        execution.storage.manner = self._connection.manner
         block_rules.check_plan(execution, plan.bound)
         plan.compile(execution)
         self._activity.end_phase("plan")
@@ -173,22 +176,24 @@ class StmtExecutor:
         if takes_a_place(plan):
             execution.part(Queues).admit(execution)
         self._activity.check_interrupted()
-        self._prepare_transaction(plan.bound)
+        storage = execution.storage
+        if plan.bound.effect is Effect.DEFINE:
+            storage.commit()
+            self._connection.require_writable()
+        if plan.scans and (storage.locks_all_reads or any(scan.lock for scan in plan.scans)):
+            bound = with_values(plan.bound, values)
+            with storage.locking(bound, inputs_for(bound, execution)) as held_to_its_locks:
+                return self._dispatch(held_to_its_locks, sink)
         if plan.query is not None:
             return self._send(plan.query.fields, plan.query.batches(execution, values), sink)
-        self._activity.stand_ins = stand_ins(plan.bound, self._activity.started)
-        result = dispatch.run(with_calls_made(plan.bound, execution), execution)
+        return self._dispatch(plan.bound, sink)
+
+    def _dispatch(self, bound: BoundStatement, sink: Sink) -> Done | Sent:
+        self._activity.stand_ins = stand_ins(bound, self._activity.started)
+        result = dispatch.run(with_calls_made(bound, self._execution), self._execution)
         if isinstance(result, Done):
             return result
         return self._send([field_of(column) for column in result.columns], result.batches, sink)
-
-    def _prepare_transaction(self, bound: BoundStatement) -> None:
-        connection, storage = self._connection, self._connection.storage
-        storage.autocommit = bool(connection.variables["autocommit"])
-        storage.lock_wait_seconds = connection.lock_wait_seconds
-        if bound.effect is Effect.DEFINE:
-            storage.commit()
-            connection.require_writable()
 
     def _send(self, fields: Sequence[Field], batches: Iterable[pa.RecordBatch], sink: Sink) -> Sent:
         def counted() -> Iterator[pa.RecordBatch]:

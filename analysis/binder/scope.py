@@ -31,7 +31,6 @@ class Findings:
 
     cte_queries: dict[int, Query] = field(default_factory=dict)
     bound_already: dict[int, Query] = field(default_factory=dict)  # by the identity of the node
-    locked: list[Table] = field(default_factory=list)
     # What each name, star and natural join turned out to mean, by the identity of its node.
     meanings: dict[int, object] = field(default_factory=dict)
 

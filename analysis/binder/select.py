@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError
-from analysis.base.tree import find
 from analysis.binder.clauses.block import AliasScope, Block, HavingScope, has_window
 from analysis.binder.clauses.grouping import apply_grouping, bind_group_by
 from analysis.binder.clauses.items import bind_items
@@ -16,10 +15,11 @@ from analysis.binder.clauses.windows import check_named_windows
 from analysis.binder.customary_order import in_array_order
 from analysis.binder.expressions import bind_condition
 from analysis.binder.implied_order import following_source
+from analysis.binder.locking import with_locks
 from analysis.binder.projection import column_for, compares_plainly, deduplicated
 from analysis.binder.scope import NOTHING, Scope
 from analysis.bound.expressions import Expr
-from analysis.bound.queries import Derived, Join, Query, Select, TableScan
+from analysis.bound.queries import Derived, Join, Query, Select
 from analysis.functions.coercion import conjunction
 from analysis.syntax import nodes
 
@@ -28,8 +28,8 @@ def bind_select(node: nodes.Select, outer: Scope, *, tests_existence: bool = Fal
     """EXISTS does not look at the select list, so it is spared the checks on grouping."""
     _refuse_statement_clauses(node)
     source, namespace = bind_from(node.source, outer) if node.source else (None, NOTHING)
-    if node.locking.startswith("UPDATE") and source:
-        outer.context.findings.locked.extend(scan.table for scan in find(source, TableScan))
+    if node.locking and source:
+        source = with_locks(source, namespace, node.locking)
     rolls_up = node.group_by is not None and bool(node.group_by.form)
     block = Block(node, namespace.nullable() if rolls_up else namespace, outer)
 

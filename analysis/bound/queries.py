@@ -21,6 +21,14 @@ class Source(Node):
 
 
 @dataclass(frozen=True, slots=True)
+class Lock:
+    """FOR UPDATE or FOR SHARE."""
+
+    exclusive: bool
+    if_taken: str = ""  # NOWAIT or SKIP LOCKED; else it waits
+
+
+@dataclass(frozen=True, slots=True)
 class TableScan(Source):
     table: Table
     alias: str
@@ -28,6 +36,7 @@ class TableScan(Source):
     row_id: Column | None = None  # which row it is, for UPDATE and DELETE
     partitions: tuple[str, ...] = ()  # those named in PARTITION (...)
     restriction: Expr | None = None  # true of the rows of those partitions
+    lock: Lock | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """Looking up the keys and partitions of a table."""
 
 from analysis.base.errors import Er, SqlError
-from analysis.catalog.schema import Partition, Partitioning, Table, TableColumn
+from analysis.catalog.schema import PRIMARY, Model, Partition, Partitioning, Table, TableColumn
 
 HASHED = ("HASH", "KEY")
 
@@ -21,3 +21,10 @@ def partitioning_of(table: Table) -> Partitioning:
 
 def find_partition(partitioning: Partitioning, name: str) -> Partition | None:
     return next((p for p in partitioning.partitions if p.name.lower() == name.lower()), None)
+
+
+def identifying_columns(table: Table) -> list[TableColumn]:
+    """Those of its primary key, or of the key by which a Doris table merges its rows."""
+    primary = (part.column for each in table.indexes if each.name == PRIMARY for part in each.parts)
+    names = table.model_keys if table.model in (Model.UNIQUE, Model.AGGREGATE) else primary
+    return list(filter(None, map(table.column, names)))

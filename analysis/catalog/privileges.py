@@ -80,6 +80,7 @@ class Need:
     database: str | None = None
     table: str | None = None
     within: tuple[View, ...] = ()  # the views through which it is reached, outermost first
+    alternatives: tuple[Privilege, ...] = ()  # each of which would do as well
 
     @property
     def level(self) -> Level:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from analysis.base.tree import Node, children
 from analysis.bound.expressions import Column, ColumnRef
 from analysis.bound.queries import Derived, Query, Select, TableScan
-from analysis.catalog.privileges import NOTHING, Need, Privilege, need
-from analysis.catalog.schema import INTERNAL, Table, View
+from analysis.catalog.privileges import NOTHING, Need, Privilege, need, needs_through
+from analysis.catalog.schema import INTERNAL, Storage, Table, View
 from analysis.inspection.usage import used_columns
 from analysis.statement import BoundStatement
 
@@ -35,6 +35,7 @@ class _Read:
 def access_of(statement: BoundStatement) -> Access:
     reads = list(_reads(statement))[::-1]
     needs = [*statement.needs(), *(need(Privilege.SELECT, r.relation, r.within) for r in reads)]
+    needs += _to_lock(statement) if reads else ()
     return Access(
         _listed(full_name(read.relation) for read in reads),
         _listed(f"{full_name(read.relation)}.{name}" for read in reads for name in read.columns),
@@ -42,6 +43,15 @@ def access_of(statement: BoundStatement) -> Access:
         _listed(f"{full_name(flow.table)}.{flow.column.name}" for flow in statement.flows()),
         tuple(each for each in dict.fromkeys(needs) if each != NOTHING),
     )
+
+
+def _to_lock(statement: BoundStatement) -> Iterator[Need]:
+    """FOR UPDATE keeps others from writing, which only one who could write or lock may do."""
+    for scan, within in sources(statement):
+        if isinstance(scan, TableScan) and scan.lock and scan.lock.exclusive:
+            for each in needs_through(Privilege.UPDATE, within, scan.table):
+                if each != NOTHING and scan.table.storage is Storage.BASE:
+                    yield replace(each, alternatives=(Privilege.DELETE, Privilege.LOCK_TABLES))
 
 
 def full_name(relation: Table | View) -> str:

@@ -16,7 +16,6 @@ from analysis.binder.scope import Scope, empty_scope
 from analysis.bound.expressions import Column, Expr
 from analysis.bound.queries import Query
 from analysis.catalog.privileges import Need
-from analysis.catalog.schema import Table
 from analysis.grammar import grammar
 from analysis.statement import BoundStatement, Effect, Statement
 from analysis.syntax import nodes
@@ -31,7 +30,6 @@ class BoundQuery(BoundStatement):
     assigned: tuple[str, ...] = ()  # the user variables that keep the last row's values
     derived: tuple[Assigning, ...] = ()  # the derived tables that assign to variables
     found_rows: Query | None = None  # counts the rows that there would be without LIMIT
-    locked: tuple[Table, ...] = ()
     has_limit: bool = False  # its text has a LIMIT, even one too large to cut anything
 
     @property
@@ -44,7 +42,7 @@ class BoundQuery(BoundStatement):
     @property
     def plain(self) -> bool:
         """Whether sending the query's rows is all there is to do."""
-        return not (self.into or self.assigned or self.derived or self.found_rows or self.locked)
+        return not (self.into or self.assigned or self.derived or self.found_rows)
 
     @property
     def outputs(self) -> tuple[Column, ...]:
@@ -80,10 +78,7 @@ class QueryStmt(Statement):
                 "The used SELECT statements have a different number of columns",
             )
         found_rows = row_count(analyzer, query) if first.calc_found_rows else None
-        locked = tuple(scope.context.findings.locked)
-        return BoundQuery(
-            query, first.into, assigned, tuple(derived), found_rows, locked, _has_limit(node)
-        )
+        return BoundQuery(query, first.into, assigned, tuple(derived), found_rows, _has_limit(node))
 
 
 def _without_statement_clauses(node: nodes.Query) -> tuple[nodes.Query, nodes.Select]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
-from analysis.base.errors import Er, unsupported
+from analysis.base.errors import unsupported
 from analysis.base.tree import Node
 from analysis.binder.clauses.sources import bind_from
 from analysis.binder.scope import empty_scope
@@ -25,6 +25,7 @@ from analysis.syntax.printer import quote_name, spaced, to_sql
 @dataclass(frozen=True, slots=True)
 class BoundBegin(ConnectionStatement):
     read_only: bool | None
+    snapshot: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +36,7 @@ class BeginStmt(Statement):
     snapshot: bool = False
 
     def analyze(self, analyzer: Analyzer) -> BoundBegin:
-        if self.snapshot:
-            message = "WITH CONSISTENT SNAPSHOT was ignored: isolation is READ COMMITTED"
-            analyzer.warn(Er.ILLEGAL_HA, message)
-        return BoundBegin(self.read_only)
+        return BoundBegin(self.read_only, self.snapshot)
 
     def to_sql(self) -> str:
         options = ["WITH CONSISTENT SNAPSHOT"] * self.snapshot

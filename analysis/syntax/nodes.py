@@ -388,6 +388,15 @@ class Limit(Node):
 
 
 @dataclass(frozen=True, slots=True)
+class Locking:
+    """Its names are those of FROM, and so no children of its own."""
+
+    strength: str  # UPDATE or SHARE
+    tables: tuple[TableName, ...] = ()  # none for all
+    if_taken: str = ""  # NOWAIT or SKIP LOCKED
+
+
+@dataclass(frozen=True, slots=True)
 class Select(Query):
     items: tuple[SelectItem, ...]
     source: Source | None = None
@@ -401,7 +410,7 @@ class Select(Query):
     limit: Limit | None = None
     calc_found_rows: bool = False
     into: tuple[str, ...] = ()  # user variables
-    locking: str = ""  # UPDATE or SHARE, then NOWAIT or SKIP LOCKED
+    locking: tuple[Locking, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

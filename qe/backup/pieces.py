@@ -21,16 +21,13 @@ Piece = tuple[str, bytes]  # a path within the data folder, and the next of its 
 def store_pieces(store: Store) -> Iterator[Piece]:
     folder = store.folder
     yield FORMAT_FILE, b"%d\n" % FORMAT
-    store.instance.hold_off_checkpoints()
-    try:
-        with store.committing:
+    with store.instance.keeping_row_ids():
+        with store.commits.held_off():
             wal_bytes = folder.wal_bytes()
         yield from pieces(DATA_FILE, folder.data_descriptor, folder.data_bytes())
         if wal_bytes:
             with folder.wal_file.open("rb") as wal:
                 yield from pieces(WAL_FILE, wal.fileno(), wal_bytes)
-    finally:
-        store.instance.allow_checkpoints()
 
 
 def pieces(path: str, descriptor: int, size: int) -> Iterator[Piece]:

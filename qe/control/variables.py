@@ -62,10 +62,7 @@ def _checked(name: str, value: Literal | None, scope: str, execution: Execution)
         return {}
     if group := changes.get("workload_group"):
         usable_group(execution, str(group))
-    if changes.get("transaction_isolation", "READ-COMMITTED") != "READ-COMMITTED":
-        message = f"Portico runs every transaction at READ-COMMITTED, not {changes[name]}"
-        execution.connection.warn(Condition("Warning", Er.NOT_SUPPORTED_YET, message))
-    elif isinstance(raw, int) and isinstance(changes[name], int) and changes[name] != raw:
+    if isinstance(raw, int) and isinstance(changes[name], int) and changes[name] != raw:
         if "STRICT_ALL_TABLES" in execution.connection.variables.sql_mode:
             raise wrong_value(name, raw)
         message = f"Truncated incorrect {name} value: '{raw}'"
@@ -77,8 +74,7 @@ def _set_next_transaction(changes: Changes, connection: ConnectContext) -> None:
     if changes and connection.storage.in_transaction:
         message = "Transaction characteristics can't be changed while a transaction is in progress"
         raise SqlError(Er.CANT_CHANGE_TX_CHARACTERISTICS, message)
-    if "transaction_read_only" in changes:
-        connection.next_transaction_read_only = bool(changes["transaction_read_only"])
+    connection.next_transaction |= changes
 
 
 def _set_session(changes: Changes, connection: ConnectContext) -> None:
@@ -87,6 +83,8 @@ def _set_session(changes: Changes, connection: ConnectContext) -> None:
     for name in ("identity", "last_insert_id"):
         if name in changes:
             connection.last_insert_id = int(changes.pop(name) or 0)
+    for name in changes:
+        connection.next_transaction.pop(name, None)
     if changes:
         connection.variables = connection.variables.updated(changes)
 

@@ -22,7 +22,7 @@ from qe.storage.writes.report import Report
 
 
 def insert_external(insert: BoundInsert, execution: Execution) -> Done:
-    if execution.storage.in_transaction or not execution.storage.autocommit:
+    if execution.storage.in_transaction or not execution.storage.manner.autocommit:
         provider = CatalogView(execution).provider_of(insert.table)
         raise provider.refusal("transactions (SET autocommit = 1 to write)")
     return load_external(insert, execution)

@@ -1,4 +1,4 @@
-"""Queries, with what they do beside giving rows: locks, found rows and user variables."""
+"""Queries, with what they do beside giving rows: found rows and user variables."""
 
 from __future__ import annotations
 
@@ -21,8 +21,6 @@ from qe.session.execution import Execution
 
 @runs(BoundQuery)
 def run_query(statement: BoundQuery, execution: Execution) -> Result:
-    if statement.locked:
-        execution.storage.lock_for_update(statement.locked)
     if statement.found_rows is not None:
         execution.activity.found_rows = count_of(statement.found_rows, execution)
     for derived in statement.derived:

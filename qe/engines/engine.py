@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from analysis.bound.expressions import Column
 from analysis.bound.queries import GivenRows, Query
+from analysis.inspection.reads import Lookup
 
 Batches: TypeAlias = Generator[pa.RecordBatch, None, None]
 
@@ -29,6 +30,7 @@ Inputs: TypeAlias = Mapping[GivenRows | int, Input]
 class Lowered:
     sql: str
     columns: tuple[Column, ...]
+    lookups: tuple[Lookup, ...] = ()  # by which storage can spare it a scan
 
 
 @dataclass(slots=True)

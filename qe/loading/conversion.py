@@ -17,7 +17,7 @@ from analysis.values.storing import Destination, Fault, stored
 from qe.loading.quick_cast import quick_cast
 from qe.loading.records import Records, Tally
 from qe.loading.streams import is_transcoded, original_bytes
-from qe.storage.writes.arrays import array_of, stored_type
+from qe.storage.arrays import array_of, stored_type
 
 _NULL_REFUSED = Fault(Er.WARN_NULL_TO_NOTNULL, "NULL is not allowed")
 _EMPTY, _NULL = pa.scalar(b"", pa.binary()), pa.scalar(None, pa.binary())

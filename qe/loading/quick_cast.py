@@ -13,7 +13,7 @@ from analysis.base.collations import charset_of
 from analysis.base.types import INTEGER_BITS, Kind, SqlType
 from analysis.values import numbers, zones
 from analysis.values.storing import Destination
-from qe.storage.writes.arrays import stored_type
+from qe.storage.arrays import stored_type
 
 _DIGITS = b"0123456789"
 _EPOCH = dt.datetime(1970, 1, 1)

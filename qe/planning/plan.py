@@ -14,7 +14,9 @@ from analysis.bound.queries import Query, Select, TableScan
 from analysis.catalog.schema import Storage
 from analysis.inspection.access import Access, access_of
 from analysis.statement import BoundStatement
+from analysis.statements.connection import BoundDo
 from analysis.statements.query import BoundQuery
+from analysis.statements.variables import BoundSet
 from protocol.handler import Field
 from qe.engines.engine import Batches
 from qe.planning.catalog_view import CatalogView
@@ -55,10 +57,14 @@ class Plan:
     statement_type: str
     bound: BoundStatement
     access: Access = field(init=False)
+    scans: Sequence[TableScan] = field(init=False)  # of stored tables, if it is their reader alone
     query: CompiledQuery | None = None
 
     def __post_init__(self) -> None:
         self.access = access_of(self.bound)
+        only_reads = isinstance(self.bound, BoundQuery | BoundSet | BoundDo)
+        found = find(self.bound, TableScan) if only_reads else ()
+        self.scans = [scan for scan in found if scan.table.storage is Storage.BASE]
 
     @property
     def reusable(self) -> bool:

@@ -1,8 +1,9 @@
 """What only the internal catalog can promise is refused of the others, before anything runs."""
 
+from analysis.base.tree import find
+from analysis.bound.queries import TableScan
 from analysis.catalog.schema import Storage, Table, View
 from analysis.statement import BoundStatement
-from analysis.statements.query import BoundQuery
 from analysis.statements.transactions import BoundLockTables
 from analysis.statements.writes.bound import BoundDelete, BoundUpdate
 from qe.catalogs.provider import CatalogProvider, CatalogWriter
@@ -18,10 +19,12 @@ def check_promises(statement: BoundStatement, catalogs: CatalogView) -> None:
             feature, relations = "DELETE", [*statement.written_tables()]
         case BoundLockTables():
             feature, relations = "LOCK TABLES", [*statement.named]
-        case BoundQuery():
-            feature, relations = "FOR UPDATE", [*statement.locked]
         case _:
-            return
+            scans = find(statement, TableScan)
+            feature, relations = (
+                "FOR UPDATE",
+                [s.table for s in scans if s.lock and s.lock.exclusive],
+            )
     for relation in relations:
         if isinstance(relation, Table) and relation.storage is Storage.EXTERNAL:
             raise catalogs.provider_of(relation).refusal(feature)

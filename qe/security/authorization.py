@@ -45,7 +45,7 @@ class Authority:
             return need.privilege in _READING
         view = _defining_view(need)
         rights = self.rights if view is None else rights_of(self.snapshot, _definer(view))
-        return rights.has(need.privilege, need.level)
+        return any(rights.has(each, need.level) for each in (need.privilege, *need.alternatives))
 
     def require(self, needs: Iterable[Need]) -> None:
         for need in needs:
@@ -57,6 +57,7 @@ class Authority:
             return self._view_denial(need)
         user = quoted(self.account)
         name = need.privilege.value if need.privilege else "SELECT"
+        name = "SELECT with locking clause" if need.alternatives else name
         if need == Need(Privilege.GRANT_OPTION):
             return Denial(Er.ACCESS_DENIED_ERROR, f"Access denied for user {user}: no GRANT OPTION")
         if need.database is None:

@@ -10,6 +10,7 @@ from analysis.base.errors import Condition, SqlError
 from analysis.base.types import Coercibility
 from analysis.bound.expressions import Held, Literal
 from analysis.catalog.schema import INTERNAL, Database, Table
+from analysis.environment import VariableValue
 from analysis.grammar import Parsed
 from analysis.statement import Statement
 from protocol.handler import Peer
@@ -18,7 +19,8 @@ from qe.catalogs.provider import CatalogProvider
 from qe.engines.duckdb.errors import read_only_transaction
 from qe.session.activity import Activity
 from qe.session.variables.values import Variables
-from qe.storage.session import Session
+from qe.storage.session import Manner, Session
+from qe.storage.transaction import Isolation
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +53,7 @@ class ConnectContext:
         self.prepared: dict[str, PreparedStatement] = {}
         self.warnings: list[Condition] = []
         self.earlier_warnings: list[Condition] = []
-        self.next_transaction_read_only: bool | None = None
+        self.next_transaction: dict[str, VariableValue] = {}  # what SET TRANSACTION has said
         self.last_insert_id: int = 0
         self.row_count = -1
         self.found_rows = 0
@@ -90,19 +92,22 @@ class ConnectContext:
         return self.variables.integer("innodb_lock_wait_timeout")
 
     @property
-    def read_only(self) -> bool:
+    def manner(self) -> Manner:
         """Of the open transaction, or else of the one that would begin now."""
-        if self.storage.in_transaction:
-            return self.storage.read_only
-        if self.next_transaction_read_only is not None:
-            return self.next_transaction_read_only
-        return bool(self.variables["transaction_read_only"])
+        variables, given = self.variables, self.next_transaction
+        isolation = Isolation(
+            given.get("transaction_isolation", variables["transaction_isolation"])
+        )
+        read_only = bool(given.get("transaction_read_only", variables["transaction_read_only"]))
+        if transaction := self.storage.transaction:
+            isolation, read_only = transaction.isolation, transaction.read_only
+        return Manner(bool(variables["autocommit"]), isolation, read_only, self.lock_wait_seconds)
 
     def require_writable(self) -> None:
-        if self.read_only:
+        if self.manner.read_only:
             raise read_only_transaction()
-        if self.storage.autocommit:
-            self.next_transaction_read_only = None
+        if self.variables["autocommit"]:
+            self.next_transaction = {}
 
     # The running statement
 

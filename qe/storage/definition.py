@@ -13,7 +13,7 @@ from qe.storage.writes import run_write
 
 
 class Definition:
-    """Tables have no keys or constraints in the engine: writers check those, under the lock."""
+    """Tables have no keys or constraints in the engine: writers check those."""
 
     def __init__(self, transaction: Transaction) -> None:
         self._transaction = transaction
@@ -25,19 +25,19 @@ class Definition:
         self._transaction.execute(
             table.id, f"INSERT INTO tables VALUES ({table.id}, {temporary}, 1)"
         )
-        self._transaction.counters[table.id] = 1
+        self._transaction.changes.counters[table.id] = 1
         if temporary:
             self.temporary[table.id] = table
 
     def drop_table(self, table: Table) -> None:
         self._drop(table)
         self._transaction.execute(table.id, f"DELETE FROM tables WHERE id = {table.id}")
-        self._transaction.dropped.add(table.id)
+        self._transaction.changes.dropped.add(table.id)
 
     def truncate_table(self, table: Table) -> None:
         self._drop(table)
         self._create(table.id, table)
-        self._transaction.counters[table.id] = 1
+        self._transaction.changes.counters[table.id] = 1
 
     def rebuild_table(self, old: Table, new: Table, rows: BoundInsert, first: int | None) -> Done:
         """Put the given rows, which are read from the old table, in its place.
@@ -46,33 +46,37 @@ class Definition:
         """
         transaction = self._transaction
         scratch = transaction.store.new_id()
-        transaction.counters[scratch] = first or transaction.next_value(old)
+        transaction.changes.counters[scratch] = first or transaction.next_value(old)
         self._create(scratch, new)
         done = run_write(transaction, rows.into(scratch), {})
         self._drop(old)
         transaction.execute(new.id, f"ALTER TABLE t{scratch} RENAME TO t{new.id}")
-        transaction.counters[new.id] = transaction.counters.pop(scratch)
+        transaction.changes.counters[new.id] = transaction.changes.counters.pop(scratch)
         return done
 
     def analyze_table(self, table: Table) -> None:
         self._transaction.execute(table.id, f"ANALYZE t{table.id}")
 
     def write(self, statement: BoundStatement, inputs: Inputs) -> Done:
+        for table in statement.written_tables():
+            self._transaction.cursor_for(table.id)
         return run_write(self._transaction, statement, inputs)
 
     def set_auto_increment(self, table: Table, value: int) -> None:
         """As in MySQL, it cannot go below the values that the table holds."""
-        self._transaction.written.add(table.id)
-        self._transaction.counters[table.id] = max(
+        self._transaction.cursor_for(table.id)
+        self._transaction.changes.counters[table.id] = max(
             value, self._transaction.highest_value(table) + 1
         )
 
     def _create(self, table_id: int, table: Table) -> None:
         columns = ", ".join(f"c{column.id} {engine_type(column.type)}" for column in table.columns)
         self._transaction.execute(table_id, f"CREATE TABLE t{table_id} ({columns})")
+        self._transaction.changes.redefined.add(table.id)
 
     def _drop(self, table: Table) -> None:
         transaction = self._transaction
-        if transaction.rows(f"FROM pragma_storage_info('t{table.id}') WHERE persistent LIMIT 1"):
+        stored = f"FROM pragma_storage_info('t{table.id}') WHERE persistent LIMIT 1"
+        if transaction.cursor_for(table.id).rows(stored):
             transaction.store.instance.reclaim_space()
         transaction.execute(table.id, f"DROP TABLE t{table.id}")

@@ -4,46 +4,102 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 from analysis.base.errors import Er, SqlError
 from analysis.catalog.schema import Storage, Table
 from analysis.catalog.snapshot import Edit, Snapshot, StaleCatalog
 from analysis.statement import BoundStatement
 from qe.base.results import Done
-from qe.engines.duckdb.cursor import Cursor, Interrupts, MissingObject
+from qe.engines.duckdb.cursor import Interrupts, MissingObject
 from qe.engines.duckdb.engine import DuckEngine
 from qe.engines.duckdb.errors import read_only_transaction
 from qe.engines.engine import Engine, Inputs
+from qe.storage.claims import DEFINITION, Name
 from qe.storage.definition import Definition
+from qe.storage.locking_reads import SHARE, ReadLocker
+from qe.storage.locks import Mode
+from qe.storage.reading import StoredTables
 from qe.storage.store import Store
-from qe.storage.transaction import Transaction
+from qe.storage.table_locks import TableLocks
+from qe.storage.transaction import Isolation, Transaction
+from qe.storage.view import View, tables_named
 from qe.storage.writes import run_write
+
+
+@dataclass(frozen=True, slots=True)
+class Manner:
+    """What the connection's variables say, for a transaction that would begin now."""
+
+    autocommit: bool = True
+    isolation: Isolation = Isolation.READ_COMMITTED
+    read_only: bool = False
+    lock_wait_seconds: float = 50
 
 
 class Session:
     def __init__(self, store: Store) -> None:
-        self.autocommit = True
-        self.lock_wait_seconds: float = 50
+        self.manner = Manner()
+        self.engine: Engine = DuckEngine(StoredTables(self._view_for))
         self._store = store
         self._interrupts = Interrupts()
+        self._table_locks = TableLocks(store.locks, self._interrupts)
         self._transaction: Transaction | None = None
-        self._idle = Transaction(store, self._interrupts, journaled=False)  # only ever reads
+        self._idle = self._new_transaction(single=True)  # only ever reads
         self._in_statement = False
-        self._locked_tables: dict[int, bool] | None = None  # by LOCK TABLES; true for WRITE
         self._temporary: dict[int, Table] = {}
         self._retried_at: Snapshot | None = None
-        self.engine: Engine = DuckEngine(self._reading)
 
     # Reading
 
     @contextmanager
-    def _reading(self, sql: str) -> Iterator[Cursor]:
+    def _view_for(self, sql: str) -> Iterator[View]:
         try:
-            with self._reader().reading(sql) as cursor:
-                yield cursor
+            yield self._view(sql)
         except MissingObject:
             self._reanalyze_if_catalog_changed()
             raise
+        except SqlError as error:
+            if error.code is Er.LOCK_DEADLOCK and not self._in_statement:
+                self.rollback()
+            raise
+
+    def _view(self, sql: str) -> View:
+        transaction = self._reader()
+        if transaction.pinned or self._lasting_level() is not Isolation.REPEATABLE_READ:
+            return transaction.source
+        if not any(map(self._store.is_stored, tables_named(sql))):
+            return transaction.latest
+        transaction = self._transaction or self._start(single=False)
+        snapshot = transaction.take_snapshot()
+
+        def elsewhere(id: int) -> View | None:
+            is_newer = id in self._temporary and snapshot.misses_definition(id)
+            return transaction.latest if is_newer else None
+
+        return View(self._store, self._interrupts, transaction.changes, snapshot, elsewhere)
+
+    def _lasting_level(self) -> Isolation | None:
+        """None where a statement is its own transaction, and so is serializable as it is."""
+        if self._transaction is not None:
+            return None if self._transaction.single else self._transaction.isolation
+        return None if self.manner.autocommit else self.manner.isolation
+
+    @property
+    def locks_all_reads(self) -> bool:
+        return self._lasting_level() is Isolation.SERIALIZABLE
+
+    @contextmanager
+    def locking(self, statement: BoundStatement, inputs: Inputs) -> Iterator[BoundStatement]:
+        """Take the locks of a statement that writes no table, and give what is to run."""
+        with self.atomic() as transaction:
+            locker = ReadLocker(
+                transaction, statement, inputs, SHARE if self.locks_all_reads else None
+            )
+            if transaction.read_only and locker.is_exclusive:
+                raise read_only_transaction()
+            transaction.open(locker.tables)
+            yield transaction.settle(lambda: locker.lock(statement))
 
     def refresh_statistics(self, table: Table) -> None:
         with self.defining([Edit(table, table)] if table.storage is Storage.BASE else []) as work:
@@ -51,7 +107,7 @@ class Session:
 
     def row_count(self, table: Table) -> int:
         with suppress(MissingObject):
-            return int(self._reader().rows(f"SELECT count(*) FROM t{table.id}")[0][0])
+            return int(self._reader().latest.rows(f"SELECT count(*) FROM t{table.id}")[0][0])
         return 0
 
     def next_auto_increment(self, table: Table) -> int:
@@ -59,13 +115,16 @@ class Session:
             return self._reader().next_value(table)
         return 1
 
+    def require_current(self, tables: Iterable[Table]) -> None:
+        self._store.require_current(tables)
+
     def _reader(self) -> Transaction:
         if not self._in_statement:
             self._interrupts.requested = False
         return self._transaction or self._idle
 
     def _reanalyze_if_catalog_changed(self) -> None:
-        with self._store.committing:
+        with self._store.commits.held_off():
             snapshot = self._store.snapshot
         if snapshot is not self._retried_at:
             self._retried_at = snapshot
@@ -75,24 +134,15 @@ class Session:
 
     def write(self, statement: BoundStatement, inputs: Inputs) -> Done:
         with self.atomic() as transaction:
-            tables = list(statement.written_tables())
-            self._lock(transaction, tables)
-            self.require_current(tables)
-            return run_write(transaction, statement, inputs)
-
-    def lock_for_update(self, tables: Iterable[Table]) -> None:
-        stored = [table for table in tables if table.storage is Storage.BASE]
-        if self.read_only and stored:
-            raise read_only_transaction()
-        if self._locked_tables is None:
-            with self.atomic() as transaction:
-                self._lock(transaction, stored)
-                self.require_current(stored)
+            self._table_locks.require_writable(statement.written_tables())
+            transaction.open(statement.written_tables())
+            implied = SHARE if transaction.isolation.repeats else None
+            return run_write(transaction, statement, inputs, implied)
 
     def commit_with(self, edits: Iterable[Edit], *, optional: bool = False) -> None:
         """Add catalog edits to the transaction. An optional one is skipped if it is stale."""
         with self.atomic() as transaction:
-            transaction.edits += [(edit, optional) for edit in edits]
+            transaction.changes.edits += [(edit, optional) for edit in edits]
 
     @contextmanager
     def atomic(self) -> Iterator[Transaction]:
@@ -101,23 +151,26 @@ class Session:
             yield self._transaction
             return
         self._interrupts.requested = False
-        transaction = self._transaction or self._start(journaled=not self.autocommit)
+        transaction = self._transaction or self._start(single=self.manner.autocommit)
+        transaction.claims.begin_statement(self.manner.lock_wait_seconds)
         mark = transaction.mark()
         self._in_statement = True
         try:
             yield transaction
         except BaseException as error:
             deadlock = isinstance(error, SqlError) and error.code is Er.LOCK_DEADLOCK
-            if deadlock or transaction.journal is None:
+            if deadlock or transaction.single:
                 self.rollback()
             else:
                 transaction.undo(mark)
+                transaction.claims.withdraw()
             if isinstance(error, MissingObject):
                 self._reanalyze_if_catalog_changed()
             raise
         finally:
             self._in_statement = False
-        if transaction.journal is None:
+            transaction.pin(None)
+        if transaction.single:
             self.commit()
 
     @contextmanager
@@ -130,12 +183,13 @@ class Session:
         edits = list(edits)
         if edits:
             self.commit()
-        outer = self._transaction
-        self._transaction = Transaction(self._store, self._interrupts, journaled=False, outer=outer)
+        outer, self._transaction = self._transaction, self._new_transaction(single=True)
         try:
             with self.atomic() as transaction:
-                if wait:
-                    self._lock(transaction, [e.old for e in edits if isinstance(e.old, Table)])
+                tables = [edit.old for edit in edits if wait and isinstance(edit.old, Table)]
+                self._table_locks.require_writable(tables)
+                for id in sorted({table.id for table in tables} - self._table_locks.held.keys()):
+                    transaction.claims.wait_for(Name(id, DEFINITION), Mode.EXCLUSIVE)
                 self._store.snapshot.apply(edits)
                 self.commit_with(edits)
                 work = Definition(transaction)
@@ -143,7 +197,7 @@ class Session:
         finally:
             self._transaction = outer
         self._temporary.update(work.temporary)
-        for table_id in transaction.dropped:
+        for table_id in transaction.changes.dropped:
             self._temporary.pop(table_id, None)
             if outer is not None:
                 outer.forget(table_id)
@@ -153,76 +207,54 @@ class Session:
         with self.defining(edits):
             return Done()
 
-    def require_current(self, tables: Iterable[Table]) -> None:
-        snapshot = self._store.snapshot
-        for table in tables:
-            current = snapshot.get(Table, *table.key)
-            if table.storage is Storage.BASE and current is not table and current != table:
-                raise StaleCatalog
-
-    # Locks
-
-    def _lock(self, transaction: Transaction, tables: Iterable[Table]) -> None:
-        for table in sorted(tables, key=lambda table: table.id):
-            if table.storage is not Storage.BASE or table.id in transaction.locked:
-                continue
-            if self._locked_tables is None:
-                self._acquire(table, exclusive=True)
-                transaction.locked.add(table.id)
-            elif table.id not in self._locked_tables:
-                message = f"Table '{table.name}' was not locked with LOCK TABLES"
-                raise SqlError(Er.TABLE_NOT_LOCKED, message)
-            elif not self._locked_tables[table.id]:
-                message = f"Table '{table.name}' was locked with a READ lock and can't be updated"
-                raise SqlError(Er.TABLE_NOT_LOCKED_FOR_WRITE, message)
-
-    def _acquire(self, table: Table, *, exclusive: bool) -> None:
-        seconds = self.lock_wait_seconds
-        self._store.locks.acquire(self, table.id, exclusive, seconds, self._interrupts)
+    # LOCK TABLES
 
     def lock_tables(self, read: Iterable[Table], write: Iterable[Table]) -> None:
         self.commit()
         self.unlock_tables()
-        wanted = {table.id: (table, False) for table in read}
-        wanted |= {table.id: (table, True) for table in write}
-        self._locked_tables = {}
+        wanted = dict.fromkeys(read, False) | dict.fromkeys(write, True)
         try:
-            for table_id, (table, exclusive) in sorted(wanted.items()):
-                self._acquire(table, exclusive=exclusive)
-                self._locked_tables[table_id] = exclusive
-            self.require_current(table for table, _ in wanted.values())
+            self._table_locks.acquire(wanted, self.manner.lock_wait_seconds)
+            self.require_current(wanted)
         except BaseException:
             self.unlock_tables()
             raise
 
     def unlock_tables(self) -> None:
-        if self._locked_tables is not None:
+        if self._table_locks.in_force:
             try:
                 self.commit()
             finally:
-                self._store.locks.release(self, self._locked_tables)
-                self._locked_tables = None
+                self._table_locks.release()
 
     # Transactions
 
     @property
-    def in_transaction(self) -> bool:
+    def transaction(self) -> Transaction | None:
+        """The one that is open, unless it is just one statement."""
         transaction = self._transaction
-        return transaction is not None and transaction.journal is not None
+        return None if transaction is None or transaction.single else transaction
 
     @property
-    def read_only(self) -> bool:
-        transaction = self._transaction
-        return transaction is not None and transaction.read_only
+    def in_transaction(self) -> bool:
+        return self.transaction is not None
 
-    def begin(self, *, read_only: bool = False) -> None:
+    def begin(self, isolation: Isolation, *, read_only: bool) -> Transaction:
         self.commit()
         self.unlock_tables()
-        self._start(journaled=True).read_only = read_only
+        transaction = self._start(single=False)
+        transaction.isolation, transaction.read_only = isolation, read_only
+        return transaction
 
-    def _start(self, *, journaled: bool) -> Transaction:
-        self._transaction = Transaction(self._store, self._interrupts, journaled=journaled)
+    def _start(self, *, single: bool) -> Transaction:
+        self._transaction = self._new_transaction(single=single)
         return self._transaction
+
+    def _new_transaction(self, *, single: bool) -> Transaction:
+        manner, covered = self.manner, self._table_locks.held
+        new = Transaction(self._store, self._interrupts, manner.isolation, covered, single=single)
+        new.read_only = manner.read_only and not single
+        return new
 
     def commit(self) -> None:
         """If it fails, the transaction is rolled back."""
@@ -232,8 +264,8 @@ class Session:
         try:
             transaction.commit()
         except StaleCatalog:
-            if transaction.journal is None:
-                raise  # it was one statement, which can be run again
+            if transaction.single:
+                raise  # it can be run again
             message = "The transaction was rolled back: another has taken one of its load labels"
             raise SqlError(Er.ERROR_DURING_COMMIT, message) from None
         finally:
@@ -242,10 +274,7 @@ class Session:
     def rollback(self) -> None:
         transaction, self._transaction = self._transaction, None
         if transaction is not None:
-            try:
-                transaction.close()
-            finally:
-                self._store.locks.release(self, transaction.locked)
+            transaction.close()
 
     def savepoint(self, name: str) -> None:
         with self.atomic() as transaction:

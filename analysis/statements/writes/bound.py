@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from analysis.base.errors import Er
-from analysis.base.tree import Node
+from analysis.base.tree import Node, find
 from analysis.binder.assignments import Assigning
-from analysis.bound.expressions import Column, Expr, reference
-from analysis.bound.queries import Query, TableScan
+from analysis.bound.expressions import Column, ColumnRef, Expr, reference
+from analysis.bound.queries import Query, Select, TableScan
 from analysis.catalog.privileges import Need, Privilege, needs_through
 from analysis.catalog.schema import Table, TableColumn, View
 from analysis.statement import BoundStatement, Effect, Flow
@@ -66,6 +66,10 @@ class BoundWrite(BoundStatement):
     @property
     def effect(self) -> Effect:
         return Effect.WRITE
+
+    def changes_rows_of(self, scan: TableScan) -> bool:
+        """Whether the rows of this scan are those that it updates or deletes."""
+        return False
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,6 +174,9 @@ class BoundUpdate(BoundWrite):
     def written_tables(self) -> Iterable[Table]:
         return [updated.target.table for updated in self.tables]
 
+    def changes_rows_of(self, scan: TableScan) -> bool:
+        return any(_is_source(self.rows, scan, each.row_id) for each in self.tables)
+
 
 @dataclass(frozen=True, slots=True)
 class BoundDelete(BoundWrite):
@@ -184,3 +191,19 @@ class BoundDelete(BoundWrite):
 
     def written_tables(self) -> Iterable[Table]:
         return [target.table for target in self.targets]
+
+    def changes_rows_of(self, scan: TableScan) -> bool:
+        return any(_is_source(self.rows, scan, row_id) for row_id in self.rows.columns)
+
+
+def _is_source(rows: Query, scan: TableScan, column: Column) -> bool:
+    """Whether the column holds the scan's row ids, passed on by any number of SELECTs."""
+    if scan.row_id is None:
+        return False
+    for select in find(rows, Select):  # from the outside in
+        if column in select.columns:
+            item = select.items[select.columns.index(column)]
+            column = item.column if isinstance(item, ColumnRef) else column
+        if column == scan.row_id:
+            return True
+    return False

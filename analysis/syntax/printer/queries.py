@@ -124,7 +124,7 @@ def _select(node: nodes.Select) -> str:
         clause("QUALIFY", node.qualify),
         order_by_sql(node.order_by),
         node.limit and to_sql(node.limit),
-        node.locking and f"FOR {node.locking}",
+        *map(_locking_sql, node.locking),
         variables and f"INTO {variables}",
     )
 
@@ -169,3 +169,8 @@ def _with_clause(node: nodes.WithClause) -> str:
 def _with(node: nodes.With) -> str:
     print_body = _query_operand if isinstance(node.query, nodes.With) else to_sql
     return f"{to_sql(node.clause)} {print_body(node.query)}"
+
+
+def _locking_sql(locking: nodes.Locking) -> str:
+    tables = bool(locking.tables) and f"OF {comma_separated(locking.tables)}"
+    return spaced("FOR", locking.strength, tables, locking.if_taken)

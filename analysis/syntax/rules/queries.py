@@ -143,24 +143,23 @@ def _refuse_local_variable(p: Parser) -> None:
         raise SqlError(Er.SP_UNDECLARED_VAR, f"Undeclared variable: {p.token.text}")
 
 
-def _locking(p: Parser) -> str:
+def _locking(p: Parser) -> nodes.Locking | None:
     if p.accept("LOCK", "IN", "SHARE", "MODE"):
-        return "SHARE"
+        return nodes.Locking("SHARE")
     if not p.accept("FOR"):
-        return ""
+        return None
     strength = p.expect_one("UPDATE", "SHARE")
-    if p.accept("OF"):
-        p.comma_list(p.table_name)
+    tables = p.comma_list(p.table_name) if p.accept("OF") else ()
     if p.accept("SKIP", "LOCKED"):
-        return f"{strength} SKIP LOCKED"
-    return f"{strength} NOWAIT" if p.accept("NOWAIT") else strength
+        return nodes.Locking(strength, tables, "SKIP LOCKED")
+    return nodes.Locking(strength, tables, "NOWAIT" if p.accept("NOWAIT") else "")
 
 
-def _locked(body: Query, locking: str) -> Query:
-    """A locking clause belongs to the last SELECT before it. Of two, UPDATE wins."""
+def _locked(body: Query, locking: nodes.Locking) -> Query:
+    """A locking clause belongs to the last SELECT before it."""
     match body:
-        case Select() if not body.locking.startswith("UPDATE"):
-            return replace(body, locking=locking)
+        case Select():
+            return replace(body, locking=(*body.locking, locking))
         case SetOperation(inputs=(*others, last)):
             return replace(body, inputs=(*others, _locked(last, locking)))
         case nodes.Ordered() | nodes.With():

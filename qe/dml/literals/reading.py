@@ -27,7 +27,7 @@ from qe.loading.quick_cast import quick_cast
 from qe.planning.environment import analyzer_for
 from qe.planning.reading import evaluate
 from qe.session.execution import Execution
-from qe.storage.writes.arrays import array_of
+from qe.storage.arrays import array_of
 from qe.storage.writes.staging import handed_in
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import duckdb
 import pyarrow as pa
@@ -23,7 +23,16 @@ from qe.engines.lowering import input_name
 
 BATCH_ROWS = 16_384
 
-Relations: TypeAlias = Mapping[str, Input]
+
+class Rescannable(Protocol):
+    @property
+    def schema(self) -> pa.Schema: ...
+
+    def __iter__(self) -> Iterator[pa.RecordBatch]: ...
+
+
+Relation: TypeAlias = Input | Rescannable
+Relations: TypeAlias = Mapping[str, Relation]
 _NONE: Relations = {}
 
 
@@ -74,9 +83,9 @@ class _Feed:
     """Rows for the engine to scan. It holds what it is given until its transaction ends, so it
     is given this, which can let go of them, and which keeps a reader's own exception."""
 
-    def __init__(self, rows: pa.Table | pa.RecordBatchReader) -> None:
+    def __init__(self, rows: pa.Table | pa.RecordBatchReader | Rescannable) -> None:
         self._schema = rows.schema
-        self.rows: pa.Table | pa.RecordBatchReader | None = rows
+        self.rows: pa.Table | pa.RecordBatchReader | Rescannable | None = rows
         self.failure: Exception | None = None
 
     def __arrow_c_schema__(self) -> object:
@@ -100,6 +109,7 @@ class Cursor:
         self._instance = instance
         self._interrupts = interrupts
         self.failed = False  # then the engine has discarded the transaction, without saying so
+        self._only_reads = False
         try:
             self._connection = instance.connect()
         except duckdb.Error as error:
@@ -129,10 +139,18 @@ class Cursor:
                 self._instance.streams.discard(stream)
                 stream.close()
 
+    def begin_snapshot(self) -> None:
+        """From now on it only reads, and sees what is committed now."""
+        self.finish("BEGIN; FROM next_id LIMIT 0")
+        self._only_reads = True
+
     def finish(self, sql: str) -> None:
         """Run what must not be interrupted half way."""
-        self._interrupts = Interrupts()
-        self.rows(sql)
+        interrupts, self._interrupts = self._interrupts, Interrupts()
+        try:
+            self.rows(sql)
+        finally:
+            self._interrupts = interrupts
 
     def close(self) -> None:
         """Roll back whatever is open."""
@@ -156,6 +174,9 @@ class Cursor:
                     self._connection.register(name, feeds[-1])
             yield
             self.failed = failed
+        except GeneratorExit:  # leaving a stream spoils nothing, but a writer takes no chances
+            self.failed = failed or not self._only_reads
+            raise
         except (duckdb.Error, OSError, pa.ArrowException) as error:
             own = next((feed.failure for feed in feeds if feed.failure), None)
             raise own or self._translate(error) from error

@@ -69,10 +69,10 @@ class _NamingWriter(DuckQueryWriter):
         return f"{self.table_name(scan.table)} AS s{scan.columns[0].id}({name_list(scan.columns)})"
 
 
-def explain(run_sql: Callable[[str], str], query: Query, *, run: bool) -> PlanNode:
-    """`run_sql` runs an EXPLAIN of the engine's and gives its text."""
+def explain(run_sql: Callable[[str, str], str], query: Query, *, run: bool) -> PlanNode:
+    """`run_sql` runs an EXPLAIN of the engine's with these options, and gives its text."""
     options = "ANALYZE, FORMAT JSON" if run else "FORMAT JSON"
-    answer = json.loads(run_sql(f"EXPLAIN ({options}) {_NamingWriter().query(query)}"))
+    answer = json.loads(run_sql(options, _NamingWriter().query(query)))
     top = answer["operator"][0] if run else answer[0]
     while top["name"] in _WRAPPERS:
         top = top["children"][0]

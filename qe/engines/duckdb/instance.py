@@ -5,7 +5,8 @@ from __future__ import annotations
 import shutil
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import duckdb
 import pyarrow as pa
@@ -49,14 +50,15 @@ class Stream:
 
 
 class Instance:
-    """A checkpoint renumbers rows, and writers refer to rows by number, also across a replay of
-    their journal. So the engine never checkpoints by itself: we do, while nobody holds it off."""
+    """A checkpoint renumbers rows, and writers refer to rows by number, until they commit. So the
+    engine never checkpoints by itself: we do, while nobody holds it off."""
 
     def __init__(self, folder: DataFolder, settings: Settings) -> None:
         self._folder = folder
         self._settings = settings
         self._gate = threading.Condition()
-        self._holders = 0
+        self._holders: dict[object, float] = {}  # and since when, the earliest first
+        self.before_checkpoint: Callable[[], None] = lambda: None
         self._closed_until = 0.0
         self._next_attempt = 0.0
         self._opening = threading.Lock()
@@ -118,15 +120,21 @@ class Instance:
                     self._root.close()
                 self._root = None
 
-    def hold_off_checkpoints(self) -> None:
+    @contextmanager
+    def keeping_row_ids(self) -> Iterator[None]:
+        holder = object()
         with self._gate:
             while (left := self._closed_until - time.monotonic()) > 0:
                 self._gate.wait(left)
-            self._holders += 1
+            self._holders[holder] = time.monotonic()
+        try:
+            yield
+        finally:
+            self._allow_checkpoints(holder)
 
-    def allow_checkpoints(self) -> None:
+    def _allow_checkpoints(self, holder: object) -> None:
         with self._gate:
-            self._holders -= 1
+            del self._holders[holder]
             backlog = self._backlog()
             if backlog < CHECKPOINT_BYTES:
                 return
@@ -137,6 +145,8 @@ class Instance:
                 self._closed_until = 0
                 self._gate.notify_all()
             elif backlog > 4 * CHECKPOINT_BYTES and now >= self._next_attempt:
+                if now - next(iter(self._holders.values())) > _RETRY_SECONDS:
+                    return  # that one will hardly end in time
                 self._closed_until = now + _DRAIN_SECONDS
                 self._next_attempt = now + _RETRY_SECONDS
 
@@ -151,6 +161,7 @@ class Instance:
     def _checkpoint(self) -> bool:
         if shutil.disk_usage(self._folder.path).free < self._folder.wal_bytes():
             return False  # running out of room half way is fatal to the engine
+        self.before_checkpoint()
         try:
             with self.connect() as connection:
                 connection.execute("CHECKPOINT")

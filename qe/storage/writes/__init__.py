@@ -1,25 +1,40 @@
 """Running bound writes. Rows are computed once, checked in our hands, and only then applied."""
 
+from analysis.bound.queries import Lock
 from analysis.statement import BoundStatement
 from analysis.statements.writes.bound import BoundDelete, BoundInsert, BoundUpdate
 from qe.base.results import Done
 from qe.engines.engine import Inputs
+from qe.storage.locking_reads import ReadLocker
 from qe.storage.transaction import Transaction
 from qe.storage.writes.delete import run_delete
 from qe.storage.writes.insert import run_insert
 from qe.storage.writes.update import run_update
 
 
-def run_write(transaction: Transaction, statement: BoundStatement, inputs: Inputs) -> Done:
-    transaction.hold_row_ids()
+def run_write(
+    transaction: Transaction, statement: BoundStatement, inputs: Inputs, implied: Lock | None = None
+) -> Done:
+    """`implied` is the lock on what it only reads."""
+    assert isinstance(statement, BoundInsert | BoundUpdate | BoundDelete)
+    locker = ReadLocker(transaction, statement, inputs, implied)
+    transaction.keep_row_ids()
+    transaction.open(locker.tables)
     for table in statement.written_tables():
         if any(column.auto_increment for column in table.columns):
             transaction.next_value(table)  # while the row with the highest value is still there
-    match statement:
-        case BoundInsert():
-            return run_insert(transaction, statement, inputs)
-        case BoundUpdate():
-            return run_update(transaction, statement, inputs)
-        case BoundDelete():
-            return run_delete(transaction, statement, inputs)
-    raise TypeError(f"{type(statement).__name__} is not a write")
+    if isinstance(statement, BoundUpdate):
+        update = statement
+        return transaction.settle(
+            lambda: run_update(transaction, locker.lock(update), inputs, locker)
+        )
+    if isinstance(statement, BoundDelete):
+        delete = statement
+        return transaction.settle(
+            lambda: run_delete(transaction, locker.lock(delete), inputs, locker)
+        )
+    insert = statement
+    if locker.tables:  # its rows may be a file's, so they are computed just once, after this
+        insert = transaction.settle(lambda: locker.lock(statement))
+        transaction.claims.confirm()
+    return run_insert(transaction, insert, inputs, locks_as_told=locker.is_explicit)

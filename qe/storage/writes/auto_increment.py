@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from analysis.base.errors import Er, SqlError
 from analysis.catalog.schema import TableColumn
 from analysis.statements.writes.bound import Numbering
-from qe.storage.writes.arrays import last_id, name_of, with_column
+from qe.storage.arrays import last_id, name_of, with_column
 from qe.storage.writes.table import WrittenTable
 
 _LARGEST_RANGE = 65_535
@@ -80,12 +80,13 @@ class AutoIncrement:
         if not self._ranges and numbering.row_count:
             self._rows_left = numbering.row_count
         size = self._rows_left if self._rows_left > 0 else min(2**self._ranges, _LARGEST_RANGE)
-        self._next = self._aligned(max(self._next, transaction.next_value(self._table.table)))
-        self._end = min(self._next + size * numbering.step, self._highest + 1)
         self._ranges = min(self._ranges + 1, 16)
-        if self._next > self._highest:
-            raise self._exhausted()
-        transaction.advance(self._table.table, self._end)
+        with transaction.store.counters.lock:
+            self._next = self._aligned(max(self._next, transaction.next_value(self._table.table)))
+            self._end = min(self._next + size * numbering.step, self._highest + 1)
+            if self._next > self._highest:
+                raise self._exhausted()
+            transaction.advance(self._table.table, self._end)
 
     def _take(self, count: int) -> list[np.ndarray]:
         ranges = []

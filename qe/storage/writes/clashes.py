@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from analysis.statements.writes.bound import UniqueKey
 from qe.engines.duckdb.types import quote
+from qe.storage.locks import Mode
 from qe.storage.writes.table import WrittenTable, numbered
 
 # A stored row's id, or `~position` for an incoming row.
@@ -44,11 +45,15 @@ def repeats_sql(table: WrittenTable, key: UniqueKey, incoming: str) -> str:
 
 
 class Clashes:
-    def __init__(self, table: WrittenTable, keys: Sequence[UniqueKey], rows: pa.Table) -> None:
+    def __init__(
+        self, table: WrittenTable, keys: Sequence[UniqueKey], rows: pa.Table, mode: Mode
+    ) -> None:
+        """The stored rows that are met are locked in that mode."""
         self._keys = keys
         # A slot stands for one value of a key: the stored row that has it, or else the first
         # incoming one.
         self._slots = [_slots(table, key, rows) for key in keys]
+        table.lock((slot for slots in self._slots for slot in slots.values() if slot >= 0), mode)
         self._taken: list[dict[Owner, Owner]] = [{} for _ in keys]
         self._gone: set[Owner] = set()
         self.positions = sorted({position for slots in self._slots for position in slots})
@@ -79,17 +84,24 @@ class Clashes:
 
 
 def _slots(table: WrittenTable, key: UniqueKey, rows: pa.Table) -> dict[int, Owner]:
-    transaction = table.transaction
-    plain = table.plain_columns(key)
+    view, plain = table.view, table.plain_columns(key)
     if not rows.num_rows or any(rows[name].null_count == rows.num_rows for name in plain or ()):
         return {}
-    if plain and rows.num_rows == 1 and (condition := _equal_to(rows.select(plain))):
-        return dict(transaction.rows(f"SELECT 0, rowid FROM {table.name} WHERE {condition}"))
-    incoming = numbered(rows)
     slots: dict[int, Owner] = {}
-    if rows.num_rows > 1 and not (plain and _all_distinct(rows.select(plain))):
-        slots.update(transaction.rows(repeats_sql(table, key, "incoming"), incoming))
-    slots.update(transaction.rows(held_sql(table, key, "incoming", table.name, "="), incoming))
+    sought = table.sought(key, rows)
+    if sought:
+        distinct = len(set(sought[0].values)) == len(sought[0].values)
+    else:
+        distinct = plain is not None and _all_distinct(rows.select(plain))
+    if not distinct:
+        slots.update(view.rows(repeats_sql(table, key, "incoming"), numbered(rows)))
+    if sought and view.lacks(sought[0]):
+        return slots
+    if plain and rows.num_rows == 1 and (condition := _equal_to(rows.select(plain))):
+        return dict(view.rows(f"SELECT 0, rowid FROM {table.name} WHERE {condition}", {}, sought))
+    slots.update(
+        view.rows(held_sql(table, key, "incoming", table.name, "="), numbered(rows), sought)
+    )
     return slots
 
 

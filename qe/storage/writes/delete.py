@@ -12,23 +12,28 @@ from qe.base.results import Done
 from qe.engines.duckdb.cursor import Relations
 from qe.engines.duckdb.lowering import lower_expression
 from qe.engines.engine import Inputs
+from qe.storage.arrays import FirstSeen
+from qe.storage.locking_reads import ReadLocker
 from qe.storage.transaction import Transaction
-from qe.storage.writes.arrays import FirstSeen
 from qe.storage.writes.report import Report
 from qe.storage.writes.staging import spooled, staged
 from qe.storage.writes.table import WrittenTable, numbered
 
 
-def run_delete(transaction: Transaction, statement: BoundDelete, inputs: Inputs) -> Done:
+def run_delete(
+    transaction: Transaction, statement: BoundDelete, inputs: Inputs, locker: ReadLocker
+) -> Done:
+    chunks = staged(transaction, statement.rows, (), inputs)
+    for position, target in enumerate(statement.targets):
+        locker.lock_targets(target.table, chunks, position)
     deleted = 0
     first_seen: dict[int, FirstSeen] = defaultdict(FirstSeen)
-    with staged(transaction, statement.rows, (), inputs) as chunks:
-        for chunk in chunks:
-            for target, row_ids in zip(statement.targets, chunk.columns, strict=True):
-                if statement.joined:
-                    row_ids = row_ids.filter(first_seen[target.table.id](row_ids))
-                WrittenTable(transaction, target, Report(statement.ignore)).remove(row_ids)
-                deleted += len(row_ids)
+    for chunk in chunks:
+        for target, row_ids in zip(statement.targets, chunk.columns, strict=True):
+            if statement.joined:
+                row_ids = row_ids.filter(first_seen[target.table.id](row_ids))
+            WrittenTable(transaction, target, Report(statement.ignore)).remove(row_ids)
+            deleted += len(row_ids)
     return Done(deleted)
 
 
@@ -41,12 +46,10 @@ def clear(table: WrittenTable, overwrite: Overwrite, incoming: Iterable[pa.Table
         name = lower_expression(overwrite.partition)
         names_sql = table.select([f"DISTINCT {name}"], "incoming")
         names = {
-            found
-            for rows in incoming
-            for (found,) in table.transaction.rows(names_sql, numbered(rows))
+            found for rows in incoming for (found,) in table.view.rows(names_sql, numbered(rows))
         }
         relations = {"replaced": pa.table({"name": pa.array(names, pa.string())})}
         sql = f"{table.select(['rowid'], table.name)} WHERE {name} IN (FROM replaced)"
-    with spooled(table.transaction, sql, relations, pa.schema({"rowid": pa.int64()})) as chunks:
-        for chunk in chunks:
-            table.remove(chunk.column(0))
+    batches = table.view.stream(sql, relations)
+    for chunk in spooled(table.transaction, batches, pa.schema({"rowid": pa.int64()})):
+        table.remove(chunk.column(0))

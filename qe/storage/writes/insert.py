@@ -10,12 +10,14 @@ from analysis.catalog.schema import Model
 from analysis.statements.writes.bound import BoundInsert
 from qe.base.results import Done
 from qe.engines.engine import Inputs
+from qe.storage.arrays import without
+from qe.storage.locks import Mode
+from qe.storage.spool import Staged
 from qe.storage.transaction import Transaction
-from qe.storage.writes.arrays import without
 from qe.storage.writes.auto_increment import AutoIncrement
 from qe.storage.writes.clashes import Clashes
 from qe.storage.writes.delete import clear
-from qe.storage.writes.direct import insert_directly
+from qe.storage.writes.direct import insert_directly, may_insert_directly, sized
 from qe.storage.writes.models import merge
 from qe.storage.writes.replace import replace_rows
 from qe.storage.writes.report import Report
@@ -26,18 +28,34 @@ from qe.storage.writes.upsert import Upserter
 _MERGING_MODELS = (Model.UNIQUE, Model.AGGREGATE)
 
 
-def run_insert(transaction: Transaction, statement: BoundInsert, inputs: Inputs) -> Done:
+def run_insert(
+    transaction: Transaction, statement: BoundInsert, inputs: Inputs, *, locks_as_told: bool
+) -> Done:
+    """With `locks_as_told`, the rows must be those that FOR UPDATE or FOR SHARE has seen."""
     table = WrittenTable(transaction, statement.target, Report(statement.ignore))
-    if transaction.writes_directly and _only_appends(table, statement, inputs):
-        count = insert_directly(table, statement, inputs)
-        return Done(count, records=count, info=f"Records: {count}  Duplicates: 0")
+    if transaction.single and not locks_as_told and _only_appends(table, statement, inputs):
+        inputs, size = (
+            sized(transaction, statement, inputs) if statement.target.keys else (inputs, 0)
+        )
+        if transaction.settle(lambda: may_insert_directly(table, statement, size)):
+            count = insert_directly(table, statement, inputs)
+            return Done(count, records=count, info=f"Records: {count}  Duplicates: 0")
+    chunks = staged(transaction, statement.rows, [c.type for c in table.table.columns], inputs)
+    return transaction.settle(lambda: _insert_staged(transaction, statement, inputs, chunks))
+
+
+def _insert_staged(
+    transaction: Transaction, statement: BoundInsert, inputs: Inputs, chunks: Staged
+) -> Done:
+    table = WrittenTable(transaction, statement.target, Report(statement.ignore))
     inserter = _Inserter(table, statement, inputs)
-    types = [column.type for column in table.table.columns]
-    with staged(transaction, statement.rows, types, inputs) as chunks:
-        if statement.overwrite is not None:
-            clear(table, statement.overwrite, map(inserter.named, chunks))
-        for chunk in chunks:
-            inserter.insert(chunk)
+    if statement.overwrite is not None:
+        transaction.take_table(table.table)
+        clear(table, statement.overwrite, map(inserter.named, chunks))
+    elif statement.target.keys:
+        transaction.expect(table.table, chunks.count)
+    for chunk in chunks:
+        inserter.insert(chunk)
     return inserter.done()
 
 
@@ -106,7 +124,7 @@ class _Inserter:
         )
 
     def _duplicates(self, rows: pa.Table) -> list[int]:
-        clashes = Clashes(self._table, self._table.target.keys, rows)
+        clashes = Clashes(self._table, self._table.target.keys, rows, Mode.SHARED)
         found = [(position, key) for position, key, _ in clashes.refused()]
         self._table.report_duplicates(rows, found)
         return [position for position, _ in found]

@@ -9,7 +9,8 @@ from analysis.catalog.schema import Model, TableColumn
 from analysis.ddl.doris import sequence_column
 from qe.engines.duckdb.lowering import lower_expression
 from qe.engines.duckdb.types import engine_type, quote
-from qe.storage.writes.arrays import name_of
+from qe.storage.arrays import name_of
+from qe.storage.locks import Mode
 from qe.storage.writes.clashes import held_sql
 from qe.storage.writes.staging import label
 from qe.storage.writes.table import WrittenTable, numbered
@@ -27,10 +28,11 @@ _MERGES = {
 def merge(table: WrittenTable, rows: pa.Table) -> None:
     [key] = table.target.keys
     held = held_sql(table, key, "incoming", table.name, "IS NOT DISTINCT FROM")
-    found = table.transaction.table(
-        f"SELECT DISTINCT slot FROM ({held}) ORDER BY 1", numbered(rows)
+    found = table.view.table(
+        f"SELECT DISTINCT slot FROM ({held}) ORDER BY 1", numbered(rows), table.sought(key, rows)
     )
     row_ids = found.column(0)
+    table.transaction.lock_rows(table.table, row_ids.to_numpy(), Mode.EXCLUSIVE)
     sequence = sequence_column(table.table)
     if table.table.model is Model.AGGREGATE or sequence:
         rows = pa.concat_tables([table.stored(row_ids.to_pylist()), rows])
@@ -40,7 +42,7 @@ def merge(table: WrittenTable, rows: pa.Table) -> None:
     merges = table.select((_merged(column, name) for column, name in columns), "incoming")
     groups = ", ".join(map(lower_expression, key.parts))
     sql = f"{merges} GROUP BY {groups} ORDER BY min(rowid)"
-    merged = table.transaction.table(sql, numbered(rows))
+    merged = table.view.table(sql, numbered(rows))
     table.remove(row_ids)
     table.append(merged)
 

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import pyarrow as pa
 
-from qe.storage.writes.arrays import differing, take, without
+from qe.storage.arrays import differing, take, without
+from qe.storage.locks import Mode
 from qe.storage.writes.clashes import Clashes, Owner
 from qe.storage.writes.table import WrittenTable
 
 
 def replace_rows(table: WrittenTable, rows: pa.Table) -> None:
     keys = table.target.keys
-    clashes = Clashes(table, keys, rows)
+    clashes = Clashes(table, keys, rows, Mode.EXCLUSIVE)
     removed: set[Owner] = set()
     homes: dict[int, int] = {}  # a row takes the place of the first stored one that it removes
     overwritten: dict[int, Owner] = {}

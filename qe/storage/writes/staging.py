@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 
 import pyarrow as pa
@@ -11,14 +11,16 @@ import pyarrow as pa
 from analysis.base.types import SqlType
 from analysis.bound.expressions import Column, ColumnRef, Expr, Literal, reference
 from analysis.bound.queries import Derived, GivenRows, Query, Select, Values
-from qe.engines.duckdb.cursor import Relations, relations_of
+from analysis.inspection.reads import lookups_of
+from qe.engines.duckdb.cursor import relations_of
 from qe.engines.duckdb.lowering import lower_query
 from qe.engines.duckdb.types import engine_type
-from qe.engines.engine import Inputs
+from qe.engines.engine import Batches, Inputs
 from qe.settings import MB
-from qe.storage.spool import Spool
+from qe.storage.arrays import array_of, stored_type
+from qe.storage.keys import sought_by
+from qe.storage.spool import Staged
 from qe.storage.transaction import Transaction
-from qe.storage.writes.arrays import array_of, stored_type
 
 CHUNK_ROWS = 245_760  # two of the engine's row groups
 CHUNK_BYTES = 32 * MB
@@ -40,34 +42,29 @@ def twin(column: Column) -> Column:
     return replace(column, id=column.id + 2**32)
 
 
-@contextmanager
 def staged(
     transaction: Transaction, query: Query, types: Sequence[SqlType], inputs: Inputs
-) -> Iterator[Sequence[pa.Table] | Spool]:
+) -> Staged:
     """The query's rows in chunks, with its first columns in exactly the given types."""
     types = [*types, *(column.type for column in query.columns[len(types) :])]
     schema = pa.schema(zip(map(label, query.columns), map(stored_type, types), strict=True))
     if is_known(query, inputs):
-        yield [_conformed(pa.table(_arranged(query, inputs), names=schema.names), schema)]
-        return
+        rows = pa.table(_arranged(query, inputs), names=schema.names)
+        return Staged(transaction.store.folder.spool, [_conformed(rows, schema)])
     casts = ", ".join(
         f"CAST({name} AS {engine_type(type)}) AS {name}"
         for name, type in zip(schema.names, types, strict=True)
     )
     sql = f"SELECT {casts} FROM ({lower_query(query)})"
-    with spooled(transaction, sql, relations_of(inputs), schema) as chunks:
-        yield chunks
+    view = transaction.source
+    batches = view.stream(sql, relations_of(inputs), sought_by(lookups_of(query), view.table))
+    return spooled(transaction, batches, schema)
 
 
-@contextmanager
-def spooled(
-    transaction: Transaction, sql: str, relations: Relations, schema: pa.Schema
-) -> Iterator[Spool]:
-    with closing(Spool(transaction.store.folder.spool)) as spool:
-        with transaction.reading(sql) as cursor, closing(cursor.stream(sql, relations)) as batches:
-            for chunk in _chunks(batches):
-                spool.append(_conformed(chunk, schema))
-        yield spool
+def spooled(transaction: Transaction, batches: Batches, schema: pa.Schema) -> Staged:
+    with closing(batches):
+        chunks = (_conformed(chunk, schema) for chunk in _chunks(batches))
+        return Staged(transaction.store.folder.spool, chunks)
 
 
 def _chunks(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from analysis.base.errors import Er, SqlError
 from analysis.bound.expressions import ColumnRef, Expr
-from analysis.catalog.schema import TableColumn
+from analysis.catalog.schema import Model, TableColumn
+from analysis.inspection.reads import in_own_terms
 from analysis.statements.writes.bound import UniqueKey, WriteTarget
 from qe.engines.duckdb.cursor import Relations
 from qe.engines.duckdb.lowering import lower_expression
-from qe.storage.journal import ROW_ID, Action, Change
+from qe.storage.arrays import name_of, names_of, stored_schema, take, with_column
+from qe.storage.delta import ROW_ID, Ids
+from qe.storage.keys import Key, Sought, has_null, key_of, values_of
+from qe.storage.locks import Mode
 from qe.storage.transaction import Transaction
-from qe.storage.writes.arrays import name_of, names_of, stored_type, take
 from qe.storage.writes.report import Report
 from qe.storage.writes.staging import label
 
@@ -36,12 +39,15 @@ class WrittenTable:
 
     def __init__(self, transaction: Transaction, target: WriteTarget, report: Report) -> None:
         self.transaction = transaction
+        self.view = transaction.latest
         self.target = target
         self.report = report
         self.table = target.table
         self.name = f"t{self.table.id}"
         self.column_names = names_of(self.table.columns)
         self.auto = next((column for column in self.table.columns if column.auto_increment), None)
+        self.is_named_twice = False  # by an UPDATE, whose rows then miss its other changes
+        self._computed: dict[str, tuple[pa.Table, list[Hashable]]] = {}
 
     def select(self, items: Iterable[str], relation: str) -> str:
         """A query of lowered expressions over the target's `row`, and of `rowid`."""
@@ -61,18 +67,47 @@ class WrittenTable:
         plain = all(isinstance(part, ColumnRef) for part in key.parts)
         return names_of(key.columns) if plain else None
 
+    def key(self, key: UniqueKey) -> Key:
+        return key_of(tuple(in_own_terms(part, self.table, self.target.row) for part in key.parts))
+
+    def key_values(self, key: Key, rows: pa.Table) -> list[Hashable]:
+        """Where it takes the engine, they are kept from the check for the change."""
+        columns = rows.select(key.columns)
+        if key.is_plain:
+            return values_of(columns.columns)
+        known, values = self._computed.get(key.sql, (None, []))
+        if known is None or not known.equals(columns):
+            parts = self.view.table(f"{key.query('incoming')} ORDER BY 1", numbered(columns))
+            values = values_of(parts.columns[1:])
+            self._computed[key.sql] = columns, values
+        return values
+
+    def sought(self, key: UniqueKey, rows: pa.Table) -> list[Sought]:
+        """What narrows a query for the stored rows that have these rows' keys."""
+        if self.transaction.is_bulk(self.table):
+            return []
+        own = self.key(key)
+        values = self.key_values(own, rows)
+        if self.table.model is Model.MYSQL:
+            values = [value for value in values if not has_null(value)]
+        return [Sought(self.table, own, values)]
+
     def stored(self, row_ids: Sequence[int]) -> pa.Table:
         """The stored rows with the given ids, which are in ascending order."""
-        schema = pa.schema((name_of(c), stored_type(c.type)) for c in self.table.columns)
+        schema = stored_schema(self.table.columns)
         if not row_ids:
             return schema.empty_table()
-        columns = ", ".join(self.column_names)
+        sql = f"SELECT {', '.join(self.column_names)} FROM {self.name} WHERE rowid"
+        sought = [Sought(self.table, None, row_ids)]
         if len(row_ids) == 1:
-            sql = f"SELECT {columns} FROM {self.name} WHERE rowid = {row_ids[0]}"
-            return self.transaction.table(sql, {}).cast(schema)
-        sql = f"SELECT {columns} FROM {self.name} WHERE rowid IN (FROM wanted) ORDER BY rowid"
-        wanted = pa.table({ROW_ID: pa.array(row_ids, pa.int64())})
-        return self.transaction.table(sql, {"wanted": wanted}).cast(schema)
+            return self.view.table(f"{sql} = {row_ids[0]}", {}, sought).cast(schema)
+        wanted = {"wanted": pa.table({ROW_ID: pa.array(row_ids, pa.int64())})}
+        return self.view.table(f"{sql} IN (FROM wanted) ORDER BY rowid", wanted, sought).cast(
+            schema
+        )
+
+    def lock(self, row_ids: Iterable[int], mode: Mode) -> None:
+        self.transaction.lock_rows(self.table, list(row_ids), mode)
 
     def rows_of(self, owners: Sequence[int], incoming: pa.Table) -> pa.Table:
         """Stored rows by their ids and incoming ones by `~position`, in the order asked for."""
@@ -93,7 +128,7 @@ class WrittenTable:
         """The positions of the rows to skip, once they are reported."""
         skipped: set[int] = set()
         for rule in self.target.rules:
-            found = self.transaction.rows(self.where(rule.broken, "incoming"), numbered(rows))
+            found = self.view.rows(self.where(rule.broken, "incoming"), numbered(rows))
             positions = {position for (position,) in found} - skipped
             messages = [rule.message] * min(len(positions), self.report.room)
             self.report.violations(rule.code, messages, min(positions, default=0))
@@ -113,7 +148,7 @@ class WrittenTable:
 
     def duplicate_messages(self, key: UniqueKey, relation: str, relations: Relations) -> list[str]:
         sql = self.select(map(lower_expression, key.shown), relation)
-        values = ("-".join(map(_printable, row)) for row in self.transaction.rows(sql, relations))
+        values = ("-".join(map(_printable, row)) for row in self.view.rows(sql, relations))
         return [self.duplicate_message(key, value) for value in values]
 
     def duplicate_message(self, key: UniqueKey, value: str) -> str:
@@ -123,31 +158,53 @@ class WrittenTable:
     # Changes
 
     def append(self, rows: pa.Table) -> None:
-        self.transaction.apply(Change(Action.APPEND, self.table.id, rows))
+        if rows.num_rows:
+            self.transaction.append(self.table, rows, self._keys_given(self.target.keys, rows))
 
     def remove(self, row_ids: Sequence[int] | pa.ChunkedArray) -> None:
-        ids = row_ids if isinstance(row_ids, pa.ChunkedArray) else pa.array(row_ids, pa.int64())
-        self.transaction.apply(Change(Action.REMOVE, self.table.id, pa.table({ROW_ID: ids})))
+        if len(row_ids):
+            self.transaction.remove(self.table, _ids(row_ids))
 
     def modify(self, row_ids: pa.ChunkedArray, rows: pa.Table, names: Sequence[str]) -> None:
         """Set the named columns. `rows` has all the others too if one of them is a list."""
         if not rows.num_rows:
             return
         if any(pa.types.is_list(rows[name].type) for name in names):
-            # The engine would move these rows too, and in an order that a replay need not repeat.
-            self.remove(row_ids)
+            self.remove(row_ids)  # as the engine would, which gives them new ids
             self.append(rows)
         else:
-            changed = rows.select(names).append_column(ROW_ID, row_ids)
-            self.transaction.apply(Change(Action.MODIFY, self.table.id, changed))
+            ids = _ids(row_ids)
+            if not self.transaction.changes_in_engine(self.table):
+                rows = self._completed(ids, rows, names)
+            keys = (k for k in self.target.keys if not set(names).isdisjoint(names_of(k.columns)))
+            self.transaction.modify(self.table, ids, rows, names, self._keys_given(keys, rows))
         if self.auto is not None and name_of(self.auto) in names:
             self.note_values(rows)
+
+    def _completed(self, row_ids: Ids, rows: pa.Table, names: Sequence[str]) -> pa.Table:
+        if rows.num_columns == len(self.column_names) and not self.is_named_twice:
+            return rows
+        order = row_ids.argsort()
+        whole = self.stored(row_ids[order].tolist()).take(order.argsort())
+        for name in names:
+            whole = with_column(whole, name, rows[name])
+        return whole
+
+    def _keys_given(self, keys: Iterable[UniqueKey], rows: pa.Table) -> dict[Key, list[Hashable]]:
+        if self.transaction.is_bulk(self.table):
+            return {}
+        return {own: self.key_values(own, rows) for own in map(self.key, keys)}
 
     def note_values(self, rows: pa.Table) -> None:
         """Keep the AUTO_INCREMENT counter above the values that the rows were given."""
         if self.auto is not None and rows.num_rows:
             highest = int(rows[name_of(self.auto)].to_numpy().max())
             self.transaction.advance(self.table, highest + 1)
+
+
+def _ids(row_ids: Sequence[int] | pa.ChunkedArray) -> Ids:
+    ids: Ids = row_ids.to_numpy() if isinstance(row_ids, pa.ChunkedArray) else np.array(row_ids)
+    return ids
 
 
 def _printable(value: str | bytes) -> str:

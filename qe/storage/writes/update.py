@@ -13,8 +13,7 @@ from analysis.catalog.schema import PRIMARY, TableColumn
 from analysis.statements.writes.bound import Assignment, BoundUpdate, UniqueKey, Updated
 from qe.base.results import Done
 from qe.engines.engine import Inputs
-from qe.storage.transaction import Transaction
-from qe.storage.writes.arrays import (
+from qe.storage.arrays import (
     FirstSeen,
     differing,
     last_id,
@@ -24,6 +23,9 @@ from qe.storage.writes.arrays import (
     with_column,
     without,
 )
+from qe.storage.locking_reads import ReadLocker
+from qe.storage.locks import Mode
+from qe.storage.transaction import Transaction
 from qe.storage.writes.clashes import Clashes
 from qe.storage.writes.report import Report
 from qe.storage.writes.staging import label, staged, twin
@@ -57,7 +59,7 @@ class Assigner:
 
     def _blocked(self, row_ids: pa.ChunkedArray, rows: pa.Table) -> list[int]:
         """Rows move one after another, so a key is free only if its holder has moved already."""
-        clashes = Clashes(self.table, self.keys, rows)
+        clashes = Clashes(self.table, self.keys, rows, Mode.SHARED)
         blocked: list[tuple[int, UniqueKey]] = []
         for position, row_id in enumerate(row_ids.to_pylist() if clashes.positions else ()):
             keys = [key for key, owner in clashes.holders(position) if owner != row_id]
@@ -71,10 +73,15 @@ class Assigner:
 
 
 class _TableUpdate:
-    def __init__(self, table: WrittenTable, updated: Updated, joined: bool) -> None:
+    def __init__(
+        self, table: WrittenTable, updated: Updated, statement: BoundUpdate, locker: ReadLocker
+    ) -> None:
         self._updated = updated
+        table.is_named_twice = [t.id for t in statement.written_tables()].count(table.table.id) > 1
         self._assigner = Assigner(table, updated.assignments)
-        self._first_seen = FirstSeen() if joined else None
+        self._first_seen = FirstSeen() if statement.joined else None
+        # With few rows it is quicker to fetch them whole at once than their rest afterwards.
+        self._wants_all = len(statement.tables) == 1 and locker.names_its_rows
         inner = dict(zip(table.table.columns, updated.old, strict=True))
         self.old = {column: twin(inner[column]) for column in self._needed()}
         self.old_values = [reference(inner[column]) for column in self.old]
@@ -84,7 +91,7 @@ class _TableUpdate:
     def _needed(self) -> Sequence[TableColumn]:
         assigner = self._assigner
         lists = any(pa.types.is_list(stored_type(column.type)) for column in assigner.columns)
-        whole = assigner.keys or assigner.table.target.rules or lists
+        whole = assigner.keys or assigner.table.target.rules or lists or self._wants_all
         return assigner.table.table.columns if whole else assigner.columns
 
     def run(self, chunk: pa.Table) -> None:
@@ -105,18 +112,22 @@ class _TableUpdate:
             report.changed += assigner.write(chunk[row_id].filter(changes), new.filter(changes))
 
 
-def run_update(transaction: Transaction, statement: BoundUpdate, inputs: Inputs) -> Done:
+def run_update(
+    transaction: Transaction, statement: BoundUpdate, inputs: Inputs, locker: ReadLocker
+) -> Done:
     report = Report(statement.ignore)
     updates = [
-        _TableUpdate(WrittenTable(transaction, updated.target, report), updated, statement.joined)
+        _TableUpdate(WrittenTable(transaction, updated.target, report), updated, statement, locker)
         for updated in statement.tables
     ]
     query = _with_old_values(statement.rows, updates)
-    with staged(transaction, query, (), inputs) as chunks:
-        for chunk in chunks:
-            report.collect(chunk.select([label(column) for column in statement.warnings]))
-            for update in updates:
-                update.run(chunk)
+    chunks = staged(transaction, query, (), inputs)
+    for updated in statement.tables:
+        locker.lock_targets(updated.target.table, chunks, query.columns.index(updated.row_id))
+    for chunk in chunks:
+        report.collect(chunk.select([label(column) for column in statement.warnings]))
+        for update in updates:
+            update.run(chunk)
     info = f"Rows matched: {report.matched}  Changed: {report.changed}"
     return report.done(
         Done(report.changed, report.matched, report.reported_id, report.reported_id, info=info)

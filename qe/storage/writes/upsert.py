@@ -21,7 +21,8 @@ from qe.engines.duckdb.cursor import relations_of
 from qe.engines.duckdb.lowering import lower_expression
 from qe.engines.duckdb.types import engine_type
 from qe.engines.engine import Inputs
-from qe.storage.writes.arrays import differing, name_of, take
+from qe.storage.arrays import differing, name_of, take
+from qe.storage.locks import Mode
 from qe.storage.writes.clashes import Clashes, Owner
 from qe.storage.writes.staging import label
 from qe.storage.writes.table import WrittenTable
@@ -80,7 +81,7 @@ class Upserter:
         )
 
     def _hits(self, rows: pa.Table) -> dict[Owner, list[int]]:
-        clashes = Clashes(self._table, self._table.target.keys, rows)
+        clashes = Clashes(self._table, self._table.target.keys, rows, Mode.EXCLUSIVE)
         hits: dict[Owner, list[int]] = defaultdict(list)
         for position, _, owner in clashes.refused():
             hits[owner].append(position)
@@ -114,7 +115,7 @@ class Upserter:
                 f"history AS ({sql} UNION ALL {self._step(joined)}) FROM history"
             )
         order = " ORDER BY slot, round" * (len(slots) > 1)
-        return self._table.transaction.table(sql + order, relations)
+        return self._table.transaction.source.table(sql + order, relations)
 
     def _step(self, pairs: str) -> str:
         assignments = self._upsert.assignments

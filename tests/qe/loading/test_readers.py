@@ -19,7 +19,7 @@ from qe.loading.quick_cast import quick_cast
 from qe.loading.quick_csv import QuickCsv
 from qe.loading.records import Tally
 from qe.loading.tokenizer import Dialect, Tokenizer
-from qe.storage.writes.arrays import array_of
+from qe.storage.arrays import array_of
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300)
 

@@ -172,7 +172,7 @@ def test_a_temporary_table_outlives_a_rollback_and_commits_nothing(db, other):
     assert other.error("SELECT * FROM t")[0] == 1146
 
 
-def test_a_large_transaction_is_replayed_from_disk(db, other):
+def test_a_large_transaction_keeps_its_rows_on_disk(db, other):
     db.run("CREATE TABLE big (id BIGINT PRIMARY KEY, text VARCHAR(99))", "BEGIN")
     db.run("INSERT INTO big VALUES (0, REPEAT('x', 99))")
     for bit in range(18):

@@ -36,6 +36,10 @@ def stored_type(type: SqlType) -> pa.DataType:
     return arrow_type(type)
 
 
+def stored_schema(columns: Iterable[TableColumn]) -> pa.Schema:
+    return pa.schema((name_of(column), stored_type(column.type)) for column in columns)
+
+
 def name_of(column: TableColumn) -> str:
     return f"c{column.id}"
 
