@@ -149,6 +149,7 @@ def _status(selection: Selection) -> Iterator[Row]:
     status = {
         "Aborted_connects": total("login_refused"),
         "Connections": total("login") + total("login_refused"),
+        "Innodb_row_lock_current_waits": server.store.locks.waiters,
         "Open_tables": tables,
         "Opened_tables": tables,
         "Queries": total("query"),

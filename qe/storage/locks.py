@@ -109,6 +109,11 @@ class LockManager:
             forgotten = clock < self._forgotten_until
             return any(forgotten or self._changed.get(name, 0) > clock for name in names)
 
+    @property
+    def waiters(self) -> int:
+        with self._released:
+            return sum(bool(self._blockers(request)) for request in self._waiting.values())
+
     def is_in_use(self, owner: object, names: Iterable[Hashable]) -> bool:
         with self._released:
             return any(each is not owner for name in names for each in self._holders.get(name, ()))
