@@ -5,7 +5,7 @@ from __future__ import annotations
 from analysis.base.errors import SqlError
 from analysis.bound.expressions import Call
 from analysis.functions.arguments import constant
-from qe.engines.duckdb.patterns import NativePattern, compiled, native, replacement_pieces
+from qe.engines.duckdb.patterns import NativePattern, native, replacement_pieces, translated
 from qe.engines.duckdb.templates import IN_PYTHON, rarely, text
 from qe.engines.templates import (
     Lowerings,
@@ -72,7 +72,7 @@ def _replace(call: Call) -> str:
 def _rewrite(call: Call) -> str | None:
     """The replacement as RE2 spells it. A faulty one is an error only where something matches."""
     pattern, flags, replacement = map(constant, call.arguments[1:4])
-    expression = compiled(str(pattern), str(flags))
+    expression = translated(str(pattern), str(flags), for_re2=True)
     if not isinstance(replacement, str) or expression.groups > _RE2_GROUPS:
         return None
     try:

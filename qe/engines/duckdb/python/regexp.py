@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from analysis.base.errors import Er, SqlError
-from qe.engines.duckdb.patterns import compiled, replacement_pieces
+from qe.engines.duckdb.patterns import compiled, replacement_pieces, translated
 from qe.engines.duckdb.python_functions import python_function
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def regexp_replace(
     parts, done = [], 0
     for match in matches if text else ():
         parts.append(text[done : match.start()])
-        for piece in replacement_pieces(replacement, match.re):
+        for piece in replacement_pieces(replacement, translated(pattern, flags)):
             parts.append(piece if isinstance(piece, str) else match[piece] or "")
         done = match.end()
     return "".join(parts) + text[done:]

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from analysis.bound.expressions import Call
 from qe.engines.spark.errors import refusal
-from qe.engines.spark.templates import known, text
+from qe.engines.spark.templates import known, only_if, text
 from qe.engines.templates import (
     Lowerings,
 )
@@ -17,15 +18,33 @@ _ALIKE = re.compile(
     rf"(?!.*--)(?:{_CLASS}|{_ESCAPE}|\\b|\{{\d+(?:,\d*)?\}}|\(\?[:=!]|\((?!\?)|[^][\\{{}}(])+",
     re.DOTALL,
 )
+# Letters that fold to several, and the Turkish i's, which Java takes for i.
+_FOLDED_OTHERWISE = "[ßİıŉǰΐΰևẖ-ẞὐ-ὖᾀ-ῼﬀ-ﬗ]"
 _FLAGS = {"m": "m", "n": "s", "u": "d", "c": "", "i": ""}
+
+
+def _ignores_case(call: Call) -> bool:
+    flags = known(call, 2)
+    return flags.rfind("i") > flags.rfind("c")
+
+
+def _where_alike(lowering: Callable[[Call], str]) -> Callable[[Call], str]:
+    def lower(call: Call) -> str:
+        if not _ignores_case(call):
+            return lowering(call)
+        feature = "ignoring the case of a letter such as ß"
+        if re.search(_FOLDED_OTHERWISE, known(call, 1)):
+            raise refusal(feature)
+        return only_if(f"NOT {{0}} RLIKE {text(_FOLDED_OTHERWISE)}", lowering(call), feature)
+
+    return lower
 
 
 def _pattern(call: Call) -> str:
     pattern, flags = known(call, 1), known(call, 2)
     if not _ALIKE.fullmatch(pattern) or not set(flags) <= _FLAGS.keys():
         raise refusal(f"{call.name} with this pattern")
-    ignores_case = flags.rfind("i") > flags.rfind("c")
-    options = "U" + "i" * ignores_case + "".join(_FLAGS[flag] for flag in flags)
+    options = "U" + "i" * _ignores_case(call) + "".join(_FLAGS[flag] for flag in flags)
     classes = re.sub(r"\[:(\w+):\]", lambda name: rf"\p{{{name[1].title()}}}", pattern)
     return text(f"(?{options}){classes}")
 
@@ -56,8 +75,8 @@ def _replace(call: Call) -> str:
 
 
 PRIMITIVES: Lowerings = {
-    "regexp_like": lambda call: f"({{0}} RLIKE {_pattern(call)})",
-    "regexp_substr": _substr,
-    "regexp_instr": _instr,
-    "regexp_replace": _replace,
+    "regexp_like": _where_alike(lambda call: f"({{0}} RLIKE {_pattern(call)})"),
+    "regexp_substr": _where_alike(_substr),
+    "regexp_instr": _where_alike(_instr),
+    "regexp_replace": _where_alike(_replace),
 }
