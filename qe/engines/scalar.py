@@ -95,7 +95,7 @@ class ScalarWriter(ABC):
             case Call():
                 return self._call(expr)
             case Cast():
-                return f"CAST({self.write(expr.operand)} AS {self.type(expr.type)})"
+                return self._cast(expr)
             case Case():
                 return self._case(expr)
             case Aggregate():
@@ -113,6 +113,9 @@ class ScalarWriter(ABC):
                 return self.function(names, self.write(expr.body))
         raise TypeError(f"cannot write {expr.__class__.__name__}")
 
+    def _cast(self, cast: Cast) -> str:
+        return f"CAST({self.write(cast.operand)} AS {self.type(cast.type)})"
+
     def _case(self, case: Case) -> str:
         scale = case.type.carried_scale
 
@@ -129,7 +132,10 @@ class ScalarWriter(ABC):
         lowering = self.primitives.get(call.name)
         if lowering is None:
             raise unsupported(f"{call.name} on {self.engine}")
-        template = Template.of(lowering if isinstance(lowering, str) else lowering(call))
+        return self._applied(lowering if isinstance(lowering, str) else lowering(call), call)
+
+    def _applied(self, text: str, call: Call) -> str:
+        template = Template.of(text)
         written = [self.write(argument) for argument in call.arguments]
         named: dict[str, str] = {}
         for index in sorted(self._computed_once(template, call.arguments, written)):

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from enum import IntEnum
 
 from analysis.base.errors import Er
-from analysis.base.types import SqlType
-from analysis.bound.expressions import Aggregate, Call, Literal, Parameter
+from analysis.base.types import Kind, SqlType
+from analysis.bound.expressions import Aggregate, Call, Cast, Literal, Parameter
 from qe.engines.duckdb.functions.aggregates import AGGREGATES
+from qe.engines.duckdb.functions.decimals import is_wide, narrow_if_possible
 from qe.engines.duckdb.templates import KEYWORDS, error
 from qe.engines.duckdb.types import engine_type, literal_sql
 from qe.engines.scalar import ScalarWriter
@@ -47,6 +48,15 @@ class DuckScalarWriter(ScalarWriter):
     def error(self, code: Er, message: str) -> str:
         self.errors_written += 1
         return error(code, message).format(**KEYWORDS)
+
+    def _cast(self, cast: Cast) -> str:
+        """To drop decimals is to divide."""
+        source, type = cast.operand.type, cast.type
+        exact = type.is_integer or type.kind is Kind.DECIMAL
+        if not (is_wide(source) and exact and type.carried_scale < source.carried_scale):
+            return super()._cast(cast)
+        template = narrow_if_possible(source, "CAST({0} AS {type})")
+        return self._applied(template, Call(type, "any_value", (cast.operand,)))
 
     def _fill(
         self, template: Template, call: Call | Aggregate, arguments: Sequence[str], **more: str

@@ -5,6 +5,7 @@ from __future__ import annotations
 from analysis.base.collations import CHARSETS, COLLATIONS
 from analysis.bound.expressions import Call, Expr, Literal
 from analysis.values.numbers import largest
+from qe.engines.duckdb.functions.decimals import narrow_if_possible
 from qe.engines.duckdb.templates import rarely
 from qe.engines.templates import (
     Lowering,
@@ -89,8 +90,10 @@ def _integer_or_null(call: Call) -> str:
 
 def _decimal_to_text(call: Call) -> str:
     """A type with no room before the point would print 0.5 as .5."""
-    scale = call.arguments[0].type.scale
-    return f"CAST(CAST({{0}} AS DECIMAL(38,{scale})) AS VARCHAR)"
+    source = call.arguments[0].type
+    if source.hidden or source.length == source.scale:
+        return f"CAST(CAST({{0}} AS DECIMAL(38,{source.scale})) AS VARCHAR)"
+    return narrow_if_possible(source, "CAST({0} AS VARCHAR)")
 
 
 def _datetime_to_text(call: Call) -> str:

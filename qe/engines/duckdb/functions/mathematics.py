@@ -6,6 +6,7 @@ from analysis.base.errors import Er
 from analysis.base.types import MAX_DECIMAL_DIGITS, Kind
 from analysis.bound.expressions import Call
 from analysis.functions.arguments import constant_integer
+from qe.engines.duckdb.functions.decimals import narrow_if_possible
 from qe.engines.duckdb.templates import error, in_python, let, rarely
 from qe.engines.templates import (
     Lowerings,
@@ -48,7 +49,8 @@ def _to_places(call: Call) -> str:
     builtin = "round" if call.name == "round" else "trunc"
     scale = source.carried_scale
     if source.kind is Kind.DECIMAL and places is not None and places >= 0:
-        return f"CAST({builtin}({{0}}, {min(places, scale)}) AS {{type}})"
+        rounded = f"CAST({builtin}({{0}}, {min(places, scale)}) AS {{type}})"
+        return narrow_if_possible(source, rounded) if places < scale else rounded
     # DuckDB rounds only an integer to a varying number of places, so the point is taken out.
     shift = f"CAST({clamp('{1}', -MAX_DECIMAL_DIGITS - 1, scale)} - {scale} AS INTEGER)"
     if not scale:
@@ -56,6 +58,10 @@ def _to_places(call: Call) -> str:
     digits = "CAST(replace(CAST({0} AS VARCHAR), '.', '') AS HUGEINT)"
     point = "0." + "1".zfill(scale)
     return f"CAST(CAST({builtin}({digits}, {shift}) AS DECIMAL(38, 0)) * {point} AS {{type}})"
+
+
+def _to_whole(call: Call) -> str:
+    return narrow_if_possible(call.arguments[0].type, "CAST({name}({0}) AS {type})")
 
 
 _GROUPED = (
@@ -66,7 +72,8 @@ _FRACTION = "rpad(split_part({0}, '.', 2), CAST({1} AS INTEGER), '0')"
 PRIMITIVES: Lowerings = {
     "abs": "abs({0})",
     **dict.fromkeys(("cot", "degrees", "exp", "pow"), _finite),
-    **dict.fromkeys(("ceil", "floor", "sign"), "CAST({name}({0}) AS {type})"),
+    **dict.fromkeys(("ceil", "floor"), _to_whole),
+    "sign": "CAST(sign({0}) AS {type})",
     "log2": "CASE WHEN {0} > 0 THEN log2({0}) END",
     "round": _to_places,
     "truncate": _to_places,
