@@ -10,6 +10,7 @@ from analysis.base.errors import Er
 from analysis.base.tree import find, walk
 from analysis.bound.expressions import (
     Column,
+    ColumnRef,
     Exists,
     Expr,
     Quantified,
@@ -30,6 +31,7 @@ from analysis.bound.queries import (
 )
 from analysis.catalog.schema import Table, TableColumn
 from analysis.functions.registry import is_volatile
+from qe.engines.duckdb.functions.collations import unordered
 from qe.engines.duckdb.scalar import DuckScalarWriter
 from qe.engines.lowering import QueryWriter, name_of
 
@@ -56,6 +58,7 @@ class DuckQueryWriter(QueryWriter):
 
         In a select list the check is ours. In a filter, that would keep it from being pushed down.
         """
+        expr = _with_unordered_members(expr) if isinstance(expr, Quantified) else expr
         in_select_list, self._in_select_list = self._in_select_list, False
         if isinstance(expr, Exists) and self._may_be_miscounted(expr.query):
             sql = f"(EXISTS (SELECT {_UNCOUNTED} FROM ({self.query(expr.query)})))"
@@ -69,7 +72,7 @@ class DuckQueryWriter(QueryWriter):
         return f"invoke(lambda r: CASE WHEN r.n > 1 THEN {refusal} ELSE r.v END, {found})"
 
     def rows(self, select: Select) -> str:
-        sql = super().rows(select)
+        sql = super().rows(_with_unordered_groups(select))
         if select.source is None:
             return sql
         more = self._volatile_keys(select)
@@ -96,7 +99,7 @@ class DuckQueryWriter(QueryWriter):
 
     def window(self, window: Window) -> str:
         known = self._computed_keys
-        partition_by = tuple(known.get(key, key) for key in window.partition_by)
+        partition_by = tuple(unordered(known.get(key, key)) for key in window.partition_by)
         order_by = tuple(replace(k, expr=known.get(k.expr, k.expr)) for k in window.order_by)
         return super().window(replace(window, partition_by=partition_by, order_by=order_by))
 
@@ -164,6 +167,28 @@ class DuckQueryWriter(QueryWriter):
 
     def accumulated(self, cte_name: str) -> str:
         return f"recurring.{cte_name}"
+
+
+def _with_unordered_groups(select: Select) -> Select:
+    if select.grouping is None:
+        return select
+    keys = select.grouping.keys
+    if all(unordered(key.expr) is key.expr for key in keys):
+        return select
+    later = filter(None, (*select.items, select.having, select.qualify, *select.order_by))
+    used = {each.column for root in later for each in find(root, ColumnRef)}
+    keys = tuple(k if k.column in used else replace(k, expr=unordered(k.expr)) for k in keys)
+    return replace(select, grouping=replace(select.grouping, keys=keys))
+
+
+def _with_unordered_members(test: Quantified) -> Quantified:
+    query = test.query
+    if test.operator not in ("=", "<>") or not isinstance(query, Select) or query.order_by:
+        return test
+    operand, item = unordered(test.operand), unordered(query.items[0])
+    if operand is test.operand or item is query.items[0]:
+        return test
+    return replace(test, operand=operand, query=replace(query, items=(item,)))
 
 
 def _window_keys(select: Select) -> Iterator[Expr]:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from enum import IntEnum
 
 from analysis.base.errors import Er
 from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Aggregate, Call, Cast, Literal, Parameter
 from qe.engines.duckdb.functions.aggregates import AGGREGATES
+from qe.engines.duckdb.functions.collations import quick_equality, unordered
 from qe.engines.duckdb.functions.decimals import is_wide, narrow_if_possible
+from qe.engines.duckdb.functions.json_reading import with_quick_reading
 from qe.engines.duckdb.templates import KEYWORDS, error
 from qe.engines.duckdb.types import engine_type, literal_sql
 from qe.engines.scalar import ScalarWriter
@@ -48,6 +51,16 @@ class DuckScalarWriter(ScalarWriter):
     def error(self, code: Er, message: str) -> str:
         self.errors_written += 1
         return error(code, message).format(**KEYWORDS)
+
+    def _call(self, call: Call) -> str:
+        if quick := quick_equality(call):
+            return self._applied(*quick)
+        return super()._call(with_quick_reading(call))
+
+    def _aggregate(self, aggregate: Aggregate) -> str:
+        if aggregate.name == "count" and aggregate.distinct:
+            aggregate = replace(aggregate, arguments=tuple(map(unordered, aggregate.arguments)))
+        return super()._aggregate(aggregate)
 
     def _cast(self, cast: Cast) -> str:
         """To drop decimals is to divide."""

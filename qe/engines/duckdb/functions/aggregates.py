@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from analysis.bound.expressions import Aggregate
+from analysis.bound.expressions import Aggregate, Call, Literal
 from analysis.bound.primitives import FRAMELESS
+from qe.engines.duckdb.functions.collations import unicode_key
+from qe.engines.duckdb.templates import let
 from qe.engines.templates import (
     AggregateLowerings,
     placeholders,
 )
+
+_PRESENT = "FILTER (WHERE {0} IS NOT NULL){over}"
+# Keys that values may have in common though they differ.
+_LOSSY_KEYS = ("unicode_key", "collation_weights", "without_padding", "json_key")
 
 
 def _native(name: str = "{name}") -> str:
@@ -20,19 +26,54 @@ def _count(aggregate: Aggregate) -> str:
     return _native("count") if aggregate.arguments else "count(*){over}"
 
 
+def _first_of_each_key(rows: str) -> str:
+    """Of a list that is sorted by its field `k`."""
+    with_previous = let("l", rows, "list_zip(l, list_prepend(NULL, l), TRUE)")
+    firsts = f"list_filter({with_previous}, {{lambda}} p: p[1].k IS DISTINCT FROM p[2].k)"
+    return f"list_transform({firsts}, {{lambda}} p: p[1])"
+
+
 def _collect_distinct(aggregate: Aggregate) -> str:
     """The first value for each key, in order. DuckDB's DISTINCT allows no other order."""
+    rows = _in_order_of_keys(aggregate)
+    if rows is None:
+        numbered = "{lambda} r, n: struct_pack(k := r.k, n := n, v := r.v)"
+        rows = f"list_transform(list({_keyed(aggregate)}{{order}}) {_PRESENT}, {numbered})"
+        firsts = _first_of_each_key(f"list_sort({rows})")
+        rows = f"list_sort(list_transform({firsts}, {{lambda}} r: struct_pack(n := r.n, v := r.v)))"
+    elif aggregate.order_by[0].descending:
+        rows = f"list_reverse({rows})"
+    return f"NULLIF(list_transform({rows}, {{lambda}} r: r.v), [])"
+
+
+def _keyed(aggregate: Aggregate) -> str:
     value, *keys = placeholders(aggregate)
-    rows = (
-        f"list(struct_pack(k := row({', '.join(keys)}), v := {value}){{order}})"
-        f" FILTER (WHERE {value} IS NOT NULL){{over}}"
-    )
-    numbered = "{lambda} r, n: struct_pack(k := r.k, n := n, v := r.v)"
-    by_key = f"list_sort(list_transform({rows}, {numbered}))"
-    with_previous = f"invoke({{lambda}} l: list_zip(l, list_prepend(NULL, l), TRUE), {by_key})"
-    firsts = f"list_filter({with_previous}, {{lambda}} p: p[1].k IS DISTINCT FROM p[2].k)"
-    in_order = f"list_sort(list_transform({firsts}, {{lambda}} p: row(p[1].n, p[1].v)))"
-    return f"NULLIF(list_transform({in_order}, {{lambda}} r: r[2]), [])"
+    return f"struct_pack(k := row({', '.join(keys)}), v := {value})"
+
+
+def _in_order_of_keys(aggregate: Aggregate) -> str | None:
+    """Where the order is that of the keys, only the distinct values need sorting."""
+    value, *keys = aggregate.arguments
+    keys = [key for key in keys if not isinstance(key, Literal)]
+    one_way = len({key.descending for key in aggregate.order_by}) == 1
+    if not one_way or keys != [key.expr for key in aggregate.order_by]:
+        return None
+    match keys:
+        case [Call(name="unicode_key", arguments=(text, *_)) as key] if text == value:
+            return _first_spellings(unicode_key(key))
+    if any(k.type.is_float or (isinstance(k, Call) and k.name in _LOSSY_KEYS) for k in keys):
+        return None
+    return f"list_sort(list(DISTINCT {_keyed(aggregate)}) {_PRESENT})"
+
+
+def _first_spellings(key: str) -> str:
+    """All rows are looked at only where one text is spelled in several ways."""
+    keyed = f"{{lambda}} item, n: struct_pack(k := {key.replace('{0}', 'item')}, n := n, v := item)"
+    firsts = _first_of_each_key(f"list_sort(list_transform(texts, {keyed}))")
+    one_each = "list_unique(list_transform(spellings, {lambda} r: r.k)) = len(spellings)"
+    spellings = f"list_sort(list_transform(list(DISTINCT {{0}}) {_PRESENT}, {keyed}))"
+    chosen = f"CASE WHEN {one_each} THEN spellings ELSE {firsts} END"
+    return f"invoke({{lambda}} spellings, texts: {chosen}, {spellings}, list({{0}}) {_PRESENT})"
 
 
 AGGREGATES: AggregateLowerings = {

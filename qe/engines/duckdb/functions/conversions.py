@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from analysis.base.collations import CHARSETS, COLLATIONS
+from analysis.base.collations import CHARSETS
 from analysis.bound.expressions import Call, Expr, Literal
 from analysis.values.numbers import largest
+from qe.engines.duckdb.functions.collations import IS_ASCII
 from qe.engines.duckdb.functions.decimals import narrow_if_possible
 from qe.engines.duckdb.templates import rarely
 from qe.engines.templates import (
@@ -14,7 +15,6 @@ from qe.engines.templates import (
     placeholders,
 )
 
-IS_ASCII = "strlen({0}) = length({0})"
 _NUMBER = r"'^\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)'"
 _EXTREME_NUMBER = r"'\d{{100}}|[eE][-+]?\d{{3}}'"
 
@@ -60,8 +60,17 @@ def _clamped_decimal(call: Call, number: str, negative: str) -> str:
     return _or_else(f"TRY_CAST({number} AS {{type}})", nearest)
 
 
+def _text_to_integer() -> str:
+    digits = "CASE WHEN NOT {0} GLOB '*[!0-9]*' THEN CAST(TRY_CAST({0} AS BIGINT) AS HUGEINT) END"
+    leading = r"COALESCE(TRY_CAST(regexp_extract({0}, '^[ \t]*([-+]?\d+)', 1) AS HUGEINT), 0)"
+    short = r"NOT regexp_matches({0}, '^[ \t]*[-+]?\d{{19}}')"
+    long = _in_python("{py}text_to_integer({0})", "HUGEINT")
+    return _or_else(digits, f"CASE WHEN {short} THEN {leading} ELSE {long} END")
+
+
 def _text_to_decimal(call: Call) -> str:
-    plain = r"CASE WHEN regexp_full_match({0}, '-?\d+(\.\d*)?') THEN TRY_CAST({0} AS {type}) END"
+    form = r"NOT {0} GLOB '*[!0-9.]*' OR regexp_full_match({0}, '-\d+(\.\d*)?')"
+    plain = f"CASE WHEN {form} THEN TRY_CAST({{0}} AS {{type}}) END"
     odd = f"{{py}}text_to_decimal({{0}}, {call.type.length}, {call.type.scale})"
     return _or_else(plain, _in_python(odd, "{type}"))
 
@@ -75,8 +84,12 @@ def _double_to_decimal(call: Call) -> str:
 
 
 def _integer_wrapped(call: Call) -> str:
-    low = call.type.integer_range[0]
-    return f"CAST(((CAST({{0}} AS HUGEINT) + {-low}) & {2**64 - 1}) - {-low} AS {{type}})"
+    low, high = call.type.integer_range
+    wrapped = f"((CAST({{0}} AS HUGEINT) + {-low}) & {2**64 - 1}) - {-low}"
+    return (
+        f"CASE WHEN {{0}} BETWEEN {low} AND {high} THEN CAST({{0}} AS {{type}})"
+        f" ELSE CAST({wrapped} AS {{type}}) END"
+    )
 
 
 def _integer_or_null(call: Call) -> str:
@@ -164,19 +177,6 @@ _BYTES_ARE_ASCII = "length(decode({0}, 'ignore')) = octet_length({0})"
 _VALID_UTF8 = "strlen(decode({0}, 'ignore')) = octet_length({0})"
 
 
-def _collation_weights(call: Call) -> str:
-    is_turkish = COLLATIONS[_constant(call.arguments[1])].has_dotted_capital
-    plain = "upper(replace({0}, 'i', 'İ'))" if is_turkish else "upper({0})"
-    return _unless(IS_ASCII, plain, "{py}collation_weights({0}, {1})")
-
-
-def unicode_key(call: Call) -> str:
-    """ICU's key is hexadecimal, with the byte 01 after each level."""
-    levels = int(_constant(call.arguments[1]))
-    key = "icu_sort_key({0}, {2})"
-    return key if levels == 3 else f"regexp_extract({key}, '^(?:(?:..)*?01){{{{{levels}}}}}')"
-
-
 def _temporal_to_number(call: Call) -> str:
     return "CAST(regexp_replace({0}, '(\\d)[- :]', '\\1', 'g') AS {type})"
 
@@ -191,11 +191,7 @@ PRIMITIVES: Lowerings = {
             "{py}text_to_double({0})",
         ),
     ),
-    "text_to_integer": (
-        r"CASE WHEN regexp_matches({0}, '^[ \t]*[-+]?\d{{19}}')"
-        f" THEN {_in_python('{py}text_to_integer({0})', 'HUGEINT')} WHEN {{0}} IS NOT NULL"
-        r" THEN COALESCE(TRY_CAST(regexp_extract({0}, '^[ \t]*([-+]?\d+)', 1) AS HUGEINT), 0) END"
-    ),
+    "text_to_integer": _text_to_integer(),
     "text_to_decimal": _text_to_decimal,
     "double_to_decimal": _double_to_decimal,
     "decimal_clamped": lambda call: _clamped_decimal(call, "{0}", "{0} < 0"),
@@ -223,10 +219,6 @@ PRIMITIVES: Lowerings = {
     "zero_padded": "(repeat('0', {1} - length({0})) || {0})",
     "array_to_text": "('[' || array_to_string(list_transform({0}, {1}), ', ') || ']')",
     "bitmap_to_text": "CAST(CASE WHEN {0} IS NULL THEN NULL END AS VARCHAR)",
-    "json_to_scalar_text": (
-        "CASE WHEN {0} = 'true' THEN '1' WHEN starts_with({0}, '\"')"
-        " THEN json_extract_string({0}, '$') ELSE {0} END"
-    ),
     "printed": "{0}",
     # Among strings
     "text_to_bytes": _by_charset("encode({0})", IS_ASCII, "{py}text_to_bytes({0}, {1})"),
@@ -244,9 +236,6 @@ PRIMITIVES: Lowerings = {
     "text_to_length": "left({0}, {1})",
     "text_to_size": _unless("strlen({0}) <= {1}", "{0}", "{py}text_to_size({0}, {1}, {2})"),
     "bytes_to_length": "array_slice({0} || repeat(from_hex('00'), {1}), 1, {1})",
-    "without_padding": "rtrim({0}, ' ')",
-    "collation_weights": _collation_weights,
-    "unicode_key": unicode_key,
     # To dates and times
     "text_to_datetime": _or_else(
         plain_datetime(6), _in_python("{py}text_to_datetime({0}, {1})", "TIMESTAMP")

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from analysis.bound.expressions import Call
 from analysis.functions.arguments import constant
 from analysis.functions.dates.operands import DAY
 from analysis.functions.dates.reading import pieces_of
 from qe.engines.duckdb.functions.dates import clock_field, week
-from qe.engines.duckdb.templates import rarely, text
+from qe.engines.duckdb.templates import let, rarely, text
 from qe.engines.templates import (
     Lowerings,
 )
@@ -125,6 +125,8 @@ _READ_ALIKE = {
     "%i": ("%M", r"[0-5]?\d"),
     **dict.fromkeys(["%s", "%S"], ("%S", r"[0-5]?\d")),
     "%T": ("%H:%M:%S", r"(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d"),
+    **dict.fromkeys(["%h", "%I", "%l"], ("%I", "0?[1-9]|1[0-2]")),
+    "%p": ("%p", "[AP]M"),
     "%f": ("%f", r"\d{6}"),
     "%b": ("%b", "[A-Za-z]{3}"),
     "%M": ("%B", "[A-Za-z]+"),
@@ -135,16 +137,41 @@ def _read_moment(call: Call) -> str:
     """strptime takes the regular values, and Python whatever it leaves."""
     in_python = "{py}read_moment({0}, {1})"
     pieces = pieces_of(str(constant(call.arguments[1]) or "%"))
+    regular = _read_by_week(pieces) or _read_by_month(pieces)
+    if regular is None:
+        return f"CAST(make_timestamp({in_python}) AS {{type}})"
+    odd = f"CASE WHEN {{0}} IS NOT NULL THEN make_timestamp({rarely(in_python)}) END"
+    return f"CAST(coalesce({regular}, {odd}) AS {{type}})"
+
+
+def _read_by_week(pieces: Sequence[str]) -> str | None:
+    """A year, a week and a weekday's name, which is how BI tools find the start of a week."""
+    if tuple(pieces) not in (("%X", "%V", " ", "%W"), ("%x", "%v", " ", "%W")):
+        return None
+    days = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"]
+    if pieces[0] == "%X":  # whose first week has the first Sunday
+        days, day, place = ["Sunday", *days], 7, "dayofweek(d)"
+    else:  # or, as in ISO 8601, the fourth of January
+        days, day, place = [*days, "Sunday"], 4, "isodow(d) - 1"
+    anchor = f"make_date(CAST({{0}}[:4] AS INTEGER), 1, {day})"
+    later = f"7 * CAST({{0}}[5:6] AS INTEGER) + list_position({days}, {{0}}[8:]) - 8"
+    form = text(rf"[1-8]\d\d\d(0[1-9]|[1-4]\d|5[0-3]) ({'|'.join(days)})")
+    date = let("d", anchor, f"d + CAST({later} - ({place}) AS INTEGER)")
+    return f"CASE WHEN regexp_full_match({{0}}, {form}) THEN {date} END"
+
+
+def _read_by_month(pieces: Sequence[str]) -> str | None:
     steps = [_READ_ALIKE.get(piece) or (piece, re.escape(piece)) for piece in pieces]
     format = "".join(step for step, _ in steps)
     alike = all(piece in _READ_ALIKE or re.fullmatch("[-/.:, T]+", piece) for piece in pieces)
     if not (alike and "%Y" in format and "%d" in format and re.search("%[mbB]", format)):
-        return f"CAST(make_timestamp({in_python}) AS {{type}})"
+        return None
+    if re.search("%[Ip]", format) and ("%H" in format or not re.search("%I.*%p", format)):
+        return None
     form = text("".join(f"(?:{pattern})" for _, pattern in steps))
-    regular = (
+    return (
         f"CASE WHEN regexp_full_match({{0}}, {form}) THEN try_strptime({{0}}, {text(format)}) END"
     )
-    return f"CAST(coalesce({regular}, make_timestamp({rarely(in_python)})) AS {{type}})"
 
 
 PRIMITIVES: Lowerings = {

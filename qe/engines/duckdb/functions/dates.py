@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from analysis.base.errors import Er
+from analysis.base.types import Kind
 from analysis.bound.expressions import Call
 from analysis.functions.arguments import constant, constant_integer
 from analysis.functions.dates.operands import DAY, HOUR, MINUTE
@@ -25,6 +26,7 @@ from qe.engines.templates import (
 
 _DAY_NUMBER = f"(CAST({{0}} AS DATE) - {FIRST_DAY} + 366)"
 _MONTH_NUMBER = "(year({0}) * 12 + month({0}))"
+_IN_UNIX_TIME = f"{{0}} BETWEEN make_timestamp({SECOND}) AND make_timestamp({LAST_UNIX_TIME})"
 
 
 def _zero_if_zero_date(part: str) -> Lowering:
@@ -78,19 +80,45 @@ def _into_month(moment: str) -> str:
 
 
 def _unix_time(call: Call) -> str:
-    elapsed = (
-        f"CASE WHEN epoch_us({{0}}) BETWEEN {SECOND} AND {LAST_UNIX_TIME} THEN epoch_us({{0}}) "
-        "WHEN {1} IS NOT NULL THEN 0 END"
-    )
+    elapsed = f"CASE WHEN {_IN_UNIX_TIME} THEN epoch_us({{0}}) WHEN {{1}} IS NOT NULL THEN 0 END"
     if call.type.scale:
-        return f"CAST(CAST({elapsed} AS DECIMAL(19, 0)) * 0.000001 AS {{type}})"
+        return f"CAST(CAST({elapsed} AS DECIMAL(18, 0)) * 0.000001 AS {{type}})"
     return f"({elapsed} // {SECOND})"
 
 
 def _seconds_as_microseconds(call: Call) -> str:
     seconds, source = clamp("{0}", -(10**12), 10**12), call.arguments[0].type
-    exact = "BIGINT" if source.is_integer else "DECIMAL(19, 6)"
-    return f"CAST(CAST({seconds} AS {exact}) * {SECOND} AS BIGINT)"
+    if not (source.is_float or source.carried_scale):
+        return f"(CAST({seconds} AS BIGINT) * {SECOND})"
+    narrow = "CAST(trunc(exact) AS BIGINT) * 1000000 + CAST(exact % 1 * 1000000 AS BIGINT)"
+    quick = let("exact", "CAST({0} AS DECIMAL(18, 6))", narrow)
+    wide = f"CAST(CAST({seconds} AS DECIMAL(19, 6)) * {SECOND} AS BIGINT)"
+    return f"CASE WHEN abs({{0}}) < {10**11} THEN {quick} ELSE {wide} END"
+
+
+def _shifted(far: int, quick: str, checked: str) -> str:
+    """A step of less than 300 years, from a day as far from either end, needs no check."""
+    inside = "{0} BETWEEN DATE '0400-01-01' AND DATE '9600-01-01'"
+    return f"CASE WHEN {inside} AND {{1}} BETWEEN -{far} AND {far} THEN {quick} {checked} END"
+
+
+def _add_days(call: Call) -> str:
+    days = "CAST({1} AS INTEGER)"
+    later = f"{{0}} + {days}" if call.type.kind is Kind.DATE else f"{{0}} + to_days({days})"
+    room = f"date_diff('day', {{0}}, {FIRST_DAY}) AND date_diff('day', {{0}}, {LAST_DAY})"
+    return _shifted(300 * 365, later, f"WHEN {{1}} BETWEEN {room} THEN {later}")
+
+
+def _add_months() -> str:
+    later = "CAST({0} + to_months(CAST({1} AS INTEGER)) AS {type})"
+    room = f"13 - {_MONTH_NUMBER} AND 120000 - {_MONTH_NUMBER}"
+    return _shifted(300 * 12, later, f"WHEN {{1}} BETWEEN {room} THEN {later}")
+
+
+def _add_microseconds() -> str:
+    later = "make_timestamp(epoch_us({0}) + {1})"
+    room = f"{FIRST_MOMENT} - epoch_us({{0}}) AND {LAST_MOMENT} - epoch_us({{0}})"
+    return _shifted(300 * 365 * DAY, later, f"WHEN {{1}} BETWEEN {room} THEN {later}")
 
 
 _PERIOD_YEAR = FULL_YEAR.replace("{0}", "({0} // 100)")
@@ -121,13 +149,9 @@ PRIMITIVES: Lowerings = {
     "scaled": f"CASE WHEN abs(CAST({{0}} AS DOUBLE) * {{1}}) <= {10**18} THEN {{0}} * {{1}} END",
     "seconds_as_microseconds": _seconds_as_microseconds,
     "whole_quotient": "({0} // {1})",
-    "add_months": f"CASE WHEN {{1}} BETWEEN 13 - {_MONTH_NUMBER} AND 120000 - {_MONTH_NUMBER} "
-    "THEN CAST({0} + to_months(CAST({1} AS INTEGER)) AS {type}) END",
-    "add_days": f"CASE WHEN {{1}} BETWEEN date_diff('day', {{0}}, {FIRST_DAY}) "
-    f"AND date_diff('day', {{0}}, {LAST_DAY}) "
-    "THEN CAST({0} + to_days(CAST({1} AS INTEGER)) AS {type}) END",
-    "add_microseconds": f"CASE WHEN {{1}} BETWEEN {FIRST_MOMENT} - epoch_us({{0}}) "
-    f"AND {LAST_MOMENT} - epoch_us({{0}}) THEN make_timestamp(epoch_us({{0}}) + {{1}}) END",
+    "add_months": _add_months(),
+    "add_days": _add_days,
+    "add_microseconds": _add_microseconds(),
     "time_plus": let("total", "{0} + {1}", clamp("total", -MAX_TIME, MAX_TIME)),
     "days_between": "date_diff('day', {0}, {1})",
     "microseconds_between": "(epoch_us({1}) - epoch_us({0}))",

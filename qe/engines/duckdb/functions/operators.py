@@ -6,13 +6,11 @@ from analysis.base.errors import Er
 from analysis.base.types import Kind
 from analysis.bound.expressions import Call, Expr, Literal
 from qe.engines.duckdb.functions import decimals
-from qe.engines.duckdb.functions.conversions import unicode_key
+from qe.engines.duckdb.functions.collations import unicode_key
 from qe.engines.duckdb.templates import error, rarely, text
-from qe.engines.duckdb.types import literal_sql
 from qe.engines.templates import (
     LONG_LIST,
     Lowerings,
-    escaped,
     placeholders,
 )
 
@@ -50,9 +48,7 @@ def _in_keys(call: Call) -> str | None:
             return None
         value = key.arguments[0].value
         literals.append("NULL" if value is None else text(str(value)))
-    constants = (each for each in keys[0].arguments[1:] if isinstance(each, Literal))
-    settings = [literal_sql(each.value, each.type) for each in constants]
-    keyed = escaped(unicode_key(keys[0]).format("item", *settings))
+    keyed = unicode_key(keys[0]).replace("{0}", "item")
     return f"({{0}} IN (SELECT {keyed} FROM unnest([{', '.join(literals)}]) AS items(item)))"
 
 

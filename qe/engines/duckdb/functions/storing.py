@@ -5,8 +5,8 @@ from __future__ import annotations
 from analysis.base.collations import charset_of
 from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Call
+from qe.engines.duckdb.functions.collations import IS_ASCII
 from qe.engines.duckdb.functions.conversions import (
-    IS_ASCII,
     PLAIN_DOUBLE,
     PLAIN_TIME,
     plain_datetime,

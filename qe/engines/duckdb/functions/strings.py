@@ -50,13 +50,14 @@ def _substring_index(call: Call) -> str:
     )
 
 
-def _trim(builtin: str, pattern: str) -> Lowering:
+def _trim(builtin: str, pattern: str, found: str) -> Lowering:
     """DuckDB's functions take a set of characters, and MySQL's a string."""
 
     def lowering(call: Call) -> str:
         what = constant(call.arguments[1])
         if isinstance(what, str) and len(what) == 1:
-            return builtin + "({0}, {1})"
+            trims = f"{builtin}({{0}}, {{1}})"  # which is slow even where it finds nothing
+            return f"CASE WHEN {found} THEN {trims} ELSE {{0}} END"
         run = "' || regexp_escape({1}) || '"
         return f"regexp_replace({{0}}, '{pattern.replace('#', run)}', '\\1', 's')"
 
@@ -110,9 +111,9 @@ PRIMITIVES: Lowerings = {
     # DuckDB's `reverse` keeps a letter and its accents together; MySQL's does not.
     "reverse": "CASE WHEN strlen({0}) = length({0}) THEN reverse({0}) "
     "ELSE array_to_string(list_reverse(string_split({0}, '')), '') END",
-    "trim_leading": _trim("ltrim", "^(?:#)*()"),
-    "trim_trailing": _trim("rtrim", "^(.*?)(?:#)*$"),
-    "trim_both": _trim("trim", "^(?:#)*(.*?)(?:#)*$"),
+    "trim_leading": _trim("ltrim", "^(?:#)*()", "prefix({0}, {1})"),
+    "trim_trailing": _trim("rtrim", "^(.*?)(?:#)*$", "suffix({0}, {1})"),
+    "trim_both": _trim("trim", "^(?:#)*(.*?)(?:#)*$", "prefix({0}, {1}) OR suffix({0}, {1})"),
     "lpad": _pad("lpad"),
     "rpad": _pad("rpad"),
     "repeat": f"repeat({{0}}, CASE WHEN strlen({{0}}) * CAST({{1}} AS DOUBLE) <= {LONGEST} "

@@ -1,0 +1,155 @@
+"""Collation keys. ICU takes seven times as long as `lower`, so it is kept for what needs it."""
+
+from __future__ import annotations
+
+import functools
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from analysis.base.collations import COLLATIONS
+from analysis.base.types import SqlType
+from analysis.bound.expressions import Call, Expr, Literal, Parameter
+from analysis.bound.primitives import Primitive
+from analysis.functions.arguments import constant
+from analysis.values.text import weights
+from qe.engines.duckdb.python.collations import ascii_weight_pattern
+from qe.engines.duckdb.templates import let, rarely
+from qe.engines.templates import Lowerings, placeholders
+
+IS_ASCII = "strlen({0}) = length({0})"
+_SHORT = 32  # characters, up to which a pattern is the quickest test
+
+# As ranges of a regular expression: letters that are an ASCII one with an accent,
+ACCENTED = "À-ÅÇ-ÏÑ-ÖÙ-Ýà-åç-ïñ-öù-ýÿ-ďĒ-ĥĨ-İĴ-ķĹ-ľŃ-ňŌ-őŔ-ťŨ-ž"
+# signs that have no case, and characters that have no accent to lose.
+_SIGNS = "¡-´‐-‧€-€"
+_UNACCENTED = "А-я、-〿ぁ-ヿ一-鿿가-힣"
+_RESPELLED = {"ß": "ss", "æÆ": "ae", "œŒ": "oe", "øØ": "o", "łŁ": "l", "đĐ": "d"}
+
+_ROOT, _LETTERS = "en", 1
+_EQUALITIES = {"=": "=", "<>": "<>", "<=>": "IS NOT DISTINCT FROM", "in": "IN"}
+_MOST_ITEMS = 20  # of an IN: more take longer to plan twice than most scans gain
+
+
+@dataclass(frozen=True, slots=True)
+class _UnorderedKey(Call):
+    """Equal where the `unicode_key` of the same arguments is, but in an order of no meaning."""
+
+
+def _has_unordered_key(expr: Expr) -> bool:
+    if not (isinstance(expr, Call) and expr.name == "unicode_key"):
+        return False
+    return tuple(map(constant, expr.arguments[1:])) == (_LETTERS, _ROOT)
+
+
+def unordered(key: Expr) -> Expr:
+    """The quickest key for where nothing but equality is asked. Both sides must be given it."""
+    if isinstance(key, Call) and _has_unordered_key(key):
+        return _UnorderedKey(key.type, key.name, key.arguments)
+    return key
+
+
+def _is_printable(value: str, type: SqlType) -> str:
+    """Whether it is ASCII without the control characters, most of which collations ignore.
+
+    A wrong "no" costs only time, and JSON's writer is the quickest to find them in a long text.
+    """
+    if type.length <= _SHORT:
+        return f"NOT {value} GLOB '*[! -~]*'"
+    return f"strlen(to_json({value})) = length({value}) + 2 AND NOT contains({value}, chr(127))"
+
+
+def quick_equality(comparison: Call) -> tuple[str, Call] | None:
+    """A template and its call, for a comparison of keys that asks nothing of their order."""
+    if comparison.name not in _EQUALITIES or not all(map(_has_unordered_key, comparison.arguments)):
+        return None
+    keys = [key for key in comparison.arguments if isinstance(key, Call)]
+    texts = [key.arguments[0] for key in keys]
+    known = [isinstance(each, Literal | Parameter) for each in texts]
+    if len(texts) == 2 and not any(known):  # which may be a join's condition
+        keyed = replace(comparison, arguments=tuple(map(unordered, keys)))
+        return _compared(comparison.name, ["{0}", "{1}"]), keyed
+    if len(texts) > _MOST_ITEMS:
+        return None
+    call = replace(comparison, arguments=tuple(texts))
+    names = placeholders(call)
+    tests = [
+        _is_printable(name, each.type)
+        for name, each in zip(names, texts, strict=True)
+        if not re.fullmatch("[ -~]*", str(constant(each) or "\0"))
+    ]
+    if not tests:
+        return None
+    quick = _compared(call.name, [f"lower({name})" for name in names])
+    exact = _compared(call.name, [_icu_key(name, _LETTERS, _ROOT) for name in names])
+    return f"CASE WHEN {' AND '.join(tests)} THEN {quick} ELSE {exact} END", call
+
+
+def _compared(operator: Primitive, keys: Sequence[str]) -> str:
+    return f"({keys[0]} {_EQUALITIES[operator]} ({', '.join(keys[1:])}))"
+
+
+def _icu_key(value: str, levels: object, locale: object) -> str:
+    """In hexadecimal."""
+    return f"icu_sort_key({value}, '{locale}-u-ks-level{levels}')"
+
+
+@functools.cache
+def _key_of_unprintable() -> str:
+    """The text in lower case ASCII that it equals, as 'Straße' does 'strasse'. If there is none,
+    ICU's key after a capital, which no such text has."""
+    latin, respelled = ACCENTED, "lower(strip_accents({0}))"
+    for letters, spelling in _RESPELLED.items():
+        latin += letters
+        respelled = f"replace({respelled}, '{letters[0]}', '{spelling}')"
+    by_icu = (
+        f"CASE WHEN regexp_full_match(icu, '(?:{ascii_weight_pattern()})*')"
+        f" THEN {rarely('{py}ascii_of_key(icu)')} ELSE 'K' || icu END"
+    )
+    return (
+        rf"CASE WHEN regexp_full_match({{0}}, '[\t-\r -~{latin}]*') THEN {respelled}"
+        f" ELSE {let('icu', _icu_key('{0}', _LETTERS, _ROOT), by_icu)} END"
+    )
+
+
+def unicode_key(call: Call) -> str:
+    if not isinstance(call, _UnorderedKey):
+        return _icu_key("{0}", *map(constant, call.arguments[1:]))
+    usual = _is_printable("{0}", call.arguments[0].type)
+    return f"CASE WHEN {usual} THEN lower({{0}}) ELSE {_key_of_unprintable()} END"
+
+
+def _weighs_as_capitals(collation: str, ranges: str, form: str) -> bool:
+    """Judged by the first 64 characters of each range, beyond which a script has no exceptions."""
+    for first, last in zip(ranges[::3], ranges[2::3], strict=True):
+        for letter in map(chr, range(ord(first), min(ord(last) + 1, ord(first) + 64))):
+            bare = unicodedata.normalize("NFD", letter)[0] if form == "bare" else letter
+            if weights(letter, collation) != bare.upper():
+                return False
+    return True
+
+
+@functools.cache
+def _weights(collation: str) -> str:
+    is_turkish = COLLATIONS[collation].has_dotted_capital
+    plain = "upper(replace({0}, 'i', 'İ'))" if is_turkish else "upper({0})"
+    ways = [f"WHEN {IS_ASCII} THEN {plain}"]
+    if not is_turkish and _weighs_as_capitals(collation, _SIGNS, "whole"):
+        for ranges, form, native in (
+            (ACCENTED, "bare", "upper(strip_accents({0}))"),
+            (_UNACCENTED, "whole", plain),
+        ):
+            if _weighs_as_capitals(collation, ranges, form):
+                usual = rf"regexp_full_match({{0}}, '[\x00-\x7f{_SIGNS}{ranges}]*')"
+                ways.append(f"WHEN {usual} THEN {native}")
+    other = rarely("{py}collation_weights({0}, {1})")
+    return f"CASE {' '.join(ways)} WHEN {{0}} IS NOT NULL THEN {other} END"
+
+
+PRIMITIVES: Lowerings = {
+    "without_padding": "CASE WHEN suffix({0}, ' ') THEN rtrim({0}, ' ') ELSE {0} END",
+    "collation_weights": lambda call: _weights(str(constant(call.arguments[1]))),
+    "unicode_key": unicode_key,
+}
