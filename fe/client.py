@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import pymysql
 from pymysql.constants import CLIENT
@@ -35,6 +35,14 @@ else:
 
 class Connection(_PyMySqlConnection):
     on_sent: Callable[[int], object] | None = None  # told the size of each packet of a file
+    local_file: Path | None = None  # what LOAD DATA gets, whichever file it names
+
+    def _read_packet(self, *arguments: Any) -> Any:
+        packet = super()._read_packet(*arguments)  # type: ignore[no-untyped-call]
+        if self.local_file and packet.is_load_local_packet():
+            packet = type(packet)(b"\xfb" + os.fsencode(self.local_file), self.encoding)
+            self.local_file = None
+        return packet
 
     def write_packet(self, payload: bytes) -> None:
         super().write_packet(payload)

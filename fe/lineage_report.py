@@ -2,29 +2,21 @@
 
 from __future__ import annotations
 
-import datetime as dt
 import enum
 import json
+import time
 import uuid
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
 from analysis.inspection.lineage.edges import Edge, EdgeKind, Nature, Place
-from qe.version import VERSION
 
 if TYPE_CHECKING:
     from qe.lineage.offline import Finding
 
 _FIELDS = ("file", "line", "target_table", "target_column", "source", "kind")
-_PRODUCER = f"pkg:pypi/portico-fe@{VERSION}"
-_EVENT_SCHEMA = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent"
-_FACET_SCHEMA = (
-    "https://openlineage.io/spec/facets/1-2-0/ColumnLineageDatasetFacet.json"
-    "#/$defs/ColumnLineageDatasetFacet"
-)
-_NAMESPACE = "portico"
 
 
 class Format(enum.StrEnum):
@@ -34,12 +26,12 @@ class Format(enum.StrEnum):
     OPENLINEAGE = "openlineage"
 
 
-def report(findings: Sequence[Finding], format: Format) -> str:
-    writers = {
+def report(findings: Sequence[Finding], format: Format, namespace: str) -> str:
+    writers: dict[Format, Callable[[Sequence[Finding]], Iterable[str]]] = {
         Format.TABLE: _table,
         Format.JSON: _json,
         Format.GRAPHVIZ: _graphviz,
-        Format.OPENLINEAGE: _openlineage,
+        Format.OPENLINEAGE: lambda findings: _openlineage(findings, namespace),
     }
     return "".join(f"{line}\n" for line in writers[format](findings))
 
@@ -109,46 +101,13 @@ def _graphviz(findings: Sequence[Finding]) -> Iterable[str]:
     yield "}"
 
 
-def _openlineage(findings: Sequence[Finding]) -> Iterable[str]:
-    now = dt.datetime.now(dt.UTC).isoformat()
+def _openlineage(findings: Sequence[Finding], namespace: str) -> Iterable[str]:
+    from qe.lineage.openlineage import Events
+
+    events, now = Events(namespace), time.time()
     for finding in findings:
         outputs: dict[str, list[Edge]] = {}
         for edge in finding.edges:
             outputs.setdefault(_table_of(edge.target, finding), []).append(edge)
-        inputs = sorted({edge.source.table_name for edge in finding.edges if edge.source})
-        event = {
-            "eventType": "COMPLETE",
-            "eventTime": now,
-            "producer": _PRODUCER,
-            "schemaURL": _EVENT_SCHEMA,
-            "run": {"runId": str(uuid.uuid4())},
-            "job": _named(f"{finding.statement.file}:{finding.statement.line}"),
-            "inputs": list(map(_named, inputs)),
-            "outputs": [
-                {**_named(table), "facets": {"columnLineage": _facet(edges)}}
-                for table, edges in outputs.items()
-            ],
-        }
-        yield json.dumps(event)
-
-
-def _named(name: str) -> dict[str, str]:
-    return {"namespace": _NAMESPACE, "name": name}
-
-
-def _facet(edges: Iterable[Edge]) -> dict[str, Any]:
-    kinds: dict[str, dict[Place, list[dict[str, str]]]] = {}
-    for edge in edges:
-        sources = kinds.setdefault(edge.target.column, {})
-        if edge.source is not None:
-            sources.setdefault(edge.source, []).append({"type": edge.kind.value})
-    fields = {
-        column: {
-            "inputFields": [
-                {**_named(source.table_name), "field": source.column, "transformations": how}
-                for source, how in sources.items()
-            ]
-        }
-        for column, sources in kinds.items()
-    }
-    return {"_producer": _PRODUCER, "_schemaURL": _FACET_SCHEMA, "fields": fields}
+        job = f"{finding.statement.file}:{finding.statement.line}"
+        yield json.dumps(events.event(job, str(uuid.uuid4()), now, outputs, finding.tables))

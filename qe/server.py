@@ -74,7 +74,7 @@ class ServerState:
             trash_seconds = settings.catalog_trash_expire_second
             for seconds, chore in (
                 (_WATCH_SECONDS, self.services.watch_statements),
-                (_LINEAGE_SECONDS, Upkeep(self.services).run),
+                (_LINEAGE_SECONDS, resources.enter_context(closing(Upkeep(self.services))).run),
                 (min(60, max(1, trash_seconds)), lambda: purge_expired(store, trash_seconds)),
                 (max(1, settings.dynamic_partition_check_interval_seconds), self._move_windows),
             ):

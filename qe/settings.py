@@ -63,6 +63,12 @@ class Settings:
     audit_log_roll_num: int = 90
     audit_log_delete_age_days: int = 30
 
+    openlineage_url: str = ""
+    openlineage_namespace: str = "portico"
+    openlineage_api_key: str = field(default="", repr=False)
+    openlineage_timeout: int = 5
+    openlineage_queue_size: int = 1000
+
     catalog_trash_expire_second: int = 86400
     dynamic_partition_check_interval_seconds: int = 600
     label_keep_max_second: int = 259200

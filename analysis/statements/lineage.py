@@ -1,4 +1,6 @@
-"""SHOW LINEAGE FOR db.table[.column] [UPSTREAM | DOWNSTREAM] [DIRECT] [DEPTH n]"""
+"""SHOW LINEAGE FOR db.table[.column] [UPSTREAM | DOWNSTREAM] [DIRECT] [DEPTH n]
+SHOW LINEAGE EVENTS [NAMESPACE 'name']
+"""
 
 from __future__ import annotations
 
@@ -16,7 +18,7 @@ from analysis.grammar import grammar
 from analysis.statement import BoundStatement, Effect, Statement
 from analysis.syntax.nodes import TableName
 from analysis.syntax.parser import Parser
-from analysis.syntax.printer import quote_name, spaced, to_sql
+from analysis.syntax.printer import quote_name, quote_string, spaced, to_sql
 
 DIRECTIONS = ("UPSTREAM", "DOWNSTREAM")
 
@@ -86,6 +88,40 @@ class ShowLineageStmt(Statement):
         )
 
 
+@dataclass(frozen=True, slots=True)
+class BoundShowLineageEvents(BoundStatement):
+    columns: tuple[Column, ...]
+    namespace: str | None
+
+    @property
+    def effect(self) -> Effect:
+        return Effect.READ
+
+    def needs(self) -> Iterable[Need]:
+        return ()
+
+    @property
+    def result_columns(self) -> tuple[Column, ...]:
+        return self.columns
+
+
+@dataclass(frozen=True, slots=True)
+class ShowLineageEventsStmt(Statement):
+    TYPE: ClassVar[str] = "SHOW"
+
+    namespace: str | None = None
+
+    def analyze(self, analyzer: Analyzer) -> BoundShowLineageEvents:
+        if self.namespace == "":
+            raise SqlError(Er.WRONG_ARGUMENTS, "Incorrect arguments to NAMESPACE: it is empty")
+        columns = (analyzer.new_column("event", types.LONGTEXT),)
+        return BoundShowLineageEvents(columns, self.namespace)
+
+    def to_sql(self) -> str:
+        named = self.namespace is not None and f"NAMESPACE {quote_string(self.namespace)}"
+        return spaced("SHOW LINEAGE EVENTS", named)
+
+
 def _has_column(relation: Table | View, name: str) -> bool:
     if isinstance(relation, Table):
         return relation.column(name) is not None
@@ -100,3 +136,9 @@ def _show_lineage(parser: Parser) -> ShowLineageStmt:
     direction, direct_only = parser.accept_one(*DIRECTIONS), parser.accept("DIRECT")
     depth = parser.integer() if parser.accept("DEPTH") else None
     return ShowLineageStmt(TableName(*reversed(names)), column, direction, direct_only, depth)
+
+
+@grammar("SHOW", "LINEAGE", "EVENTS")
+def _show_lineage_events(parser: Parser) -> ShowLineageEventsStmt:
+    parser.expect("SHOW", "LINEAGE", "EVENTS")
+    return ShowLineageEventsStmt(parser.string() if parser.accept("NAMESPACE") else None)

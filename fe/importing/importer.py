@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 import sys
 import tempfile
@@ -41,7 +42,7 @@ def import_file(path: Path, target: str | None, hints: Hints, connection: Connec
             if not existing:
                 creation.enter_context(_new_table(database, table, prepared.columns, connection))
             connection.on_sent = lambda size: progress.advance(task, size)
-            count = _load(prepared, table, connection)
+            count = _load(path, prepared, table, connection)
     if not existing:
         columns = ", ".join(f"{column} {type}" for column, type in prepared.columns.items())
         print(f"Created {database}.{name} ({columns})")
@@ -109,10 +110,13 @@ def _new_table(
             raise
 
 
-def _load(prepared: Prepared, table: str, connection: Connection) -> int:
+def _load(path: Path, prepared: Prepared, table: str, connection: Connection) -> int:
+    """The statement names the user's file, for the audit log and lineage."""
+    name = os.fsencode(path.absolute()).decode(errors="replace")
+    connection.local_file = prepared.path
     with connection.cursor() as cursor:
         count = cursor.execute(
-            f"LOAD DATA LOCAL INFILE {connection.escape(str(prepared.path))} INTO TABLE {table}"
+            f"LOAD DATA LOCAL INFILE {connection.escape(name)} INTO TABLE {table}"
             f" CHARACTER SET utf8mb4 {name_list(prepared.columns)}"
             f" PROPERTIES ('format' = '{prepared.format}')"
         )

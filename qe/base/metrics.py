@@ -15,6 +15,8 @@ class Metrics:
         self.block_rule_hits = self._counter("sql_block_rule_hit", "Statements that a rule blocked")
         self.logins = self._counter("login", "Logins accepted")
         self.refused_logins = self._counter("login_refused", "Logins refused")
+        self.lineage_sent = self._counter("lineage_sent", "Statements sent to OpenLineage")
+        self.lineage_dropped = self._counter("lineage_dropped", "Statements that could not be sent")
         self.connections = Gauge(
             "portico_fe_connections", "Connections that are logged in", registry=self._registry
         )

@@ -12,8 +12,15 @@ from enum import StrEnum
 from analysis.base.errors import SqlError
 from analysis.catalog.privileges import Need, Privilege, need
 from analysis.catalog.schema import Table, View
-from analysis.inspection.lineage.edges import EdgeKind, Nature, Place, table_place, view_place
-from analysis.inspection.lineage.statements import expanded, view_edges
+from analysis.inspection.lineage.edges import (
+    EdgeKind,
+    Nature,
+    Place,
+    table_place,
+    view_place,
+    whole,
+)
+from analysis.inspection.lineage.statements import expanded, row_edges, tables_in, view_edges
 from qe.lineage.history import History
 from qe.lineage.links import Link, column_key
 from qe.lineage.names import PresentNames
@@ -49,15 +56,13 @@ class Graph:
         self._names = PresentNames(self._history)
         self._may_see = functools.cache(self._is_granted)
 
-    def recorded(self, *, whole_tables: bool = False) -> list[Step]:
-        """Between tables, as writes made them. With `whole_tables`, also from those of which a
-        write read only the rows."""
-        steps = _between_tables(self._recorded)
-        return _distinct(step for step in steps if whole_tables or step.source.column)
+    def recorded(self) -> list[Step]:
+        """Between tables' columns, as writes made them."""
+        return _distinct(step for step in _between_tables(self._recorded) if step.source.column)
 
     def everything(self) -> list[Step]:
-        """Those of writes, and those from tables to the views over them."""
-        return _distinct(_between_tables(self._steps))
+        """Also those from tables of which only the rows were read, and those into views."""
+        return _distinct(_between_tables([*self._recorded, *self._of_views(whole_tables=True)]))
 
     def follow(
         self,
@@ -119,12 +124,15 @@ class Graph:
         )
         return list(filter(self._is_visible, inherited))
 
-    def _of_views(self) -> Iterator[Step]:
+    def _of_views(self, *, whole_tables: bool = False) -> Iterator[Step]:
         analyzer = analyzer_for(self._execution)
         for view in analyzer.catalog.snapshot.all(View):
             if self._authority.allows(need(Privilege.SHOW_VIEW, view)):
                 with suppress(SqlError):  # a broken view has no sources
-                    edges = view_edges(expanded(analyzer, view), names_views=True)
+                    source = expanded(analyzer, view)
+                    edges = view_edges(source, names_views=True)
+                    if whole_tables:
+                        edges += row_edges(whole(view), tables_in(source), edges)
                     links = (Link(e.target, e.source, e.kind) for e in edges if e.source)
                     steps = (Step(link, link.target, link.source) for link in links)
                     yield from filter(self._is_visible, steps)

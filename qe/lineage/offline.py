@@ -6,20 +6,20 @@ import datetime as dt
 import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.base.errors import Condition, SqlError
-from analysis.bound.expressions import Literal
+from analysis.bound.expressions import Held, Literal
 from analysis.catalog.schema import INTERNAL, Database, Table, View
 from analysis.catalog.snapshot import Edit, Snapshot
 from analysis.environment import Facts, VariableValue
 from analysis.grammar import parse_statement
-from analysis.inspection.lineage.edges import Edge
-from analysis.inspection.lineage.statements import defined_views, lineage_of
+from analysis.inspection.lineage.edges import Carried, Edge, Place
+from analysis.inspection.lineage.statements import defined_views, lineage_of, stand_ins, tables_in
 from analysis.passes import bind
 from analysis.statement import BoundStatement
 from analysis.statements.connection import BoundUse
@@ -58,6 +58,7 @@ class Finding:
     statement: ScriptStatement
     edges: Sequence[Edge] = ()
     error: str | None = None
+    tables: Sequence[Place] = ()  # all that it reads
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +90,7 @@ class _Environment:
     current_database: str
     variables: Variables
     current_catalog: str = INTERNAL
+    carried: Mapping[str, Carried] = field(default_factory=dict)  # by user variables
 
     @property
     def sql_mode(self) -> frozenset[str]:
@@ -98,7 +100,8 @@ class _Environment:
         return self.variables[canonical_name(name)]
 
     def user_variable(self, name: str) -> Literal:
-        return Literal(types.NULL, None)
+        held = self.carried.get(name.lower())
+        return Held(held.type, None, held) if held else Literal(types.NULL, None)
 
     def facts(self) -> Facts:
         return Facts(dt.datetime.now(dt.UTC))
@@ -152,11 +155,11 @@ class ScriptReader:
     def read(self, file: str, script: str) -> None:
         database = self._environment.current_database
         for statement in statements_of(file, script, self._foreign):
-            defines = statement.verb in _DEFINING
+            defines = statement.verb in _DEFINING or _assigns(statement)
             self._work.append(
                 self._define(statement) if defines else (statement, self._environment)
             )
-        self._environment = replace(self._environment, current_database=database)
+        self._environment = replace(self._environment, current_database=database, carried={})
 
     def _define(self, statement: ScriptStatement) -> Finding:
         finding, bound = _analyze(statement, self._environment)
@@ -166,6 +169,10 @@ class ScriptReader:
         elif isinstance(bound, BoundDefinition):
             snapshot = environment.catalog.snapshot.apply(bound.catalog_edits())
             self._environment = replace(environment, catalog=_Catalog(snapshot))
+        elif bound is not None:
+            assigned = {name.lower() for name, _ in bound.variable_flows()}
+            kept = {k: v for k, v in environment.carried.items() if k not in assigned}
+            self._environment = replace(environment, carried=kept | stand_ins(bound, 0))
         return finding
 
     def findings(self, jobs: int | None = None) -> list[Finding]:
@@ -178,6 +185,11 @@ class ScriptReader:
             with ProcessPoolExecutor(jobs, initializer=allow_nesting) as pool:
                 done = pool.map(_examine, tasks, chunksize=_STATEMENTS_PER_TASK)
         return [each if isinstance(each, Finding) else next(done) for each in self._work]
+
+
+def _assigns(statement: ScriptStatement) -> bool:
+    """Whether it may give a user variable a value."""
+    return "@" in statement.text and (statement.verb != "INSERT" or ":=" in statement.text)
 
 
 def _examine(task: tuple[ScriptStatement, _Environment]) -> Finding:
@@ -196,7 +208,8 @@ def _analyze(
         bound = bind(parsed.statement, analyzer)
         if isinstance(bound, BoundDefinition) and bound.refusal is not None:
             raise bound.refusal
-        return Finding(statement, lineage_of(bound, defined_views(analyzer, bound))), bound
+        edges = lineage_of(bound, defined_views(analyzer, bound))
+        return Finding(statement, edges, tables=tuple(tables_in(bound))), bound
     except SqlError as error:
         message = f"error {error.code.number}: {mask_secrets(error.message)}"
         return Finding(statement, error=message), None

@@ -7,13 +7,15 @@ from collections.abc import Iterator
 
 from analysis.base.tree import find
 from analysis.bound.expressions import Column
-from analysis.bound.queries import GivenRows, TableScan
+from analysis.bound.queries import GivenRows
 from analysis.catalog.schema import Recycled, Table, View
 from analysis.catalog.snapshot import Edit, Snapshot
 from analysis.inspection.lineage.edges import Edge, EdgeKind, Place, file_place, whole
 from analysis.inspection.lineage.statements import (
     carried_by,
     formula_edges,
+    row_edges,
+    tables_in,
     traced,
     written_edges,
 )
@@ -51,20 +53,16 @@ def record(statement: BoundStatement, execution: Execution) -> None:
 
 
 def _edges(statement: BoundStatement) -> list[Edge]:
-    scanned = {whole(scan.table) for scan in find(statement, TableScan)}
+    scanned = tables_in(statement)
     file = _file_places(statement)
     if not (scanned or file or statement.carrying or statement.catalog_edits()):
         return []
     edges = [edge for edge in written_edges(statement, names_views=True, given=file) if edge.source]
     if isinstance(statement, BoundDefinition) and statement.load is None:
         return edges
-    joined = {(table_key(edge.target), table_key(edge.source)) for edge in edges if edge.source}
-    return edges + [
-        Edge(target, source, EdgeKind.INDIRECT)
-        for target in map(whole, statement.written_tables())
-        for source in sorted(scanned - {target})
-        if (table_key(target), table_key(source)) not in joined
-    ]
+    for table in statement.written_tables():
+        edges += row_edges(whole(table), scanned, edges)
+    return edges
 
 
 def _file_places(statement: BoundStatement) -> dict[Column, Place]:

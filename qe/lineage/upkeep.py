@@ -1,14 +1,15 @@
-"""The chore that works committed changes into the links. Nothing else edits those."""
+"""The chore that works committed changes into the links, and sends them on."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from analysis.catalog.schema import Recycled
 from qe.lineage import folding
 from qe.lineage.history import History
 from qe.lineage.links import Change
+from qe.lineage.sender import Sender
 from qe.session.services import Services
 from qe.storage.session import Session
 
@@ -21,11 +22,12 @@ class Upkeep:
         self,
         services: Services,
         oldest_record: Callable[[], float] = lambda: 0,
-        announce: Callable[[Sequence[Change]], None] = lambda changes: None,
     ) -> None:
         self._services = services
         self._oldest_record = oldest_record
-        self._announce = announce
+        self._sender = None
+        if services.settings.openlineage_url:
+            self._sender = Sender(services.settings, services.metrics)
         self._tidied = time.time()
         self._changes = 0  # since then
 
@@ -41,7 +43,12 @@ class Upkeep:
             self._tidy(history, now)
         if edits := history.edits():
             Session(store).define(edits)
-        self._announce(history.changes)
+        if self._sender:
+            self._sender.offer(history.changes)
+
+    def close(self) -> None:
+        if self._sender:
+            self._sender.close()
 
     def _tidy(self, history: History, now: float) -> None:
         connections = self._services.connections.copy().values()

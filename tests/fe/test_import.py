@@ -123,3 +123,14 @@ def test_the_commands(server, db, tmp_path):
     script = portico(server, "sql", input="SELECT 'a;\\tb' x, NULL y; SELECT oops; SELECT 3")
     assert (script.returncode, script.stdout) == (1, "x\ty\na;\\tb\tNULL\n")
     assert script.stderr.startswith("portico: ERROR 1054: Unknown column 'oops'")
+
+
+def test_lineage_and_the_audit_log_name_the_users_file(server, db, tmp_path):
+    (path := tmp_path / "people.csv").write_text("id;name\n1;Zoë\n")
+    login = Login("127.0.0.1", server.port, "root", "", None)
+    with login.connect(local_files=True) as connection:
+        import_file(path, f"{db.database}.t", Hints(), connection)
+    [(*_, source, _, _, _, query_id, _)] = db.rows(f"SHOW LINEAGE FOR {db.database}.t.name")
+    assert source == f"{path}.name (file)"
+    sql = "SELECT stmt FROM __internal_schema.audit_log WHERE query_id = %s"
+    assert f"INFILE '{path}'" in db.value(sql, [query_id])

@@ -85,3 +85,16 @@ def test_another_engines_dialect(lineage):
     [refusal] = done.stderr.splitlines()
     assert refusal.startswith("1.sql:2: error 1235")
     assert "hunter2" not in refusal
+
+
+def test_variables_formulas_and_counted_tables_in_a_chosen_namespace(lineage):
+    script = """
+        CREATE TABLE b (v INT, n INT); ALTER TABLE b ADD g INT AS (n + 1); CREATE TABLE c (z INT);
+        SELECT x INTO @v FROM a;
+        INSERT INTO b (v, n) SELECT @v + 1, COUNT(*) FROM c;"""
+    done = lineage({"1.sql": script}, "--format", "openlineage", "--namespace", "prod")
+    altered, _, written = map(json.loads, done.stdout.splitlines())
+    assert written["inputs"] == [{"namespace": "prod", "name": f"d.{name}"} for name in "ac"]
+    for event, column, source in ((altered, "g", "n"), (written, "v", "x")):
+        fields = event["outputs"][0]["facets"]["columnLineage"]["fields"]
+        assert [each["field"] for each in fields[column]["inputFields"]] == [source]

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from analysis.analyzer import Analyzer
-from analysis.base.tree import find
+from analysis.base.tree import Node, find
 from analysis.binder.views import expand_view
 from analysis.bound.expressions import Column, Expr
-from analysis.bound.queries import Derived
+from analysis.bound.queries import Derived, TableScan
 from analysis.catalog.schema import Table, View
 from analysis.inspection.lineage.edges import (
     Carried,
@@ -19,6 +19,7 @@ from analysis.inspection.lineage.edges import (
     result_place,
     table_place,
     view_place,
+    whole,
 )
 from analysis.inspection.lineage.tracing import Tracer
 from analysis.statement import BoundStatement
@@ -90,6 +91,17 @@ def formula_edges(table: Table, before: Table | None = None) -> Iterator[Edge]:
             names = find(parse_expression(column.formula), ColumnName)
             for source in dict.fromkeys(filter(None, (table.column(n.name) for n in names))):
                 yield Edge(table_place(table, column), table_place(table, source), EdgeKind.DIRECT)
+
+
+def tables_in(root: Node) -> set[Place]:
+    return {whole(scan.table) for scan in find(root, TableScan)}
+
+
+def row_edges(target: Place, read: set[Place], edges: list[Edge]) -> list[Edge]:
+    """From the tables that gave the target no column, as they were only counted or filtered by."""
+    joined = {e.source.table_name for e in edges if e.source and e.target.table == target.table}
+    others = (table for table in sorted(read - {target}) if table.table_name not in joined)
+    return [Edge(target, table, EdgeKind.INDIRECT) for table in others]
 
 
 def stand_ins(statement: BoundStatement, now: float) -> dict[str, Carried]:

@@ -34,6 +34,7 @@ from analysis.inspection.lineage.edges import (
     Carried,
     Edge,
     EdgeKind,
+    Nature,
     Place,
     table_place,
     view_place,
@@ -126,7 +127,8 @@ class Tracer:
             case Place():
                 return ()
             case Carried():
-                return [*((p, True) for p in part.direct), *((p, False) for p in part.indirect)]
+                steps = [*((p, True) for p in part.direct), *((p, False) for p in part.indirect)]
+                return [s for s in steps if self._names_views or s[0].nature is not Nature.VIEW]
             case _Rows():
                 return [(each, False) for each in self._deciders(part.query) if each is not None]
             case Exists():

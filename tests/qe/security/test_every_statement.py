@@ -31,6 +31,7 @@ STATEMENTS = {
     0: """
         SELECT 1
         DO 1
+        SHOW LINEAGE EVENTS
         SET @a = 1, SESSION sql_mode = ''
         SET TRANSACTION READ ONLY
         SET ROLE NONE
