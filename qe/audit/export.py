@@ -14,12 +14,12 @@ from qe.audit.review import Row
 
 # What a terminal obeys, and what reorders the text around it.
 _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
-_CONTROL = re.compile(f"[{_CONTROLS}]")
+_CONTROL = re.compile(f"(?!\r\n)[{_CONTROLS}]")
 _FORMULA = re.compile(r"\t|\s*[-+=@]")
 
 
 def visible(text: str) -> str:
-    """Spell out control characters, as JSON does. Tabs and line feeds stay."""
+    """Spell out control characters, as JSON does. Tabs and the ends of lines stay."""
     return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 

@@ -56,6 +56,10 @@ class Review:
         order = f"ORDER BY time DESC, query_id DESC LIMIT {limit:d} OFFSET {offset:d}"
         return self._rows(f"SELECT {_COLUMNS} {self._source(selection)} {order}")
 
+    def oldest(self, selection: Selection, limit: int) -> Iterator[Row]:
+        order = f"ORDER BY time, query_id LIMIT {limit:d}"
+        return self._rows(f"SELECT {_COLUMNS} {self._source(selection)} {order}")
+
     def count(self, selection: Selection) -> int:
         [row] = self._rows(f"SELECT count(*) AS count {self._source(selection)}")
         return int(row["count"])
