@@ -35,7 +35,8 @@ def insert_of(number):
 def fill(portico, bare, rows):
     run(portico, TABLE, "CREATE TABLE digit (d BIGINT)")
     run(portico, "INSERT INTO digit VALUES " + ", ".join(f"({d})" for d in range(1000)))
-    numbers = f"SELECT a.d * 1000000 + b.d * 1000 + c.d AS i FROM digit a, digit b, digit c WHERE a.d <= {rows // 10**6}"
+    digits = f"digit a, digit b, digit c WHERE a.d <= {rows // 10**6}"
+    numbers = f"SELECT a.d * 1000000 + b.d * 1000 + c.d AS i FROM {digits}"
     values = (
         f"SELECT i, MD5(CAST(i AS CHAR)), 0, CONCAT('note ', i) FROM ({numbers}) s WHERE i < {rows}"
     )
@@ -78,10 +79,11 @@ def compare(portico, bare, rows):
 
 def write_for(port, first, lasting):
     connection, deadline = connect(port, "small"), time.monotonic() + lasting
-    for count in itertools.count():
-        if time.monotonic() > deadline:
-            return count / lasting
+    count = 0
+    while time.monotonic() < deadline:
         run(connection, insert_of(first + count))
+        count += 1
+    return count / lasting
 
 
 def writers(port):

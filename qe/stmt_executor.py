@@ -186,7 +186,7 @@ class StmtExecutor:
                 return self._dispatch(held_to_its_locks, sink)
         if plan.query is not None:
             return self._send(plan.query.fields, plan.query.batches(execution, values), sink)
-        return self._dispatch(plan.bound, sink)
+        return self._dispatch(with_values(plan.bound, values), sink)
 
     def _dispatch(self, bound: BoundStatement, sink: Sink) -> Done | Sent:
         self._activity.stand_ins = stand_ins(bound, self._activity.started)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
 N = TypeVar("N", bound="Node")
@@ -14,23 +14,17 @@ class Node:
     """Its children are the nodes in its fields, directly or in tuples."""
 
 
-def _field_names(node: Node) -> tuple[str, ...]:
-    return node.__match_args__
-
-
-def _collect(value: object, found: list[Node]) -> None:
-    if isinstance(value, Node):
-        found.append(value)
-    elif isinstance(value, tuple):
-        for item in value:
-            _collect(item, found)
+def _collect(values: Iterable[object], found: list[Node]) -> list[Node]:
+    for value in values:
+        if isinstance(value, Node):
+            found.append(value)
+        elif isinstance(value, tuple) and value:
+            _collect(value, found)
+    return found
 
 
 def children(node: Node) -> list[Node]:
-    found: list[Node] = []
-    for name in _field_names(node):
-        _collect(getattr(node, name), found)
-    return found
+    return _collect([getattr(node, name) for name in node.__match_args__], [])
 
 
 def walk(root: Node, enter: Callable[[Node], bool] | None = None) -> Iterator[Node]:
@@ -60,7 +54,7 @@ def rewrite(root: N, replacement: Callable[[Node], Node | None]) -> N:
         if (replaced := replacement(value)) is not None:
             return replaced
         changes: dict[str, Any] = {}
-        for name in _field_names(value):
+        for name in value.__match_args__:
             old = getattr(value, name)
             if (new := visit(old)) is not old:
                 changes[name] = new

@@ -17,6 +17,7 @@ from analysis.statement import BoundStatement
 from analysis.statements.connection import BoundDo
 from analysis.statements.query import BoundQuery
 from analysis.statements.variables import BoundSet
+from analysis.statements.writes.bound import BoundDelete, BoundUpdate
 from protocol.handler import Field
 from qe.engines.engine import Batches
 from qe.planning.catalog_view import CatalogView
@@ -68,7 +69,14 @@ class Plan:
 
     @property
     def reusable(self) -> bool:
+        if isinstance(self.bound, BoundUpdate | BoundDelete):
+            scans = find(self.bound, TableScan)
+            return all(scan.table.storage is Storage.BASE for scan in scans)
         return self.query is not None and self.query.stored_only
+
+    @property
+    def fields(self) -> Sequence[Field]:
+        return self.query.fields if self.query else ()
 
     def compile(self, execution: Execution) -> None:
         if self.query is not None:

@@ -1,4 +1,4 @@
-"""Compiled queries, kept by their text or shape and all else that their binding depended on."""
+"""Plans, kept by their text or shape and all else that their binding depended on."""
 
 import threading
 from collections.abc import Hashable, Sequence
@@ -101,6 +101,6 @@ class Lookup:
         except SqlError:
             return None
         # A literal in the select list is part of a column's label.
-        same_columns = plan.query and model.query and plan.query.fields == model.query.fields
+        same_columns = plan.fields == model.fields
         serves = same_columns and plan.reusable and environment.repeatable
         return plan if serves and serves_any_values(plan.bound, slots) else None

@@ -1,7 +1,7 @@
 """The stored tables as one transaction sees them: what is committed, under its own changes.
 
-A query names a table `t<id>`. Where that is not simply the engine's table, a CTE of the same name
-is put before the query.
+A query names a table `t<id>`. Where that is not simply the engine's table, a subquery takes
+the name's place.
 """
 
 from __future__ import annotations
@@ -159,8 +159,8 @@ class View:
                 if id in changes.deltas or id in narrowed:
                     tables[id] = self._with_changes(id, narrowed.get(id), given)
             if tables:
-                ctes = (f"t{id} AS NOT MATERIALIZED ({rows})" for id, rows in tables.items())
-                sql = f"WITH {', '.join(ctes)} FROM ({sql})"
+                subqueries = {f"t{id}": f"({rows})" for id, rows in tables.items()}
+                sql = _TABLE_NAME.sub(lambda name: subqueries.get(name[0], name[0]), sql)
             if changes.cursor is not None and not named.isdisjoint(changes.in_engine):
                 if changes.cursor.failed:
                     message = "The statement failed and was rolled back"
@@ -175,22 +175,23 @@ class View:
 
     def _with_changes(self, id: int, only: Candidates | None, given: dict[str, Relation]) -> str:
         delta = self._changes.deltas.get(id)
-        stored = f"SELECT *, rowid FROM main.t{id}"
+        stored = f"SELECT *, rowid FROM t{id} WHERE "
         if delta is None:
             assert only is not None
-            return _union(_picked(stored, only, set()) or [f"{stored} WHERE FALSE"])
+            return _union(_picked(stored, only, set(), "TRUE") or [stored + "FALSE"])
         table = self._changes.effects[id].table
         superseded = self._superseded(table)
         own: Relation | None
+        kept = "TRUE"
         if only is None or only.tail is not None:
             hidden = np.concatenate([delta.hidden(), superseded])
-            stored = _without(stored, hidden, f"hidden{id}", given)
+            kept = _not_among(hidden, f"hidden{id}", given)
         if only is None:
-            parts = [stored]
+            parts = [stored + kept]
             own = Pieces(delta.schema, [run.rows for run in delta.runs]) if delta.runs else None
         else:
             rows, known = delta.among(np.array(sorted(only.row_ids), np.int64))
-            parts = _picked(stored, only, known.union(superseded.tolist()))
+            parts = _picked(stored, only, known.union(superseded.tolist()), kept)
             if only.tail is not None:  # where a changed row may lie, under no id that is known
                 rows = [run.rows() for run in delta.runs] if delta.rewrites else rows
             own = pa.concat_tables(rows) if rows else None
@@ -200,7 +201,7 @@ class View:
             parts.append(f"SELECT {', '.join(typed)}, {ROW_ID} AS rowid FROM own{id}")
         if own is not None and delta.rewrites and len(parts) > 1:  # a changed row keeps its place
             return f"FROM ({_union(parts)}) ORDER BY rowid"
-        return _union(parts or [f"SELECT *, rowid FROM main.t{id} WHERE FALSE"])
+        return _union(parts or [stored + "FALSE"])
 
     def _superseded(self, table: Table) -> Ids:
         """Rows of the moment that others have since removed, and whose keys this transaction has
@@ -220,21 +221,19 @@ class View:
         return f"SELECT COLUMNS('^c'), {ROW_ID} AS rowid FROM borrowed{id}"
 
 
-def _picked(stored: str, only: Candidates, known: set[int]) -> list[str]:
-    ids = (id for id in sorted(only.row_ids - known) if id < (only.tail or FIRST_NEW))
-    tests = [f"rowid = {id}" for id in ids if only.tail != 0]
-    tests += [f"rowid >= {only.tail}"] * (only.tail is not None)
-    return [f"FROM ({stored}) WHERE {test}" for test in tests]
+def _picked(stored: str, only: Candidates, known: set[int], kept: str) -> list[str]:
+    """OFFSET keeps other filters out of the scan, where one on text costs more than the row."""
+    end = FIRST_NEW if only.tail is None else only.tail
+    parts = [f"{stored}rowid = {id} OFFSET 0" for id in sorted(only.row_ids - known) if id < end]
+    return parts if only.tail is None else [*parts, f"{stored}rowid >= {only.tail} AND {kept}"]
 
 
-def _without(stored: str, ids: Ids, name: str, given: dict[str, Relation]) -> str:
-    if not len(ids):
-        return stored
+def _not_among(ids: Ids, name: str, given: dict[str, Relation]) -> str:
     if len(ids) <= FEW_ROWS:
-        return f"{stored} WHERE rowid NOT IN ({', '.join(map(str, ids))})"
+        return f"rowid NOT IN ({', '.join(map(str, ids))})" if len(ids) else "TRUE"
     given[name] = pa.table({ROW_ID: ids})
-    return f"{stored} WHERE rowid NOT IN (FROM {name})"
+    return f"rowid NOT IN (FROM {name})"
 
 
 def _union(parts: Sequence[str]) -> str:
-    return " UNION ALL ".join(f"({part})" for part in parts)
+    return parts[0] if len(parts) == 1 else " UNION ALL ".join(f"({part})" for part in parts)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from analysis.base.types import SqlType
+from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Column, ColumnRef, Expr, Literal, reference
 from analysis.bound.queries import Derived, GivenRows, Query, Select, Values
 from analysis.inspection.reads import lookups_of
@@ -46,19 +46,27 @@ def staged(
     transaction: Transaction, query: Query, types: Sequence[SqlType], inputs: Inputs
 ) -> Staged:
     """The query's rows in chunks, with its first columns in exactly the given types."""
+    converts = bool(types)
     types = [*types, *(column.type for column in query.columns[len(types) :])]
     schema = pa.schema(zip(map(label, query.columns), map(stored_type, types), strict=True))
     if is_known(query, inputs):
         rows = pa.table(_arranged(query, inputs), names=schema.names)
         return Staged(transaction.store.folder.spool, [_conformed(rows, schema)])
-    casts = ", ".join(
-        f"CAST({name} AS {engine_type(type)}) AS {name}"
-        for name, type in zip(schema.names, types, strict=True)
-    )
-    sql = f"SELECT {casts} FROM ({lower_query(query)})"
+    sql = lower_query(query)
+    if converts or not all(_is_exact(type) for type in types):
+        casts = ", ".join(
+            f"CAST({name} AS {engine_type(type)}) AS {name}"
+            for name, type in zip(schema.names, types, strict=True)
+        )
+        sql = f"SELECT {casts} FROM ({sql})"
     view = transaction.source
     batches = view.stream(sql, relations_of(inputs), sought_by(lookups_of(query), view.table))
     return spooled(transaction, batches, schema)
+
+
+def _is_exact(type: SqlType) -> bool:
+    """Whether Arrow's cast will do, which spares the engine a projection."""
+    return type.is_string or (type.is_integer and type.kind is not Kind.LARGEINT)
 
 
 def spooled(transaction: Transaction, batches: Batches, schema: pa.Schema) -> Staged:
