@@ -4,28 +4,56 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import datetime as dt
 import os
 import shutil
 import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 from rich.cells import set_cell_size
 
 from fe.errors import CommandError
+from qe.audit.chain import Head, Key
+from qe.audit.column_access import ACCESS_FIELDS, UNREAD_FIELDS, ColumnAccess
 from qe.audit.export import csv_lines, json_lines, visible
 from qe.audit.files import CURRENT, log_files, log_folder, steady_files
-from qe.audit.records import FIELDS, records_sql
+from qe.audit.index import Index
+from qe.audit.records import FIELDS, lines_sql, records_sql
 from qe.audit.review import SUMMARY_FIELDS, Review, Row, connect, damaged_lines
 from qe.audit.selection import Selection
 from qe.audit.tail import LogTail
+from qe.audit.verification import Broken, verify, verify_index
 
 _POLL_SECONDS = 0.25
 _RECORD_LAYOUT = "{:<19}  {:<12} {:<12} {:<8} {:>10} {:>9}  {}"
+_ACCESS_LAYOUT = "{0:<19}  {1:<14} {5:<8}  {3:<28} {4:<28} {2}"
+_UNREAD_LAYOUT = "{2:<19}  {1:<6}  {0}"
 _SUMMARY_LAYOUT = "{:<12} {:>9} {:>7} {:>12} {:>10}  {}"
+
+
+@contextlib.contextmanager
+def _reading(data_dir: Path) -> Iterator[tuple[list[Path], Path]]:
+    """The log's files, and a scratch folder."""
+    folder = log_folder(data_dir)
+    try:
+        if not log_files(folder):
+            raise CommandError(
+                f"there is no audit log in {folder}; name its folder with --data-dir"
+            )
+        with (
+            steady_files(folder) as files,
+            tempfile.TemporaryDirectory(prefix="portico-") as scratch,
+        ):
+            yield files, Path(scratch)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (OSError, duckdb.Error) as error:
+        raise CommandError(f"cannot read the audit log: {error}") from error
 
 
 def report(
@@ -38,34 +66,91 @@ def report(
     summary: bool,
 ) -> None:
     folder = log_folder(data_dir)
-    try:
-        if not log_files(folder):
-            raise CommandError(
-                f"there is no audit log in {folder}; name its folder with --data-dir"
-            )
-        with (
-            steady_files(folder) as files,
-            tempfile.TemporaryDirectory(prefix="portico-") as scratch,
-            connect(Path(scratch)) as engine,
+    with _reading(data_dir) as (files, scratch), connect(scratch) as engine:
+        index = Index(folder)
+        review = Review(engine, index.records_sql(files, scratch))
+        rows: Iterable[Row]
+        if follow:
+            rows = _followed(engine, LogTail(folder, scratch / "lines"), selection, limit)
+        elif summary:
+            rows = review.summary(selection, limit)
+        elif limit:
+            rows = reversed(list(review.newest(selection, limit)))
+        else:
+            rows = review.in_order(selection)
+        sys.stdout.writelines(_lines(rows, format, summary=summary))
+        sys.stdout.flush()
+        for file in files:
+            name = file.name if file.parent == folder else CURRENT
+            _report_damage(engine, index.lines_sql([file], scratch), name)
+
+
+def report_access(data_dir: Path, selection: Selection, format: str, limit: int | None) -> None:
+    """Who saw the selection's column, oldest first."""
+    column = selection.column or ""
+    with _column_access(data_dir) as access:
+        rows = list(access.who_saw(column, replace(selection, column=None), limit))[::-1]
+        if not rows and not access.origins(column):
+            raise CommandError(f"the audit log knows no column {column!r}")
+        _print(rows, format, ACCESS_FIELDS, _ACCESS_LAYOUT)
+        if any(row["kind"] == "UNKNOWN" for row in rows):
+            _remark("UNKNOWN marks records of an earlier release, which cannot tell more")
+
+
+def report_unread(data_dir: Path, since: dt.datetime, database: str | None, format: str) -> None:
+    with _column_access(data_dir) as access:
+        prefix = f"{database}." if database else ""
+        rows = (row for row in access.unread(since) if row["name"].startswith(prefix))
+        _print(rows, format, UNREAD_FIELDS, _UNREAD_LAYOUT)
+        if (earliest := access.review.earliest()) and earliest > since:
+            _remark(f"the log begins at {earliest:%Y-%m-%d %H:%M:%S}, and knows no earlier read")
+
+
+def report_chain(data_dir: Path, keys: Sequence[Key], earlier: Head | None) -> None:
+    with _reading(data_dir) as (files, scratch):
+        try:
+            verdict = verify(files, keys, earlier)
+            verify_index(log_folder(data_dir), files, scratch)
+        except Broken as broken:
+            raise CommandError(visible(f"the audit log does not verify: {broken}")) from None
+        sealed = f"Records {verdict.first} to {verdict.head.seq} are as they were written."
+        print(sealed if verdict.first else "No record is sealed.")
+        for count, remark in (
+            (max(0, verdict.first - 1), "Deleted by retention"),
+            (verdict.unsealed, "Unsealed, from before the chain began"),
+            (verdict.keyless, "Sealed without a key"),
+            (verdict.torn, "Lines torn by a crash"),
         ):
-            review = Review(engine, records_sql(files))
-            rows: Iterable[Row]
-            if follow:
-                rows = _followed(engine, LogTail(folder, Path(scratch, "lines")), selection, limit)
-            elif summary:
-                rows = review.summary(selection, limit)
-            elif limit:
-                rows = reversed(list(review.newest(selection, limit)))
-            else:
-                rows = review.in_order(selection)
-            sys.stdout.writelines(_lines(rows, format, summary=summary))
-            sys.stdout.flush()
-            for file in files:
-                _report_damage(engine, file, file.name if file.parent == folder else CURRENT)
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (OSError, duckdb.Error) as error:
-        raise CommandError(f"cannot read the audit log: {error}") from error
+            if count:
+                print(f"{remark}: {count}")
+        if verdict.first:
+            print(f"head {verdict.head}")
+
+
+@contextlib.contextmanager
+def _column_access(data_dir: Path) -> Iterator[ColumnAccess]:
+    with _reading(data_dir) as (files, scratch), connect(scratch) as engine:
+        records = Index(log_folder(data_dir)).records_sql(files, scratch)
+        yield ColumnAccess(Review(engine, records), data_dir)
+
+
+def _print(rows: Iterable[Row], format: str, fields: Sequence[str], layout: str) -> None:
+    if format == "json":
+        lines = json_lines(rows)
+    elif format == "csv":
+        lines = csv_lines(fields, rows)
+    else:
+        lines = _table(layout, fields, ([_cell(row[name]) for name in fields] for row in rows))
+    sys.stdout.writelines(lines)
+    sys.stdout.flush()
+
+
+def _cell(value: object) -> object:
+    return value.isoformat(" ", "seconds") if isinstance(value, dt.datetime) else value or "-"
+
+
+def _remark(text: str) -> None:
+    print(f"portico: {text}", file=sys.stderr)
 
 
 def _followed(
@@ -74,7 +159,7 @@ def _followed(
     def additions() -> Iterator[Row]:
         for _, lines in tail.additions():
             yield from Review(engine, records_sql([lines])).in_order(selection)
-            _report_damage(engine, lines, "the audit log")
+            _report_damage(engine, lines_sql([lines]), "the audit log")
 
     yield from collections.deque(additions(), limit) if limit else additions()
     with contextlib.suppress(KeyboardInterrupt):
@@ -84,10 +169,10 @@ def _followed(
             yield from additions()
 
 
-def _report_damage(engine: duckdb.DuckDBPyConnection, file: Path, name: str) -> None:
-    if count := damaged_lines(engine, file):
+def _report_damage(engine: duckdb.DuckDBPyConnection, source: str, name: str) -> None:
+    if count := damaged_lines(engine, source):
         lines = "line" if count == 1 else "lines"
-        print(f"portico: skipped {count} torn or unreadable {lines} in {name}", file=sys.stderr)
+        _remark(f"skipped {count} torn or unreadable {lines} in {name}")
 
 
 def _lines(rows: Iterable[Row], format: str, *, summary: bool) -> Iterator[str]:

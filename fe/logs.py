@@ -1,9 +1,10 @@
 """The server's log: one line on standard error for each event, as text or JSON."""
 
 import logging
+import traceback
 
 import structlog
-from structlog.typing import Processor
+from structlog.typing import EventDict, ExcInfo, Processor
 
 from qe.settings import Settings
 
@@ -18,6 +19,8 @@ def configure_logging(settings: Settings) -> None:
         # As plain text: structlog's own tracebacks show local variables, and so passwords.
         structlog.processors.ExceptionRenderer(),
     ]
+    if not settings.audit_log_literals:
+        annotations[-1:] = [structlog.processors.ExceptionRenderer(_frames), _without_detail]
     formatter = structlog.stdlib.ProcessorFormatter
     handler = logging.StreamHandler()
     handler.setFormatter(formatter(_renderer(settings), foreign_pre_chain=annotations))
@@ -27,6 +30,18 @@ def configure_logging(settings: Settings) -> None:
         processors=[*annotations, formatter.wrap_for_formatter],
         logger_factory=structlog.stdlib.LoggerFactory(),
     )
+
+
+def _frames(exc_info: ExcInfo) -> str:
+    """Where it happened, without the exception's message, which may quote a value."""
+    kind, _, frames = exc_info
+    return "".join([*traceback.format_tb(frames), kind.__name__])
+
+
+def _without_detail(_: object, __: str, event: EventDict) -> EventDict:
+    """An engine's own words may quote a value."""
+    event.pop("detail", None)
+    return event
 
 
 def _renderer(settings: Settings) -> Processor:

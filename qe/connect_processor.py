@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import cast
 
 from mysql_mimic.types import ServerStatus
@@ -17,6 +17,7 @@ from analysis.statement import OriginStatement
 from analysis.syntax.splitter import split_statements
 from protocol.charsets import Charset, name_of
 from protocol.handler import Credential, Field, Parameter, Peer, Prepared, Reply, WireError
+from qe.audit.statement import record_rollback
 from qe.base.results import Done, Sent
 from qe.base.uploads import Upload
 from qe.control import commands
@@ -123,8 +124,12 @@ class ConnectProcessor:
         self._answer(OriginStatement(f"KILL {connection_id}"), reply)
 
     def handle_field_list(self, table: str, wildcard: str) -> Sequence[Field]:
+        execution = self.execution(OriginStatement(commands.field_list_text(table)))
         with _as_wire_error():
-            return commands.field_list(table, wildcard, self.execution())
+            try:
+                return commands.field_list(table, wildcard, execution)
+            except Exception as error:
+                raise StmtExecutor(execution).fail(error) from error
 
     def handle_statistics(self) -> str:
         return commands.statistics(self._services)
@@ -163,7 +168,7 @@ class ConnectProcessor:
 
     def close(self) -> None:
         self._services.connections.pop(self.connection.peer.connection_id, None)
-        self._let_go()
+        self._let_go("the connection ended")
 
     @property
     def status_flags(self) -> int:
@@ -230,12 +235,15 @@ class ConnectProcessor:
         self.connection.warnings = []
         self._send(self.executor(OriginStatement(text)).fail(error), reply)
 
-    def _let_go(self) -> None:
+    def _let_go(self, cause: str) -> None:
+        if self.connection.storage.in_transaction:
+            with suppress(SqlError):  # the log holds the record until it can write it
+                record_rollback(self.execution(), cause)
         self._services.named_locks.release_all(self.connection.peer.connection_id)
         self.connection.storage.close()
 
     def _reset(self) -> None:
-        self._let_go()
+        self._let_go("the connection was reset")
         self.connection.start_afresh(Session(self._services.store), self._services.variables)
 
     def _send(self, outcome: Outcome, reply: Reply, *, more: bool = False) -> None:

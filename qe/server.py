@@ -15,12 +15,14 @@ from analysis.syntax.parser import allow_nesting
 from protocol.handler import Peer
 from protocol.passwords import password_matches
 from qe.audit.log import AuditLog
+from qe.audit.upkeep import AuditUpkeep
 from qe.base.periodic import Periodic
 from qe.connect_processor import ConnectProcessor
 from qe.ddl.dynamic_partitions import window_moves
 from qe.ddl.recycle_bin import purge_expired
 from qe.lineage.links import Change, Generations, Link, Trail
 from qe.lineage.upkeep import Upkeep
+from qe.migration import migrate
 from qe.planning.plan_cache import PlanCache
 from qe.security import login
 from qe.security.block_rules import BlockRule
@@ -68,7 +70,10 @@ class ServerState:
         self._internal_ids = itertools.count(_FIRST_INTERNAL_ID)
         with ExitStack() as resources:
             store = resources.enter_context(closing(Store(settings, RECORDS)))
+            migrate(store)
             audit = resources.enter_context(closing(AuditLog(settings)))
+            audit.recover(store.snapshot)
+            resources.enter_context(AuditUpkeep(audit, settings).running())
             login.bootstrap(store, settings)
             self.services = Services(settings, store, audit, PlanCache(), Throttle(), Queues())
             trash_seconds = settings.catalog_trash_expire_second

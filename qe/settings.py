@@ -60,8 +60,10 @@ class Settings:
     qe_slow_log_ms: int = 5000
     audit_plugin_max_sql_length: int = 65536
     log_roll_size_mb: int = 1024
-    audit_log_roll_num: int = 90
-    audit_log_delete_age_days: int = 30
+    audit_log_roll_num: int = 0
+    audit_log_delete_age_days: int = 400
+    audit_log_literals: bool = True
+    audit_key_file: Path | None = None
 
     openlineage_url: str = ""
     openlineage_namespace: str = "portico"

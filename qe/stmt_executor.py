@@ -17,8 +17,7 @@ from analysis.statement import BoundStatement, Effect, Statement
 from analysis.statements.prepare import BoundExecute
 from analysis.syntax.masking import mask_secrets
 from protocol.handler import Field
-from qe.audit.event import AuditEvent
-from qe.audit.log import AuditLog
+from qe.audit.statement import StatementAudit
 from qe.base.results import Done, Sent
 from qe.control.prepare import statement_to_execute
 from qe.control.variables import hinted
@@ -54,21 +53,12 @@ class StmtExecutor:
         self, execution: Execution, parsed: Parsed | None = None, parameters: Sequence[Expr] = ()
     ) -> None:
         self._execution = execution
-        self._connection = connection = execution.connection
-        self._activity = activity = execution.activity
-        self._audit = execution.part(AuditLog)
+        self._connection = execution.connection
+        self._activity = execution.activity
+        self._audit = StatementAudit(execution)
         self._parsed = parsed
         self._parameters = parameters
-        self._event = AuditEvent(
-            activity.started,
-            activity.query_id,
-            connection.peer.connection_id,
-            connection.peer.ip,
-            connection.user,
-            stmt_index=activity.origin.index,
-            stmt=activity.origin.text,
-            phases=activity.phases,
-        )
+        self._event = self._audit.event
 
     def execute(self, sink: Sink = _discard) -> Outcome:
         """Run the statement, hand any rows to the sink, and write the audit record."""
@@ -156,6 +146,7 @@ class StmtExecutor:
         self, statement: Statement, parameters: Sequence[Expr], environment: ConnectionEnvironment
     ) -> BoundStatement:
         if statement.commits_first:
+            self._audit.announce()
             self._connection.storage.commit()
         return analyze_discreetly(statement, parameters, environment, authority_of(self._execution))
 
@@ -168,7 +159,7 @@ class StmtExecutor:
         plan.compile(execution)
         self._activity.end_phase("plan")
 
-        if plan.query is not None and plan.query.constant:
+        if plan.query is not None and plan.query.constant and not plan.bound.carrying:
             return self._send(plan.query.fields, plan.query.constant, sink)
         self._activity.limit_time(
             allowed_seconds(execution, reads=plan.bound.effect is Effect.READ)
@@ -176,6 +167,7 @@ class StmtExecutor:
         if takes_a_place(plan):
             execution.part(Queues).admit(execution)
         self._activity.check_interrupted()
+        self._audit.announce(plan)
         storage = execution.storage
         if plan.bound.effect is Effect.DEFINE:
             storage.commit()
@@ -210,18 +202,17 @@ class StmtExecutor:
         return Sent(self._event.return_rows)
 
     def _conclude(self, outcome: Outcome) -> Outcome:
-        connection, activity, event = self._connection, self._activity, self._event
+        connection, activity = self._connection, self._activity
         connection.end(activity, outcome)
         if "plan" in activity.phases:
             activity.end_phase("execute")
-        event.catalog, event.db = self._execution.place
-        event.sql_mode = connection.variables.sql_mode
-        event.conclude(outcome, activity.seconds)
         services = self._execution.services
-        slow = event.query_time > services.settings.qe_slow_log_ms
-        services.metrics.count_statement(activity.seconds, failed=event.state == "ERR", slow=slow)
+        slow = activity.seconds * 1000 > services.settings.qe_slow_log_ms
+        services.metrics.count_statement(
+            activity.seconds, failed=isinstance(outcome, SqlError), slow=slow
+        )
         try:
-            self._audit.write(event)
+            self._audit.conclude(outcome)
         except SqlError as error:
             return error
         return outcome

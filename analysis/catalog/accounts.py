@@ -40,6 +40,8 @@ class Account(Record):
     default_roles: tuple[AccountName, ...] | None = None  # None: every role that it is granted
     max_user_connections: int = 0  # 0 is no limit of its own
     workload_groups: tuple[str, ...] = ()  # that it may choose; `%` is all
+    id: int = 0  # it outlives a rename, and no later account of the name has it
+    audited_as: str = ""  # the user name of its audit records from before accounts had ids
 
     @property
     def key(self) -> Key:

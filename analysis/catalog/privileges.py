@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from analysis.catalog.schema import Storage, Table, View
+from analysis.catalog.schema import INTERNAL, Storage, Table, View
 
 
 class Privilege(Enum):
@@ -60,6 +60,7 @@ SERVER_PRIVILEGES = frozenset(Privilege) - {Privilege.GRANT_OPTION}
 
 # The server, a catalog, a database or a table, by as many names as it takes.
 Level = tuple[str, ...]
+AUDIT_LOG: Level = (INTERNAL, "__internal_schema", "audit_log")  # SELECT on it makes an auditor
 
 
 def all_privileges(level: Level) -> frozenset[Privilege]:
@@ -81,6 +82,7 @@ class Need:
     table: str | None = None
     within: tuple[View, ...] = ()  # the views through which it is reached, outermost first
     alternatives: tuple[Privilege, ...] = ()  # each of which would do as well
+    or_auditor: bool = False  # an auditor meets it too
 
     @property
     def level(self) -> Level:

@@ -10,6 +10,7 @@ from analysis.bound.expressions import Column, ColumnRef
 from analysis.bound.queries import Derived, Query, Select, TableScan
 from analysis.catalog.privileges import NOTHING, Need, Privilege, need, needs_through
 from analysis.catalog.schema import INTERNAL, Storage, Table, View
+from analysis.inspection.lineage.edges import Place, table_place, whole
 from analysis.inspection.usage import used_columns
 from analysis.statement import BoundStatement
 
@@ -23,25 +24,39 @@ class Access:
     tables_written: tuple[str, ...] = ()
     columns_written: tuple[str, ...] = ()
     needs: tuple[Need, ...] = ()  # all of them: the statement's own, and SELECT on what it reads
+    read: tuple[Place, ...] = ()  # the same tables and columns, with their ids
+    written: tuple[Place, ...] = ()
+    system_tables: frozenset[str] = frozenset()  # among those read
 
 
 @dataclass(frozen=True, slots=True)
 class _Read:
     relation: Table | View
     within: tuple[View, ...]
-    columns: tuple[str, ...] = ()
+    columns: tuple[Place, ...] = ()
 
 
 def access_of(statement: BoundStatement) -> Access:
     reads = list(_reads(statement))[::-1]
     needs = [*statement.needs(), *(need(Privilege.SELECT, r.relation, r.within) for r in reads)]
     needs += _to_lock(statement) if reads else ()
+    tables = [whole(read.relation) for read in reads]
+    columns = [place for read in reads for place in read.columns]
+    written = [
+        *_former(statement),
+        *map(whole, statement.written_tables()),
+        *(table_place(flow.table, flow.column) for flow in statement.flows()),
+    ]
+    made_up = (r.relation for r in reads if isinstance(r.relation, Table))
     return Access(
-        _listed(full_name(read.relation) for read in reads),
-        _listed(f"{full_name(read.relation)}.{name}" for read in reads for name in read.columns),
-        _listed(full_name(table) for table in statement.written_tables()),
-        _listed(f"{full_name(flow.table)}.{flow.column.name}" for flow in statement.flows()),
+        _listed(place.table_name for place in tables),
+        _listed(place.name for place in columns),
+        _listed(place.table_name for place in written),
+        _listed(place.name for place in written if place.column),
         tuple(each for each in dict.fromkeys(needs) if each != NOTHING),
+        (*tables, *columns),
+        tuple(written),
+        frozenset(full_name(table) for table in made_up if table.storage is Storage.SYSTEM),
     )
 
 
@@ -52,6 +67,21 @@ def _to_lock(statement: BoundStatement) -> Iterator[Need]:
             for each in needs_through(Privilege.UPDATE, within, scan.table):
                 if each != NOTHING and scan.table.storage is Storage.BASE:
                     yield replace(each, alternatives=(Privilege.DELETE, Privilege.LOCK_TABLES))
+
+
+def _former(statement: BoundStatement) -> Iterator[Place]:
+    """The names that it takes away: a renamed table's, and those of dropped or renamed columns."""
+    for edit in statement.catalog_edits():
+        old, new = edit.old, edit.new
+        if isinstance(old, Table) and isinstance(new, Table):
+            if old.key != new.key:
+                yield whole(old)
+            kept = {(column.identity, column.name) for column in new.columns}
+            yield from (
+                table_place(old, c) for c in old.columns if (c.identity, c.name) not in kept
+            )
+        elif isinstance(old, View) and isinstance(new, View) and old.key != new.key:
+            yield from (whole(old), whole(new))
 
 
 def full_name(relation: Table | View) -> str:
@@ -81,12 +111,12 @@ def _reads(statement: BoundStatement) -> Iterator[_Read]:
     for source, within in reversed(found):  # a view after what lies in it
         if isinstance(source, TableScan):
             pairs = zip(source.table.columns, source.columns, strict=True)
-            names = tuple(stored.name for stored, column in pairs if column in used)
+            places = tuple(table_place(source.table, own) for own, each in pairs if each in used)
             if source.row_id is not None:
                 row_ids.add(source.row_id)
             is_target = source.row_id and (source.row_id in used or source.table.id in written)
-            if names or not is_target:
-                yield _Read(source.table, within, names)
+            if places or not is_target:
+                yield _Read(source.table, within, places)
         elif source.view is not None:
             row_ids.update(_passing_on(row_ids, source.query))
             asked = used.intersection(source.query.columns)

@@ -5,7 +5,7 @@ SHOW LINEAGE EVENTS [NAMESPACE 'name']
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
@@ -47,7 +47,7 @@ class BoundShowLineage(BoundStatement):
         return Effect.READ
 
     def needs(self) -> Iterable[Need]:
-        return [need(None, self.relation)]
+        return [replace(need(None, self.relation), or_auditor=True)]
 
     @property
     def result_columns(self) -> tuple[Column, ...]:

@@ -27,6 +27,7 @@ _CLUES = {
         **dict.fromkeys(("passw", "identif"), ""),
         **dict.fromkeys(("pwd", "secret", "token", "credential", "key"), _ASSIGNED),
         "://": _CREDENTIALS,
+        "crypt": "",
     }.items()
 }
 _SECRET_PROPERTY = re.compile(
@@ -49,6 +50,7 @@ _AFTER_PASSWORDS = words("""
     , ; REQUIRE DEFAULT ACCOUNT COMMENT ATTRIBUTE GRANT FAILED_LOGIN_ATTEMPTS PASSWORD_LOCK_TIME
 """)
 _PLUGINS = words("MYSQL_NATIVE_PASSWORD CACHING_SHA2_PASSWORD SHA256_PASSWORD")
+_CIPHER = re.compile(r"`?(?:AES|DES|SM4)_(?:EN|DE)CRYPT\w*`?")
 _CONNECTORS = words("CATALOG EXTERNAL RESOURCE REPOSITORY SERVER")
 _MAX_NESTING = 4
 _LOOKAHEAD = 12  # tokens after a mere clue, lest text full of clues take quadratic time
@@ -174,7 +176,9 @@ class _Finder:
                 yield from self._appended(end)
         name = text[start:end].upper() if end - start < 256 else ""
         after = self._following(end)[0] if name in ("IDENTIFIED", "PASSWORD") else ""
-        if name == "IDENTIFIED" and after in ("BY", "WITH"):
+        if _CIPHER.fullmatch(name):
+            yield from self._cipher_keys(end)
+        elif name == "IDENTIFIED" and after in ("BY", "WITH"):
             yield from self._passwords(start, certain=after == "BY")
         elif name == "PASSWORD" and (self._sets_password or after == "FOR"):
             yield from self._passwords(self._after_account(end), certain=self._sets_password)
@@ -182,6 +186,31 @@ class _Finder:
             yield from self._property_value(end)
         elif (_SECRET_PROPERTY if is_quoted else _PASSWORD_NAME).search(name):
             yield from self._assigned(end)
+
+    def _cipher_keys(self, position: int) -> Iterator[_Span]:
+        """The literals after the first argument, of this call and of such calls inside it."""
+        hidden: list[bool] = []  # for each open parenthesis
+        is_cipher: list[bool] = []
+        previous = ""
+        for start, end, token in self._tokens(position):
+            if token == "(":
+                is_cipher.append(not hidden or bool(_CIPHER.fullmatch(previous)))
+                hidden.append(bool(hidden) and hidden[-1])
+            elif not hidden:
+                return
+            elif token == ")":
+                del hidden[-1], is_cipher[-1]
+                if not hidden:
+                    yield _Span(start, end, ")")  # unchanged, but not to be read again
+                    return
+            elif token == ",":
+                hidden[-1] |= is_cipher[-1]
+            elif hidden[-1] and token[0] in "'\"0123456789":
+                yield _Span(start, end)
+            elif token[0] in "'\"" or _PASSWORD_NAME.search(token):
+                yield from self._secrets_at(start, end)
+            previous = token
+        yield _Span(len(self._text), len(self._text), "")
 
     def _within(self, start: int, end: int, quote: str) -> Iterator[_Span]:
         """Secrets in a statement that is quoted, as for PREPARE, or commented out."""

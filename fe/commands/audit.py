@@ -9,6 +9,7 @@ from typer import Option
 
 from fe.configuration import load_settings
 from fe.errors import CommandError
+from qe.audit.chain import Head, Key
 from qe.audit.selection import Selection, parse_state, parse_time
 
 
@@ -30,7 +31,7 @@ def command(
     column: Annotated[str | None, Option(help="Read or written: c, t.c or db.t.c.")] = None,
     since: Annotated[str | None, Option(metavar="TIME", help=_TIME)] = None,
     until: Annotated[str | None, Option(metavar="TIME", help="Before this time.")] = None,
-    state: Annotated[str | None, Option(help="OK, EOF (a result set) or ERR.")] = None,
+    state: Annotated[str | None, Option(help="OK, EOF (a result set), ERR, UNKNOWN.")] = None,
     slow: Annotated[bool, Option("--slow", help="Over qe_slow_log_ms.")] = False,
     text: Annotated[str | None, Option(help="The statement holds this text.")] = None,
     digest: Annotated[str | None, Option(help="Of this shape, from --summary.")] = None,
@@ -39,12 +40,34 @@ def command(
     ] = None,
     follow: Annotated[bool, Option("--follow", "-f", help="Then wait for new records.")] = False,
     summary: Annotated[bool, Option("--summary", help="A line for each statement shape.")] = False,
+    copies: Annotated[
+        bool, Option("--copies", help="Who saw --column's data, also in views and copies.")
+    ] = False,
+    unread_since: Annotated[
+        str | None, Option(metavar="TIME", help="The tables and columns not read since then.")
+    ] = None,
+    verify: Annotated[bool, Option("--verify", help="Check the hashes; print the head.")] = False,
+    head: Annotated[str | None, Option(help="One that --verify printed earlier.")] = None,
+    key_file: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="A key besides audit_key_file.")
+    ] = None,
     format: Annotated[Format, Option(help="JSON is one object a line.")] = Format.TABLE,
 ) -> None:
     """Review the audit log, whether or not the server runs."""
-    if follow and summary:
-        raise CommandError("--follow and --summary cannot be used together")
+    modes = {"--follow": follow, "--summary": summary, "--copies": copies, "--verify": verify}
+    chosen = [name for name, given in (modes | {"--unread-since": unread_since}).items() if given]
+    if len(chosen) > 1:
+        raise CommandError(f"{chosen[0]} and {chosen[1]} cannot be used together")
+    if copies and not column:
+        raise CommandError("--copies needs --column")
+    if (head is not None or key_file) and not verify:
+        raise CommandError("--head and --key-file need --verify")
+    settings = load_settings(conf, os.environ, {"data_dir": data_dir})
     try:
+        earlier = None if head is None else Head.parse(head)
+        key_files = [settings.audit_key_file, *(key_file or ())] if verify else []
+        keys = [Key.read(path) for path in key_files if path]
+        unread = parse_time(unread_since) if unread_since else None
         selection = Selection(
             user=user,
             database=database,
@@ -59,8 +82,19 @@ def command(
         )
     except ValueError as error:
         raise CommandError(str(error)) from None
-    settings = load_settings(conf, os.environ, {"data_dir": data_dir})
+    if verify and (limit or format is not Format.TABLE or selection != Selection()):
+        raise CommandError("--verify checks the whole log: it takes no filter, limit or format")
+    if unread and (limit or selection != Selection(database=database)):
+        raise CommandError("--unread-since takes no limit, and no filter but --database")
 
-    from fe.audit_report import report  # the engine is slow to import, and --help does not need it
+    from fe import audit_report  # the engine is slow to import, and --help does not need it
 
-    report(settings.data_dir, selection, format, limit, follow=follow, summary=summary)
+    folder = settings.data_dir
+    if verify:
+        audit_report.report_chain(folder, keys, earlier)
+    elif unread:
+        audit_report.report_unread(folder, unread, database, format)
+    elif copies:
+        audit_report.report_access(folder, selection, format, limit)
+    else:
+        audit_report.report(folder, selection, format, limit, follow=follow, summary=summary)

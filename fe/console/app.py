@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -40,7 +39,6 @@ _CSV_HEADERS = {
     "Content-Type": "text/csv; charset=utf-8",
     "Content-Disposition": 'attachment; filename="audit.csv"',
 }
-_UPKEEP_SECONDS = 600
 _REFUSED_LOGINS = {Er.ACCESS_DENIED_ERROR, Er.ACCOUNT_HAS_BEEN_LOCKED}
 
 
@@ -74,18 +72,8 @@ class _Console:
         return response
 
     async def running(self, _: web.Application) -> AsyncIterator[None]:
-        upkeep = asyncio.create_task(self._keep_index_prepared())
         yield
-        upkeep.cancel()
-        self._index.stop()
         await asyncio.to_thread(self._workers.shutdown, cancel_futures=True)
-        self._index.close()
-
-    async def _keep_index_prepared(self) -> None:
-        while True:
-            with contextlib.suppress(OSError, duckdb.Error):  # a visitor will be told of it
-                await self._in_worker(self._index.prepare)
-            await asyncio.sleep(_UPKEEP_SECONDS)
 
     async def _visit(self, request: web.Request, view: Callable[[Visit], T]) -> T:
         require_own_site(request, self._server.settings)

@@ -61,7 +61,7 @@ def _relation(execution: Execution, name: str) -> Table | View:
         external, database, table = name.split(".")
         places = [(external, database, table)]
     for place in places:
-        if authority_of(execution).allows(Need(None, *place)):
+        if authority_of(execution).allows(Need(None, *place, or_auditor=True)):
             with contextlib.suppress(SqlError):
                 if relation := catalog.relation(*place):
                     return relation

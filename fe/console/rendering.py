@@ -55,7 +55,7 @@ def url(path: str, /, **parameters: object) -> str:
 
 
 def render(template: str, visit: Visit, **values: object) -> str:
-    sees_all = authority_of(visit.execution).is_administrator
+    sees_all = authority_of(visit.execution).is_auditor
     return _environment().get_template(template).render(visit=visit, sees_all=sees_all, **values)
 
 

@@ -1,12 +1,18 @@
 """What is known of one statement, or one login, when it has ended."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from analysis.base.errors import SqlError
 from analysis.inspection.access import Access
+from qe.audit.reach import Reach
 from qe.base.results import Done, Sent
+from qe.base.statement_text import LoggedText
+
+IN_DOUBT = "UNKNOWN"  # the state of a statement that a crash cut short
 
 _NO_ACCESS = Access()
+_NO_REACH = Reach()
 
 
 @dataclass(slots=True)
@@ -16,6 +22,7 @@ class AuditEvent:
     connection_id: int = 0
     client_ip: str = ""
     user: str = ""
+    account_id: int = 0
     catalog: str = ""
     db: str | None = None
     stmt_index: int = 0
@@ -30,7 +37,11 @@ class AuditEvent:
     stmt: str = ""  # as it arrived, secrets and all
     executed_stmt: str = ""  # the prepared text that an EXECUTE ran
     sql_mode: frozenset[str] = frozenset()  # says where its strings end
+    logged: LoggedText | None = None  # `stmt` as the record has it, once that is worked out
     access: Access = _NO_ACCESS
+    reach: Reach = _NO_REACH
+    read_since: float | None = None
+    undone: Sequence[str] = ()
     phases: dict[str, float] = field(default_factory=dict)  # ms by name
 
     def conclude(self, outcome: Done | Sent | SqlError, seconds: float) -> None:

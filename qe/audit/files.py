@@ -1,4 +1,4 @@
-"""The audit log's files: appending, rotation and retention."""
+"""The audit log's files: appending and rotation."""
 
 from __future__ import annotations
 
@@ -13,11 +13,16 @@ from qe.settings import MB, Settings
 
 CURRENT = "fe.audit.log"
 _ROTATED = re.compile(re.escape(CURRENT) + r"\.(\d{8})-(\d+)")
-_DAY = 86400
+DAY = 86400
 
 
 def log_folder(data_dir: Path) -> Path:
     return data_dir.absolute() / "log"
+
+
+def flows_file(folder: Path) -> Path:
+    """The copies and names from before the oldest record."""
+    return folder / "flows.jsonl"
 
 
 def rotated_files(folder: Path) -> list[Path]:
@@ -58,8 +63,8 @@ class RotatingFile:
         self._inode = self._size = 0
         self._day = 0.0  # of its records, counted from the epoch
         self.readers = 0  # while there are any, no file is renamed or deleted
+        self.rotations = self.written = 0  # since the start; the latter in bytes
         self._open()
-        self._delete_expired()
 
     def append(self, line: bytes) -> None:
         if self._fd < 0:
@@ -67,21 +72,20 @@ class RotatingFile:
         if self.readers:
             self._write(line)
             return
-        today = time.time() // _DAY
+        today = time.time() // DAY
         too_large = self._size + len(line) > self._settings.log_roll_size_mb * MB
         if self._size and (too_large or today != self._day):
             self._rotate()
         self._write(line)
-        if today != self._day:
-            self._day = today
-            self._delete_expired()
+        self._day = today
 
-    def follow_path(self) -> None:
-        """Start a new file if ours was moved or deleted: nobody would find its records."""
+    def follow_path(self) -> bool:
+        """Start a new file, and say so, if ours was moved or deleted: nobody would find it."""
         with contextlib.suppress(FileNotFoundError):
             if self._fd >= 0 and os.stat(self._path).st_ino == self._inode:
-                return
+                return False
         self._open()
+        return True
 
     def close(self) -> None:
         if self._fd >= 0:
@@ -94,7 +98,8 @@ class RotatingFile:
         self._fd = os.open(self._path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
         status = os.fstat(self._fd)
         self._inode, self._size = status.st_ino, status.st_size
-        self._day = (status.st_mtime if self._size else time.time()) // _DAY
+        self.last_written = status.st_mtime if self._size else 0.0  # when it was opened
+        self._day = (status.st_mtime if self._size else time.time()) // DAY
         if self._size and os.pread(self._fd, 1, self._size - 1) != b"\n":
             self._write(b"\n")  # or a line torn by a crash would spoil the next record too
 
@@ -110,18 +115,12 @@ class RotatingFile:
             self.close()
             raise
         self._size += written
+        self.written += written
 
     def _rotate(self) -> None:
-        stem = f"{CURRENT}.{time.strftime('%Y%m%d', time.gmtime(self._day * _DAY))}-"
+        stem = f"{CURRENT}.{time.strftime('%Y%m%d', time.gmtime(self._day * DAY))}-"
         names = (path.name for path in rotated_files(self.folder))
         taken = [int(name.removeprefix(stem)) for name in names if name.startswith(stem)]
         os.rename(self._path, self.folder / f"{stem}{max(taken, default=0) + 1}")
+        self.rotations += 1
         self._open()
-        self._delete_expired()
-
-    def _delete_expired(self) -> None:
-        kept, days = self._settings.audit_log_roll_num, self._settings.audit_log_delete_age_days
-        for newer, path in enumerate(reversed(rotated_files(self.folder))):
-            with contextlib.suppress(OSError):  # a file that stays is no reason to stop serving
-                if 0 < kept <= newer or 0 < days * _DAY < time.time() - path.stat().st_mtime:
-                    path.unlink()

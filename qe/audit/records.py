@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import glob
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 _NAMES = "VARCHAR[]"
+_TEXT_BY_TEXT = "MAP(VARCHAR, VARCHAR)"
 
 # The fields of a record, in their order.
 FIELDS = {
@@ -37,7 +38,24 @@ FIELDS = {
     "tables_written": _NAMES,
     "columns_written": _NAMES,
     "phases": "MAP(VARCHAR, DOUBLE)",
+    "account_id": "BIGINT",
+    "ids": _TEXT_BY_TEXT,
+    "reached": "STRUCT(id VARCHAR, kind VARCHAR, through VARCHAR)[]",
+    "read_since": "TIMESTAMP",
+    "copies": "MAP(VARCHAR, VARCHAR[])",
+    "emptied": _NAMES,
+    "undone": _NAMES,
+    "defined": _TEXT_BY_TEXT,
+    "seq": "BIGINT",
+    "key_id": "VARCHAR",
+    "hash": "VARCHAR",
 }
+NAME_FIELDS = ("tables_read", "columns_read", "tables_written", "columns_written")
+REACH_FIELDS = ("ids", "reached", "copies", "emptied", "defined")
+
+
+def paths_sql(files: Sequence[Path]) -> str:
+    return f"[{', '.join(text_literal(glob.escape(str(path))) for path in files)}]"
 
 
 def lines_sql(files: Sequence[Path]) -> str:
@@ -45,24 +63,12 @@ def lines_sql(files: Sequence[Path]) -> str:
     if not files:
         nulls = ", ".join(f'NULL::{type} AS "{name}"' for name, type in FIELDS.items())
         return f"(SELECT {nulls} WHERE false)"
-    paths = ", ".join(text_literal(glob.escape(str(path))) for path in files)
     options = "format = 'newline_delimited', ignore_errors = true, hive_partitioning = false"
-    return f"read_json([{paths}], columns = {FIELDS}, {options})"
+    return f"read_json({paths_sql(files)}, columns = {FIELDS}, {options})"
 
 
 def records_sql(files: Sequence[Path]) -> str:
     return f"(SELECT * FROM {lines_sql(files)} WHERE time IS NOT NULL)"
-
-
-def confined_sql(records: str, user: str, prefixes: Iterable[str]) -> str:
-    """One user's records, less the names of tables and columns that begin in any other way."""
-    shown = " OR ".join(f"starts_with(name || '.', {text_literal(each)})" for each in prefixes)
-    lists = ", ".join(
-        f"[name FOR name IN {field} IF {shown or 'false'}] AS {field}"
-        for field, type in FIELDS.items()
-        if type == _NAMES
-    )
-    return f'(SELECT * REPLACE ({lists}) FROM {records} WHERE "user" = {text_literal(user)})'
 
 
 def text_literal(text: str) -> str:

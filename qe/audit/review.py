@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import duckdb
 
-from qe.audit.records import FIELDS, lines_sql
+from qe.audit.records import FIELDS
 from qe.audit.selection import Selection
 
 Row: TypeAlias = dict[str, Any]
@@ -44,6 +44,14 @@ class Review:
     def __init__(self, connection: duckdb.DuckDBPyConnection, records: str) -> None:
         self._connection = connection
         self._records = records
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        return self._connection
+
+    @property
+    def records(self) -> str:
+        return self._records
 
     def through(self, view: Callable[[str], str]) -> Review:
         return Review(self._connection, view(self._records))
@@ -125,7 +133,7 @@ class Review:
                 yield from batch.to_pylist(maps_as_pydicts="lossy")
 
 
-def damaged_lines(connection: duckdb.DuckDBPyConnection, file: Path) -> int:
-    sql = f"SELECT count(*) - count(time) FROM {lines_sql([file])}"
+def damaged_lines(connection: duckdb.DuckDBPyConnection, lines: str) -> int:
+    sql = f"SELECT count(*) - count(time) FROM {lines}"
     [(count,)] = connection.execute(sql).fetchall()
     return int(count)

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from qe.audit.records import text_literal
 
-STATES = ("OK", "EOF", "ERR")
+STATES = ("OK", "EOF", "ERR", "UNKNOWN")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 

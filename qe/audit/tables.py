@@ -1,60 +1,100 @@
-"""`__internal_schema.audit_log`: the current and the rotated audit logs as one table."""
+"""`audit_log` and `column_access` of `__internal_schema`, over the current and rotated logs."""
 
 from __future__ import annotations
 
+import tempfile
+from pathlib import Path
+
 from analysis.base import types
 from analysis.base.types import Kind, SqlType
-from analysis.catalog.schema import INTERNAL
+from qe.audit.column_access import ColumnAccess, access_sql
+from qe.audit.index import Index
 from qe.audit.log import AuditLog
-from qe.audit.records import FIELDS, confined_sql, records_sql
+from qe.audit.records import FIELDS, paths_sql, text_literal
+from qe.audit.review import Review, connect
+from qe.audit.viewer import viewer_of
 from qe.catalogs.provider import ScanRequest
 from qe.planning.system_tables import system_table
-from qe.security.authorization import PUBLIC_DATABASES, authority_of
 from qe.session.execution import Execution
 
-# By a field's type in the engine: its column's type, and how its value becomes one of that.
+_TIME = SqlType(Kind.TIMESTAMP, scale=6)
+
+
 # JSON is held as text in MySQL's layout, where the keys of an object go by length.
-_KEYS = "list_sort([(length(key), key) FOR key IN map_keys({0})])"
+def _array(list: str, item: str = "to_json(each)::VARCHAR") -> str:
+    return f"'[' || array_to_string([{item} FOR each IN {list}], ', ') || ']'"
+
+
+def _object(value: str) -> str:
+    keys = "list_sort([(strlen(key), key) FOR key IN map_keys(@)])"
+    members = f"[to_json(k[2])::VARCHAR || ': ' || {value} FOR k IN {keys}]"
+    return f"'{{' || array_to_string({members}, ', ') || '}}'"
+
+
+_REACHED = """'{"id": ' || to_json(each.id) || ', "kind": ' || to_json(each.kind)
+    || ', "through": ' || to_json(each.through) || '}'"""
+# By a field's type in the engine: its column's type, and how its value @ becomes one of that.
 _COLUMN_TYPES = {
-    "TIMESTAMP": (SqlType(Kind.TIMESTAMP, scale=6), "{0}"),
-    "VARCHAR": (types.varchar(256), "{0}"),
-    "BIGINT": (types.BIGINT, "{0}"),
-    "DOUBLE": (types.DOUBLE, "{0}"),
-    "BOOLEAN": (SqlType(Kind.TINYINT, 3), "{0}::TINYINT"),
-    "VARCHAR[]": (
-        types.JSON,
-        "'[' || array_to_string([to_json(name)::VARCHAR FOR name IN {0}], ', ') || ']'",
-    ),
-    "MAP(VARCHAR, DOUBLE)": (
-        types.JSON,
-        "'{{' || array_to_string([to_json(k[2])::VARCHAR || ': ' || {0}[k[2]]"
-        f" FOR k IN {_KEYS}], ', ') || '}}}}'",
-    ),
+    "TIMESTAMP": (_TIME, "@"),
+    "VARCHAR": (types.varchar(256), "@"),
+    "BIGINT": (types.BIGINT, "@"),
+    "DOUBLE": (types.DOUBLE, "@"),
+    "BOOLEAN": (SqlType(Kind.TINYINT, 3), "@::TINYINT"),
+    "VARCHAR[]": (types.JSON, _array("@")),
+    "MAP(VARCHAR, DOUBLE)": (types.JSON, _object("@[k[2]]")),
+    "MAP(VARCHAR, VARCHAR)": (types.JSON, _object("to_json(@[k[2]])::VARCHAR")),
+    "MAP(VARCHAR, VARCHAR[])": (types.JSON, _object(_array("@[k[2]]"))),
+    FIELDS["reached"]: (types.JSON, _array("@", _REACHED)),
 }
 _COLUMNS = {name: _COLUMN_TYPES[type][0] for name, type in FIELDS.items()}
 _COLUMNS |= {"error_message": types.TEXT, "stmt": types.LONGTEXT, "executed_stmt": types.LONGTEXT}
+_ACCESS_COLUMNS = {
+    "time": _TIME,
+    "user": types.varchar(256),
+    "query_id": types.varchar(256),
+    "origin": types.varchar(512),
+    "through": types.varchar(512),
+    "kind": types.varchar(8),
+}
 
 
 @system_table("__internal_schema", "audit_log", _COLUMNS)
-def audit_log(request: ScanRequest, log: AuditLog, execution: Execution) -> str:
+def audit_log(request: ScanRequest, execution: Execution) -> str:
     values = ", ".join(
-        _COLUMN_TYPES[type][1].format(f'"{name}"') + f' AS "{name}"'
+        _COLUMN_TYPES[type][1].replace("@", f'"{name}"') + f' AS "{name}"'
         for name, type in FIELDS.items()
     )
-    records = records_sql(execution.activity.held.enter_context(log.reading()))
+    records = _records(execution, _scratch(execution))
     return f"SELECT {values} FROM {visible_records(execution, records)}"
 
 
-def visible_records(execution: Execution, records: str) -> str:
-    """Administrators see every record, and others their own.
-
-    Even those may name what the user must not know of: what lies behind a view, or was denied.
-    """
-    authority = authority_of(execution)
-    if authority.is_administrator:
-        return records
-    levels = (*authority.rights.data_levels, *PUBLIC_DATABASES)
-    names = (level[1:] if level[:1] == (INTERNAL,) else level for level in levels)
-    return confined_sql(
-        records, execution.connection.user, ("".join(f"{n}." for n in name) for name in names)
+@system_table("__internal_schema", "column_access", _ACCESS_COLUMNS)
+def column_access(request: ScanRequest, execution: Execution) -> str:
+    scratch, wanted = _scratch(execution), request.required.get("origin")
+    records, holdings = _records(execution, scratch), scratch / "holdings.parquet"
+    with connect(scratch) as engine:
+        access = ColumnAccess(Review(engine, records), execution.services.settings.data_dir)
+        origins = {
+            id: name for id, name in access.stored_columns().items() if wanted in (None, name)
+        }
+        engine.from_arrow(access.holdings(origins)).to_parquet(str(holdings))
+    by_name = "true" if wanted is None else f"id = {text_literal(wanted)}"
+    return access_sql(
+        records, f"read_parquet({paths_sql([holdings])})", viewer_of(execution), by_name
     )
+
+
+def visible_records(execution: Execution, records: str) -> str:
+    return viewer_of(execution).confined(records)
+
+
+def _scratch(execution: Execution) -> Path:
+    """A folder that the engine may read, until the statement ends."""
+    folder = tempfile.TemporaryDirectory(dir=execution.services.store.folder.spool)
+    return Path(execution.activity.held.enter_context(folder))
+
+
+def _records(execution: Execution, scratch: Path) -> str:
+    log = execution.part(AuditLog)
+    files = execution.activity.held.enter_context(log.reading())
+    return Index(log.file.folder).records_sql(files, scratch)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from qe.base.errors import StartupError
 
-FORMAT = 1
+FORMAT = 2  # qe/migration.py has the way from each earlier one
 FORMAT_FILE = "FORMAT"
 DATA_FILE = "portico.duckdb"
 WAL_FILE = f"{DATA_FILE}.wal"
@@ -51,6 +51,7 @@ class DataFolder:
             message = f"The data folder {self.path} is locked: another server is using it"
             raise StartupError(message) from None
         found = os.read(self._lock, 32).strip()
+        self.format = int(found) if found.isdigit() else FORMAT
         if not found:
             os.write(self._lock, b"%d\n" % FORMAT)
             os.fsync(self._lock)
@@ -63,6 +64,12 @@ class DataFolder:
             )
         shutil.rmtree(self.spool, ignore_errors=True)
         self.spool.mkdir(exist_ok=True)
+
+    def set_format(self, format: int) -> None:
+        """In place, since the lock is on this very file."""
+        os.pwrite(self._lock, b"%d\n" % format, 0)
+        os.fsync(self._lock)
+        self.format = format
 
     def data_bytes(self) -> int:
         return self.data_file.stat().st_size
@@ -82,3 +89,20 @@ class DataFolder:
         if "data_descriptor" in vars(self):
             os.close(self.data_descriptor)
         os.close(self._lock)
+
+
+def replace_file(path: Path, content: bytes, *, durably: bool = True) -> None:
+    """A crash leaves the old content or the new."""
+    partial = path.with_name(f"{path.name}.partial")
+    with partial.open("wb") as file:
+        file.write(content)
+        file.flush()
+        if durably:
+            os.fsync(file.fileno())
+    partial.replace(path)
+    if durably:
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

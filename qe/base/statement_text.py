@@ -7,6 +7,7 @@ from typing import NamedTuple
 from analysis.inspection.shapes import shape_of
 from analysis.syntax.digest import digest
 from analysis.syntax.masking import mask_secrets
+from analysis.syntax.redaction import without_literals
 
 _REMEMBERED_LENGTH = 2048
 
@@ -17,16 +18,16 @@ class LoggedText(NamedTuple):
     sql_digest: str
 
 
-def logged_text(statement: str, sql_mode: frozenset[str]) -> LoggedText:
+def logged_text(statement: str, sql_mode: frozenset[str], literals: bool = True) -> LoggedText:
     short = len(statement) <= _REMEMBERED_LENGTH
-    return (_remembered if short else _logged_text)(statement, sql_mode)
+    return (_remembered if short else _logged_text)(statement, sql_mode, literals)
 
 
-def _logged_text(statement: str, sql_mode: frozenset[str]) -> LoggedText:
+def _logged_text(statement: str, sql_mode: frozenset[str], literals: bool) -> LoggedText:
     if not statement:
         return LoggedText("", "", "")
     masked = mask_secrets(statement, sql_mode)
-    text = valid_unicode(masked)
+    text = valid_unicode(masked if literals else without_literals(masked, sql_mode))
     sql_hash = hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
     if len(masked) > _REMEMBERED_LENGTH:
         return LoggedText(text, sql_hash, digest(masked, sql_mode))

@@ -58,6 +58,11 @@ def enter_database(name: str, execution: Execution) -> None:
     run_use(use, execution)
 
 
+def field_list_text(table: str) -> str:
+    """What stands for the command in the audit log."""
+    return f"/* COM_FIELD_LIST */ SHOW COLUMNS FROM {quote_name(table)}"
+
+
 def field_list(table: str, wildcard: str, execution: Execution) -> list[Field]:
     fields = describe(prepare(f"SELECT * FROM {quote_name(table)}", execution), execution)
     matches = like_matcher(wildcard or "%", ignores_case=True)

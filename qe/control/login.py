@@ -6,7 +6,7 @@ import uuid
 from analysis.base.errors import SqlError
 from qe.audit.event import AuditEvent
 from qe.audit.log import AuditLog
-from qe.security.login import admit
+from qe.security.login import admit, matching_account
 from qe.security.throttle import Throttle
 from qe.session.execution import Execution
 from qe.workload.allowances import take_seat
@@ -19,6 +19,8 @@ def log_in(execution: Execution, user: str, *, proven: bool, password: bool) -> 
     event = AuditEvent(
         time.time(), uuid.uuid4().hex, peer.connection_id, peer.ip, user, stmt_type="LOGIN"
     )
+    if named := matching_account(execution.snapshot, user, peer.ip):
+        event.account_id = named.id
     try:
         throttle = execution.part(Throttle)
         account = admit(

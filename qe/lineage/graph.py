@@ -127,7 +127,9 @@ class Graph:
     def _of_views(self, *, whole_tables: bool = False) -> Iterator[Step]:
         analyzer = analyzer_for(self._execution)
         for view in analyzer.catalog.snapshot.all(View):
-            if self._authority.allows(need(Privilege.SHOW_VIEW, view)):
+            if self._authority.is_auditor or self._authority.allows(
+                need(Privilege.SHOW_VIEW, view)
+            ):
                 with suppress(SqlError):  # a broken view has no sources
                     source = expanded(analyzer, view)
                     edges = view_edges(source, names_views=True)
@@ -143,7 +145,7 @@ class Graph:
         return all(self._may_see(end.catalog, end.database, end.table) for end in ends)
 
     def _is_granted(self, catalog: str, database: str, table: str) -> bool:
-        return self._authority.allows(Need(None, catalog, database, table))
+        return self._authority.allows(Need(None, catalog, database, table, or_auditor=True))
 
 
 def places_of(relation: Table | View) -> list[Place]:

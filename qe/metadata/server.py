@@ -90,7 +90,7 @@ def _processes(selection: Selection) -> Iterator[Row]:
     authority = selection.authority
     sees_all = authority.allows(Need(Privilege.PROCESS))
     for number, connection in sorted(selection.execution.services.connections.copy().items()):
-        if sees_all or connection.account == authority.account:
+        if sees_all or connection.account_id == selection.execution.connection.account_id:
             host = f"{connection.peer.ip}:{connection.peer.port}"
             yield number, connection.user, host, connection.database, *_doing(connection)
 

@@ -53,7 +53,7 @@ class CompiledQuery:
                 yield from batches
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, weakref_slot=True)
 class Plan:
     statement_type: str
     bound: BoundStatement

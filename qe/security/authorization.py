@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from analysis.base.errors import Er, SqlError
 from analysis.catalog.accounts import ROOT, Account, AccountName, quoted
-from analysis.catalog.privileges import Need, Privilege
+from analysis.catalog.privileges import AUDIT_LOG, Need, Privilege
 from analysis.catalog.schema import INTERNAL, View
 from analysis.catalog.snapshot import Snapshot
 from analysis.inspection.access import Access
@@ -40,9 +40,16 @@ class Authority:
     def is_administrator(self) -> bool:
         return self.rights.has(Privilege.ADMIN, ())
 
+    @property
+    def is_auditor(self) -> bool:
+        """Whether it sees all records and all lineage. SELECT at a wider level does not do."""
+        return self.is_administrator or Privilege.SELECT in self.rights.held.get(AUDIT_LOG, ())
+
     def allows(self, need: Need) -> bool:
         if _is_public(need):
             return need.privilege in _READING
+        if need.or_auditor and self.is_auditor:
+            return True
         view = _defining_view(need)
         rights = self.rights if view is None else rights_of(self.snapshot, _definer(view))
         return any(rights.has(each, need.level) for each in (need.privilege, *need.alternatives))
@@ -86,7 +93,13 @@ class Authority:
 
 @supplies
 def authority_of(execution: Execution) -> Authority:
-    return Authority(execution.snapshot, execution.connection.account, execution.connection.roles)
+    """If its account's name has passed to another, a connection gets one that nobody has."""
+    snapshot, connection = execution.snapshot, execution.connection
+    while (
+        named := snapshot.get(Account, *connection.account)
+    ) and named.id != connection.account_id:
+        connection.account = named.user, f"{named.host} (former)"
+    return Authority(snapshot, connection.account, connection.roles)
 
 
 def _is_public(need: Need) -> bool:

@@ -22,7 +22,7 @@ from qe.storage.store import Store
 def bootstrap(store: Store, settings: Settings) -> None:
     """Make root on the first start, and refuse to expose a root that has no password."""
     stored = store.snapshot.get(Account, *ROOT)
-    root = stored or Account(*ROOT, grants=(Grant((), tuple(Privilege)),))
+    root = stored or Account(*ROOT, grants=(Grant((), tuple(Privilege)),), id=store.new_id())
     if settings.initial_root_password and not root.verifier:
         credential = make_credential(settings.initial_root_password, root.plugin)
         root = replace(root, verifier=credential.verifier)

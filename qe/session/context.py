@@ -36,6 +36,7 @@ class ConnectContext:
         self.peer = peer
         self.user = ""
         self.account = ("", "")
+        self.account_id = 0
         self.catalog = INTERNAL
         self.database: str | None = None
         self.activity: Activity | None = None
@@ -54,6 +55,8 @@ class ConnectContext:
         self.warnings: list[Condition] = []
         self.earlier_warnings: list[Condition] = []
         self.next_transaction: dict[str, VariableValue] = {}  # what SET TRANSACTION has said
+        self.transaction_began: float | None = None  # these two are for the audit log
+        self.uncommitted_copies: tuple[str, ...] = ()  # query ids
         self.last_insert_id: int = 0
         self.row_count = -1
         self.found_rows = 0

@@ -22,6 +22,7 @@ def take_seat(execution: Execution, account: Account) -> None:
         with _counting:
             if (refusal := _refusal(execution, account)) is None:
                 connection.user, connection.account = account.user, account.name
+                connection.account_id = account.id
                 services.connections[connection.peer.connection_id] = connection
                 return
     assert refusal

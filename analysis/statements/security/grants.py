@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from analysis.analyzer import Analyzer
 from analysis.base.errors import unsupported
-from analysis.catalog.privileges import Level, Need, Privilege, need_at
+from analysis.catalog.privileges import AUDIT_LOG, Level, Need, Privilege, need_at
 from analysis.grammar import grammar
 from analysis.statement import Statement
 from analysis.statements.security.base import (
@@ -137,6 +137,8 @@ def target_sql(target: Target) -> str:
 
 
 def _to_pass_on(privileges: frozenset[Privilege], level: Level) -> tuple[Need, ...]:
+    if level == AUDIT_LOG and privileges <= {Privilege.SELECT}:
+        return Need(Privilege.GRANT_OPTION), Need(Privilege.ADMIN)
     ordered = (Privilege.GRANT_OPTION, *(p for p in Privilege if p in privileges))
     return tuple(need_at(privilege, level) for privilege in ordered)
 

@@ -46,7 +46,7 @@ class AccountChanges:
             raise failed(operation, account.name, _ONE_ROOT if account.user else "it has no name")
         else:
             self.require_authority_over(account.user)
-            self.put(account)
+            self.put(replace(account, id=account.id or self.execution.services.store.new_id()))
 
     def existing(
         self, name: AccountName, operation: str, *, if_exists: bool = False

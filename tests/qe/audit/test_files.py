@@ -1,5 +1,4 @@
 import json
-import os
 import resource
 import time
 
@@ -14,29 +13,20 @@ from qe.audit.records import records_sql
 from qe.audit.review import Review, connect
 from qe.audit.selection import Selection
 from qe.settings import Settings
+from tests.harness.audit_files import backdate, write
 from tests.harness.support import Client
 from tests.harness.users import audit_records
-
-DAY = 86400
-
-
-def write(folder, *statements, **settings):
-    log = AuditLog(Settings(data_dir=folder, **settings))
-    for statement in statements:
-        log.write(AuditEvent(time.time(), stmt=statement))
-    log.close()
 
 
 def statements(folder):
     """A list for each file, oldest first."""
-    files = log_files(folder / "log")
-    return [
-        [json.loads(line)["stmt"].strip() for line in f.read_text().splitlines()] for f in files
-    ]
+    files = [map(json.loads, path.read_text().splitlines()) for path in log_files(folder / "log")]
+    return [[r["stmt"].strip() for r in file if r["stmt_type"] != "RETENTION"] for file in files]
 
 
-def backdate(path, days):
-    os.utime(path, (time.time() - days * DAY,) * 2)
+def reviewed(folder):
+    rows = AuditIndex(folder).review().in_order(Selection())
+    return [row["stmt"] for row in rows if row["stmt_type"] != "RETENTION"]
 
 
 def test_rotation_by_size_keeps_so_many_files(tmp_path):
@@ -84,39 +74,22 @@ def test_a_torn_line_does_not_spoil_the_next_record(tmp_path):
     with (tmp_path / "log" / "fe.audit.log").open("a") as log:
         log.write('{"time":"2025-01-01T00:00:00.000000Z","stmt":"to')
     write(tmp_path, "after")
-    index = AuditIndex(tmp_path)
-    assert [row["stmt"] for row in index.review().in_order(Selection())] == ["before", "after"]
-    index.close()
+    assert reviewed(tmp_path) == ["before", "after"]
 
 
-def test_the_index_follows_rotation_and_retention(tmp_path):
-    index = AuditIndex(tmp_path)
-
-    def indexed():
-        return [row["stmt"] for row in index.review().in_order(Selection())]
-
-    assert indexed() == []
-    write(tmp_path, "a")
-    assert indexed() == ["a"]
-    write(tmp_path, "b")
-    backdate(tmp_path / "log" / "fe.audit.log", 2)
-    write(tmp_path, "c")
-    assert indexed() == ["a", "b", "c"]
-    write(tmp_path, "d", audit_log_delete_age_days=1)
-    assert indexed() == ["c", "d"]
-    index.close()
-    assert [path.name for path in tmp_path.iterdir()] == ["log"]
-
-
-def test_only_a_large_backlog_is_indexed_unasked(tmp_path, monkeypatch):
-    write(tmp_path, "a")
-    index, cache = AuditIndex(tmp_path), tmp_path / "console-cache"
-    index.prepare()
-    assert not cache.exists()
-    monkeypatch.setattr("qe.audit.index._SLOW_BYTES", 10)
-    index.prepare()
-    assert cache.exists()
-    index.close()
+def test_segments_and_the_lines_after_them_give_each_record_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("qe.audit.upkeep.SEGMENT_BYTES", 100)
+    monkeypatch.setattr("qe.audit.index._LONGEST_SEGMENT", 2000)
+    folder, written = tmp_path / "log", list("abcdefgh")
+    write(tmp_path, *written[:6], indexed=True)
+    backdate(folder / "fe.audit.log", 2)
+    write(tmp_path, written[6], indexed=True)
+    write(tmp_path, written[7])
+    assert len(list(folder.glob("index/*.parquet"))) == 3
+    assert reviewed(tmp_path) == written
+    write(tmp_path, audit_log_delete_age_days=1)
+    assert len(list(folder.glob("index/*.parquet"))) == 1
+    assert reviewed(tmp_path) == ["g", "h"]
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,134 @@
+"""Who saw a column's data, wherever it went, and what nobody has read.
+
+access = ColumnAccess(review, data_dir)
+access.who_saw("customers.email", Selection(since=...))
+access.unread(since)
+"""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+import pyarrow as pa
+
+from qe.audit.files import flows_file, log_folder
+from qe.audit.history import ENDED, READ_FROM, History
+from qe.audit.identities import NUMBERED, VIEW, table_of
+from qe.audit.records import records_sql, text_literal
+from qe.audit.review import Review, Row
+from qe.audit.selection import Selection
+from qe.audit.viewer import AUDITOR, Viewer
+
+ACCESS_FIELDS = ("time", "user", "query_id", "origin", "through", "kind")
+UNREAD_FIELDS = ("name", "type", "last_read")
+
+_KINDS = ["RETURNED", "COPIED", "TESTED", "UNKNOWN"]  # a statement's row has the first that holds
+_HOLDINGS = pa.schema(
+    {"origin": pa.string(), "holder": pa.string(), "since": pa.int64(), "until": pa.int64()}
+)
+# A record of format 1 has only names, and does not say what became of the values.
+_REACHED = """coalesce(reached, CASE
+    WHEN (state <> 'ERR' OR return_rows > 0)
+         AND stmt_type NOT IN ('EXPLAIN', 'CREATE_VIEW', 'ALTER_VIEW')
+    THEN [{'id': name, 'kind': 'UNKNOWN', 'through': name} FOR name IN columns_read]
+    END)"""
+
+
+class ColumnAccess:
+    """`review` is of all the records, whoever the viewer is: others have made the copies."""
+
+    def __init__(self, review: Review, data_dir: Path, viewer: Viewer = AUDITOR) -> None:
+        self._engine = review.connection.cursor()
+        self.review = review  # which keeps its files for as long as it lives
+        self._records = review.records
+        self._viewer = viewer
+        kept = flows_file(log_folder(data_dir))
+        earlier = records_sql([kept] if kept.exists() else [])
+        self._history = History(self._engine, f"(FROM {self._records} UNION ALL FROM {earlier})")
+
+    def origins(self, column: str) -> dict[str, str]:
+        """The columns, of tables or views, whose names end so, in any case: their names by id.
+
+        If none does, those that were once so named.
+        """
+        history, matches = self._history, _matcher(column)
+        names = history.column_names(of_views=True)
+        return {id: name for id, name in names.items() if matches(name)} or {
+            id: name for id, name in names.items() if any(map(matches, history.former_names(id)))
+        }
+
+    def who_saw(
+        self, column: str, selection: Selection | None = None, limit: int | None = None
+    ) -> Iterator[Row]:
+        """Rows of `ACCESS_FIELDS`, the newest first, of the statements that are selected."""
+        self._engine.register("holdings", self.holdings(self.origins(column)))
+        by_name = f"ends_with('.' || lower(id), '.' || lower({text_literal(column)}))"
+        records = f"(FROM {self._records} WHERE {(selection or Selection()).to_sql()})"
+        rows = access_sql(records, "holdings", self._viewer, by_name)
+        return self._rows(f"{rows} ORDER BY time DESC, query_id, origin LIMIT {limit or 'NULL'}")
+
+    def holdings(self, origins: Mapping[str, str]) -> pa.Table:
+        """Where and when the data of these columns was held."""
+        holders = self._history.holders
+        rows = [(name, *held) for id, name in origins.items() for held in holders(id)]
+        columns = zip(*rows, strict=True) if rows else [()] * len(_HOLDINGS)
+        return pa.table(list(map(list, columns)), schema=_HOLDINGS)
+
+    def stored_columns(self) -> dict[str, str]:
+        return self._history.column_names(of_views=False)
+
+    def unread(self, since: dt.datetime) -> Iterator[Row]:
+        """Rows of `UNREAD_FIELDS`: the tables, views and columns that no record has read since.
+
+        It takes every user's records, so only an auditor may ask. A backup is no reading.
+        """
+        if not self._viewer.sees_all:
+            raise PermissionError("Only an auditor may ask what nobody has read")
+        last_reads: dict[str, dt.datetime] = {}
+        for id, time in self._engine.execute(f"""
+            SELECT id, max(time) FROM (
+                SELECT time, unnest({_REACHED}, recursive := true)
+                FROM {self._records} WHERE stmt_type <> 'BACKUP') GROUP BY id ORDER BY 2
+        """).fetchall():
+            last_reads[id] = last_reads[table_of(id)] = time
+        for id, name in sorted(self._history.living.items(), key=lambda item: item[1]):
+            # Records of format 1 go by the names of their time.
+            times = (last_reads.get(key) for key in (id, *self._history.former_names(id)) if key)
+            last = max(filter(None, times), default=None)
+            if last is None or last < since:
+                type = (
+                    "column" if table_of(id) != id else "view" if id.startswith(VIEW) else "table"
+                )
+                yield {"name": name, "type": type, "last_read": last}
+
+    def _rows(self, sql: str) -> Iterator[Row]:
+        for batch in self._engine.sql(sql).to_arrow_reader(2048):
+            yield from batch.to_pylist()
+
+
+def access_sql(records: str, holdings: str, viewer: Viewer, by_name: str = "true") -> str:
+    """`by_name` is true of the wanted `id`s that are only names."""
+    return f"""
+        SELECT time, "user", query_id, origin,
+               CASE WHEN {viewer.may_name("best[2:]")} THEN best[2:] END AS through,
+               {_KINDS}[best[1]::INTEGER] AS kind
+        FROM (
+            SELECT time, "user", query_id, coalesce(origin, id) AS origin,
+                   min(list_position({_KINDS}, kind) || through) AS best
+            FROM (
+                SELECT time, "user", query_id, {READ_FROM} AS read_from, {ENDED} AS ended,
+                       unnest({_REACHED}, recursive := true)
+                FROM {records} WHERE {viewer.owns_sql}
+            ) LEFT JOIN {holdings} ON id = holder AND read_from <= until AND ended >= since
+            WHERE origin IS NOT NULL OR (NOT starts_with(id, '{NUMBERED}') AND {by_name}
+                                         AND (kind = 'UNKNOWN' OR id LIKE '%.%.%.%'))
+            GROUP BY ALL
+        ) WHERE {viewer.may_name("origin")}
+    """
+
+
+def _matcher(column: str) -> Callable[[str], bool]:
+    ending = f".{column.lower()}"
+    return lambda name: f".{name.lower()}".endswith(ending)

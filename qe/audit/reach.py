@@ -1,0 +1,181 @@
+"""What a bound statement does with stored data, in the terms of its audit record."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypedDict
+
+from analysis.bound.queries import Derived
+from analysis.catalog.schema import Recycled, Storage, Table, View
+from analysis.catalog.snapshot import Snapshot
+from analysis.inspection.access import Access, sources
+from analysis.inspection.lineage.edges import Edge, EdgeKind, Nature, Place, view_place, whole
+from analysis.inspection.lineage.statements import carried_by, traced, written_edges
+from analysis.inspection.lineage.tracing import Tracer
+from analysis.statement import BoundStatement
+from analysis.statements.backup import BoundBackup
+from analysis.statements.ddl.bound import BoundDefinition
+from analysis.statements.explain import BoundExplain
+from analysis.statements.variables import BoundSet
+from analysis.statements.writes.bound import BoundInsert, Overwrite
+from analysis.statements.writes.truncate import BoundTruncate
+from qe.audit.identities import columns_of, id_of, name_of, names_in
+
+RETURNED, COPIED, TESTED = "RETURNED", "COPIED", "TESTED"
+
+
+class Reached(TypedDict):
+    id: str
+    kind: str
+    through: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reach:
+    """But for `since`, these are fields of the record, and docs/audit.md describes them."""
+
+    ids: Mapping[str, str] = field(default_factory=dict)
+    reached: Sequence[Reached] = ()
+    copies: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    emptied: Sequence[str] = ()
+    defined: Mapping[str, str] = field(default_factory=dict)
+    since: float | None = None  # when the oldest of its user variables was filled
+
+    def with_kinds(self, changes: Mapping[str, str]) -> Reach:
+        reached = [
+            each | {"kind": changes.get(each["kind"], each["kind"])} for each in self.reached
+        ]
+        return replace(self, reached=reached)
+
+
+def ids_of(access: Access) -> Reach:
+    """All there is to say of a statement that does not run."""
+    places = reversed((*access.read, *access.written))  # a name goes with its first bearer
+    return Reach({name_of(place): id_of(place) for place in places if place.table_id})
+
+
+def reach_of(statement: BoundStatement, access: Access, snapshot: Snapshot) -> Reach:
+    """If it succeeds, and has rows."""
+    named = ids_of(access)
+    match statement:
+        case BoundExplain():
+            return named
+        case BoundBackup():
+            return Reach(reached=_everything(snapshot))
+        case BoundDefinition():
+            named = replace(named, defined=_definitions(statement))
+    named = replace(named, emptied=[id_of(whole(table)) for table in _emptied(statement)])
+    if isinstance(statement, BoundDefinition) and statement.view_query is not None:
+        return named
+    carried = carried_by(statement)
+    if not (access.read or carried or isinstance(statement, BoundDefinition)):
+        return named
+    written = written_edges(statement, names_views=True)
+    moved = [edge for write in _moves(statement) for edge in written_edges(write)]
+    return replace(
+        named,
+        reached=_reached(statement, access, written),
+        copies=_copies([*written, *moved]),
+        since=min((each.since for each in carried), default=None),
+    )
+
+
+def _reached(statement: BoundStatement, access: Access, written: list[Edge]) -> list[Reached]:
+    tree, loose = traced(statement)
+    tracer = Tracer(tree, names_views=True)
+    shown = tree.outputs if statement.result_columns else ()
+    returned, tested = tracer.sources([*shown, *loose]) if shown else (set(), set())
+    copied, _ = tracer.sources(value for _, value in tree.variable_flows())
+    for edge in written if any(statement.flows()) else ():
+        if edge.source is not None:
+            (copied if edge.kind is EdgeKind.DIRECT else tested).add(edge.source)
+    for carried in carried_by(statement):
+        tested |= carried.direct
+    tested.update(place for place in access.read if place.column)
+    if not shown and not written and not copied:
+        returned = _kept_by_the_connection(statement, tracer)
+
+    kinds = dict.fromkeys(tested, TESTED)
+    kinds |= dict.fromkeys(copied, COPIED) | dict.fromkeys(returned, RETURNED)
+    through = _through_views(tree, tracer, kinds)
+    with_columns = {(place.table_id, place.table_name) for place in kinds}
+    for place in access.read:
+        if (place.table_id, place.table_name) not in with_columns:
+            kinds[place] = TESTED
+    return [
+        Reached(id=id_of(place), kind=kind, through=name_of(through.get(place, place)))
+        for place, kind in sorted(kinds.items())
+        if place.table_name not in access.system_tables
+    ]
+
+
+def _kept_by_the_connection(statement: BoundStatement, tracer: Tracer) -> set[Place]:
+    """A system variable is not followed, so what goes into one counts as handed over."""
+    if not isinstance(statement, BoundSet):
+        return set()
+    return tracer.sources([traced(statement)[0]])[0]
+
+
+def _through_views(
+    tree: BoundStatement, tracer: Tracer, kinds: Mapping[Place, str]
+) -> dict[Place, Place]:
+    """For a column behind a view, the column of the view that the statement named."""
+    through: dict[Place, Place] = {}
+    for source, within in sources(tree):
+        if isinstance(source, Derived) and source.view is not None and not within:
+            for column, name in zip(source.query.columns, source.view.column_names, strict=False):
+                if (named := view_place(source.view, name)) in kinds:
+                    for place in tracer.sources([column])[0]:
+                        if kinds.get(place) == kinds[named]:
+                            through.setdefault(place, named)
+    return through
+
+
+def _copies(edges: Iterable[Edge]) -> dict[str, list[str]]:
+    copies: dict[str, set[str]] = defaultdict(set)
+    for edge in edges:
+        if edge.kind is EdgeKind.DIRECT and edge.source and edge.source.nature is not Nature.FILE:
+            copies[id_of(edge.target)].add(id_of(edge.source))
+    return {target: sorted(ids) for target, ids in copies.items()}
+
+
+def _moves(statement: BoundStatement) -> list[BoundStatement]:
+    """The writes that take a partition to the recycle bin, or back."""
+    moves = statement.moves if isinstance(statement, BoundDefinition) else ()
+    return [move.write for move in moves if move.replaces is None]
+
+
+def _emptied(statement: BoundStatement) -> Sequence[Table]:
+    match statement:
+        case BoundTruncate(deletion=None) | BoundInsert(overwrite=Overwrite(None, None)):
+            return [statement.table]
+        case BoundDefinition():
+            return statement.created_tables()
+    return ()
+
+
+def _definitions(statement: BoundDefinition) -> dict[str, str]:
+    before: dict[str, str] = {}
+    after: dict[str, str] = {}
+    for edit in statement.edits:
+        if isinstance(edit.old, Table | View):
+            before = names_in(edit.old) | before
+            after |= dict.fromkeys(names_in(edit.old), "")
+        if isinstance(edit.new, Table | View):
+            after |= names_in(edit.new)
+    return {id: name for id, name in after.items() if before.get(id) != name}
+
+
+def _everything(snapshot: Snapshot) -> list[Reached]:
+    return [
+        Reached(id=id_of(place), kind=RETURNED, through=place.name)
+        for table in _stored_tables(snapshot)
+        for place in columns_of(table)
+    ]
+
+
+def _stored_tables(snapshot: Snapshot) -> Iterator[Table]:
+    yield from (table for table in snapshot.all(Table) if table.storage is Storage.BASE)
+    yield from (table for dropped in snapshot.all(Recycled) for table in dropped.tables)

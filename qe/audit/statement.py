@@ -1,0 +1,119 @@
+"""Following one statement for its audit record."""
+
+from __future__ import annotations
+
+import weakref
+from dataclasses import replace
+
+from analysis.base.errors import SqlError
+from analysis.statement import Effect
+from analysis.statements.transactions import BoundEnd
+from qe.audit.event import AuditEvent
+from qe.audit.identities import table_of
+from qe.audit.log import AuditLog
+from qe.audit.reach import COPIED, RETURNED, TESTED, Reach, ids_of, reach_of
+from qe.audit.rendering import own_words
+from qe.base.results import Done, Sent
+from qe.planning.plan import Plan
+from qe.session.execution import Execution
+
+_reaches: weakref.WeakKeyDictionary[Plan, Reach] = weakref.WeakKeyDictionary()
+
+
+class StatementAudit:
+    def __init__(self, execution: Execution) -> None:
+        self._execution = execution
+        self._log = execution.part(AuditLog)
+        self._plan: Plan | None = None  # once it has begun to run
+        connection, activity = execution.connection, execution.activity
+        self.event = AuditEvent(
+            activity.started,
+            activity.query_id,
+            connection.peer.connection_id,
+            connection.peer.ip,
+            connection.user,
+            connection.account_id,
+            stmt_index=activity.origin.index,
+            stmt=activity.origin.text,
+            phases=activity.phases,
+        )
+
+    def require_writable(self) -> None:
+        self._log.require_writable()
+
+    def announce(self, plan: Plan | None = None) -> None:
+        """From now on it has a record, even if the server dies."""
+        execution, event = self._execution, self.event
+        if plan is not None:
+            if (reach := _reaches.get(plan)) is None:
+                reach = _reaches[plan] = reach_of(plan.bound, plan.access, execution.snapshot)
+            self._plan, event.reach = plan, reach
+            began = execution.connection.transaction_began
+            if reach.reached and (began or reach.since):
+                event.read_since = min(filter(None, (began, reach.since)))
+        self._note_setting()
+        event.is_query = event.stmt_type == "SELECT"
+        self._log.announce(event)
+
+    def conclude(self, outcome: Done | Sent | SqlError) -> None:
+        """Write the record, or raise `SqlError`."""
+        event = self.event
+        self._note_setting()
+        event.conclude(outcome, self._execution.activity.seconds)
+        if self._plan is not None:
+            event.reach = _as_it_went(event)
+        elif event.access.read or event.access.written:
+            event.reach = ids_of(event.access)
+        self._follow_transaction()
+        self._log.write(event)
+
+    def _note_setting(self) -> None:
+        event = self.event
+        event.catalog, event.db = self._execution.place
+        event.sql_mode = self._execution.connection.variables.sql_mode
+
+    def _follow_transaction(self) -> None:
+        """A copy counts unless it is certain that a ROLLBACK took it back."""
+        connection, event = self._execution.connection, self.event
+        bound = self._plan and self._plan.bound
+        if isinstance(bound, BoundEnd) and not bound.commits:
+            event.undone = connection.uncommitted_copies
+        if not connection.storage.in_transaction:
+            connection.transaction_began, connection.uncommitted_copies = None, ()
+            return
+        connection.transaction_began = connection.transaction_began or event.time
+        if event.reach.emptied:
+            event.reach = replace(event.reach, emptied=())
+        may_have_committed = bound.effect not in (Effect.READ, Effect.WRITE) if bound else True
+        if may_have_committed:
+            connection.uncommitted_copies = ()
+        elif event.reach.copies:
+            connection.uncommitted_copies += (event.query_id,)
+
+
+def _as_it_went(event: AuditEvent) -> Reach:
+    reach = event.reach
+    if event.state == "ERR":
+        reach = Reach(reach.ids, reach.reached)
+        if "'" in event.error_message:  # as of a duplicate key, it may quote a value
+            return reach.with_kinds({COPIED: RETURNED})
+    if event.return_rows or event.affected_rows or not reach.reached:
+        return reach
+    if event.state == "OK" and not event.access.tables_written:  # it filled variables
+        return reach
+    # A generated column of a table without rows will be filled from its source all the same.
+    kept = {
+        target: own
+        for target, sources in reach.copies.items()
+        if (own := [source for source in sources if table_of(source) == table_of(target)])
+    }
+    return replace(reach.with_kinds({RETURNED: TESTED, COPIED: TESTED}), copies=kept)
+
+
+def record_rollback(execution: Execution, cause: str) -> None:
+    """Of an open transaction that ends without a statement."""
+    audit = StatementAudit(execution)
+    audit.event.stmt_type = "ROLLBACK"
+    audit.event.logged = own_words(f"ROLLBACK /* {cause} */")
+    audit.event.undone = execution.connection.uncommitted_copies
+    audit.conclude(Done())
