@@ -5,13 +5,16 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
-from analysis.base.errors import Condition, DatabaseError, Er, SqlError
+from analysis.base.errors import Condition, DatabaseError, Er, SqlError, too_large
+from analysis.base.interruption import checkpoint
 from analysis.base.types import SqlType
 from analysis.bound.expressions import Column, Expr, Held, Literal, Origin
 from analysis.catalog.schema import Database, Table, View
 from analysis.environment import Environment
 from analysis.syntax.nodes import TableName
 from analysis.values.zones import UTC
+
+_MOST_IDS = 500_000
 
 
 class Analyzer:
@@ -33,7 +36,10 @@ class Analyzer:
         return UTC if name.upper() in ("SYSTEM", "UTC") else name
 
     def next_id(self) -> int:
-        return next(self._ids)
+        checkpoint()
+        if (number := next(self._ids)) > _MOST_IDS:
+            raise too_large(f"with its views written out, it has over {_MOST_IDS} columns")
+        return number
 
     def new_column(self, name: str, type: SqlType, origin: Origin | None = None) -> Column:
         return Column(self.next_id(), name, type, origin)

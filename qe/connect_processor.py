@@ -31,6 +31,7 @@ from qe.session.execution import Execution
 from qe.session.services import Services
 from qe.stmt_executor import Outcome, StmtExecutor
 from qe.storage.session import Session
+from qe.workload.allowances import allowed_seconds
 
 _IN_TRANSACTION = int(ServerStatus.SERVER_STATUS_IN_TRANS)
 _IN_READ_ONLY = _IN_TRANSACTION | int(ServerStatus.SERVER_STATUS_IN_TRANS_READONLY)
@@ -97,10 +98,13 @@ class ConnectProcessor:
         execution = self.execution(OriginStatement(text))
         with _as_wire_error():
             try:
-                prepared = prepare(text, execution, self._client_charset_name)
-                fields = describe(prepared, execution)
+                with self.connection.preparing(execution.activity):
+                    execution.activity.limit_time(allowed_seconds(execution, reads=False))
+                    prepared = prepare(text, execution, self._client_charset_name)
+                    fields = describe(prepared, execution)
             except Exception as error:
-                raise StmtExecutor(execution).fail(error) from error
+                cause = execution.activity.interruption or error
+                raise StmtExecutor(execution).fail(cause) from error
         return Prepared(prepared.parsed.parameter_count, fields, prepared)
 
     def handle_execute(

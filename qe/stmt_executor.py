@@ -22,6 +22,7 @@ from qe.base.results import Done, Sent
 from qe.control.prepare import statement_to_execute
 from qe.control.variables import hinted
 from qe.planning import dispatch
+from qe.planning.caller import introduce_caller
 from qe.planning.connection_calls import with_calls_made
 from qe.planning.environment import ConnectionEnvironment
 from qe.planning.fields import field_of
@@ -93,10 +94,12 @@ class StmtExecutor:
             with suppress(StaleCatalog):
                 return self._run(cached.plan, sink, cached.values)
 
+        self._limit_time(reads=text[:6].upper() == "SELECT")
         parsed = self._parse()
         if parsed.statement is None:
             return Done()
         with hinted(execution, parsed.hints):
+            self._limit_time(reads=parsed.statement.TYPE == "SELECT")
             for _ in range(_REANALYSES):
                 environment = ConnectionEnvironment(execution)
                 plan = self._analyze(parsed.statement, environment)
@@ -161,9 +164,8 @@ class StmtExecutor:
 
         if plan.query is not None and plan.query.constant and not plan.bound.carrying:
             return self._send(plan.query.fields, plan.query.constant, sink)
-        self._activity.limit_time(
-            allowed_seconds(execution, reads=plan.bound.effect is Effect.READ)
-        )
+        self._limit_time(reads=plan.bound.effect is Effect.READ)
+        introduce_caller(plan.bound, execution)
         if takes_a_place(plan):
             execution.part(Queues).admit(execution)
         self._activity.check_interrupted()
@@ -186,6 +188,9 @@ class StmtExecutor:
         if isinstance(result, Done):
             return result
         return self._send([field_of(column) for column in result.columns], result.batches, sink)
+
+    def _limit_time(self, *, reads: bool) -> None:
+        self._activity.limit_time(allowed_seconds(self._execution, reads=reads))
 
     def _send(self, fields: Sequence[Field], batches: Iterable[pa.RecordBatch], sink: Sink) -> Sent:
         def counted() -> Iterator[pa.RecordBatch]:

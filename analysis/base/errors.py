@@ -5,7 +5,7 @@ from typing import Literal
 
 from analysis.base.error_codes import Er
 
-__all__ = ["Condition", "DatabaseError", "Er", "RowError", "SqlError", "unsupported"]
+__all__ = ["Condition", "DatabaseError", "Er", "RowError", "SqlError", "too_large", "unsupported"]
 
 
 class SqlError(Exception):
@@ -48,3 +48,7 @@ class Condition:
 def unsupported(feature: str) -> SqlError:
     """The error for something that MySQL or Doris has and Portico does not."""
     return SqlError(Er.NOT_SUPPORTED_YET, f"This version of Portico doesn't support '{feature}'")
+
+
+def too_large(cause: str) -> SqlError:
+    return SqlError(Er.CAPACITY_EXCEEDED, f"The statement is too large: {cause}")

@@ -6,6 +6,8 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
+from analysis.base.interruption import checkpoint
+
 N = TypeVar("N", bound="Node")
 
 
@@ -24,6 +26,7 @@ def _collect(values: Iterable[object], found: list[Node]) -> list[Node]:
 
 
 def children(node: Node) -> list[Node]:
+    checkpoint()
     return _collect([getattr(node, name) for name in node.__match_args__], [])
 
 
@@ -51,6 +54,7 @@ def rewrite(root: N, replacement: Callable[[Node], Node | None]) -> N:
             return value if same else tuple(items)
         if not isinstance(value, Node):
             return value
+        checkpoint()
         if (replaced := replacement(value)) is not None:
             return replaced
         changes: dict[str, Any] = {}

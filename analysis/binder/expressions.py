@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.interruption import checkpoint
 from analysis.base.tree import find
 from analysis.base.types import Coercibility
 from analysis.bound.expressions import ColumnRef, Expr, Literal
@@ -29,6 +30,7 @@ Operand: TypeAlias = "Expr | tuple[Operand, ...]"
 
 
 def bind_expression(node: nodes.Expr, scope: Scope) -> Expr:
+    checkpoint()
     return _BINDERS.get(node.__class__, _misplaced)(node, scope)
 
 

@@ -18,6 +18,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 from analysis.analyzer import Analyzer
 from analysis.base.discovery import import_all
 from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.interruption import checkpoint
 from analysis.base.tree import Node, find
 from analysis.base.types import SqlType
 from analysis.bound.expressions import ZERO_DATE, Call, Expr, Literal, Value
@@ -115,6 +116,7 @@ def apply(
     primitive: Primitive, type: SqlType, *arguments: Expr, nullable: bool | None = None
 ) -> Expr:
     """A primitive's call, or its value. Unless told, it is nullable if an argument is."""
+    checkpoint()
     if nullable is None:
         nullable = any(argument.type.nullable for argument in arguments)
     type = type.with_nullable(nullable)

@@ -6,6 +6,8 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from analysis.base.errors import too_large
+from analysis.base.interruption import checkpoint
 from analysis.syntax import lexical
 from analysis.syntax.lexical import NAME_CHARACTER, QUOTES, Quoting
 
@@ -54,6 +56,22 @@ _BLANKS = re.compile(f"[{lexical.BLANKS}]*+")
 _NAME = re.compile(f"{NAME_CHARACTER}++")
 _VARIABLE = re.compile(rf"(?:{NAME_CHARACTER}|\.)*+")
 
+MAX_TOKENS = 1_000_000
+_COUNTED_AFTER = 10_000  # the literal rows of an INSERT have been passed over by then
+_STRIDE = 1000
+
+
+def _has_too_many_tokens(text: str, position: int, quoting: Quoting) -> bool:
+    """Counts roughly, and a hundred times as fast as tokens are made."""
+    comment = r"/\*(?!!)[\s\S]*?(?:\*/|\Z)|(?:\#|--\s)[^\n]*+"
+    token = rf"\s*+(?>{quoting.quoted()}|{comment}|-?[0-9]++\.?[0-9]*+|{NAME_CHARACTER}++|\S)"
+    stride = re.compile(f"(?:{token}){{{_STRIDE}}}+")
+    for _ in range((MAX_TOKENS - _COUNTED_AFTER) // _STRIDE + 1):
+        if (found := stride.match(text, position)) is None:
+            return False
+        position = found.end()
+    return True
+
 
 class Lexer:
     def __init__(self, text: str, quoting: Quoting) -> None:
@@ -63,6 +81,7 @@ class Lexer:
         self._quoting = quoting
         self._in_versioned_comment = False
         self._last = Token(TokenKind.END, "", -1, -1)
+        self._count = 0
 
     def read(self) -> Token:
         """The next token, and END for ever at the end."""
@@ -72,12 +91,18 @@ class Lexer:
             return Token(TokenKind.END, "", self.position, self.position)
         token = self._last = self._token()
         self.position = token.end
+        self._count += 1
+        if self._count == _COUNTED_AFTER and _has_too_many_tokens(
+            self._text, token.end, self._quoting
+        ):
+            raise too_large(f"it has over {MAX_TOKENS} words, values and signs")
         return token
 
     def _skip_comments(self) -> int | None:
         """Move past blanks and comments. Returns the start of one that is left open."""
         text = self._text
         while True:
+            checkpoint()
             start = self.position = lexical.run_end(_BLANKS, text, self.position)
             if start == len(text):
                 return start if self._in_versioned_comment else None

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
 
 from analysis.base.errors import unsupported
+from analysis.base.interruption import checkpoint
 from analysis.base.tree import walk
 from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import (
@@ -87,6 +88,7 @@ class ScalarWriter(ABC):
         """`body`, in which each name stands for its value, computed once."""
 
     def write(self, expr: Expr) -> str:
+        checkpoint()
         match expr:
             case ColumnRef():
                 return self.blocks.column(expr.column)
@@ -129,16 +131,20 @@ class ScalarWriter(ABC):
         return f"CASE {' '.join(branches)} ELSE {result(case.otherwise)} END"
 
     def _call(self, call: Call) -> str:
+        return self._applied(self._template(call), call)
+
+    def _template(self, call: Call) -> str:
         lowering = self.primitives.get(call.name)
         if lowering is None:
             raise unsupported(f"{call.name} on {self.engine}")
-        return self._applied(lowering if isinstance(lowering, str) else lowering(call), call)
+        return lowering if isinstance(lowering, str) else lowering(call)
 
-    def _applied(self, text: str, call: Call) -> str:
+    def _applied(self, text: str, call: Call, opaque: Iterable[int] = ()) -> str:
+        """The `opaque` arguments are computed first, so that none is taken for a constant."""
         template = Template.of(text)
         written = [self.write(argument) for argument in call.arguments]
         named: dict[str, str] = {}
-        for index in sorted(self._computed_once(template, call.arguments, written)):
+        for index in sorted(self._computed_once(template, call.arguments, written).union(opaque)):
             named[f"a{index}"], written[index] = written[index], f"a{index}"
         body = self._fill(template, call, written)
         return self.let(named, body) if named else body

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 
+from analysis.base import interruption
 from analysis.base.errors import Er, SqlError
 from analysis.bound.expressions import Expr
 from analysis.statement import OriginStatement
@@ -38,6 +39,7 @@ class Activity:
         self._deadline = math.inf
         self._stop_work: Callable[[], None] | None = stop_work
         self._lock = threading.Lock()
+        self.thread = threading.get_ident()  # that runs it
 
     @property
     def seconds(self) -> float:
@@ -58,6 +60,7 @@ class Activity:
             if self._stop_work is not None:
                 stopped = SqlError(Er.QUERY_INTERRUPTED, "Query execution was interrupted")
                 self.interruption = self.interruption or reason or stopped
+                interruption.stop(self.thread)
                 self._stop_work()
 
     def watch(self) -> None:
@@ -71,6 +74,7 @@ class Activity:
             raise self.interruption
 
     def end(self) -> None:
-        self.held.close()
         with self._lock:
             self._stop_work = None
+            interruption.resume(self.thread)
+        self.held.close()

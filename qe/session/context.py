@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from analysis.base import collations
@@ -115,8 +118,19 @@ class ConnectContext:
     # The running statement
 
     def begin(self, activity: Activity) -> None:
+        activity.thread = threading.get_ident()
         self.activity = activity
         self.earlier_warnings, self.warnings = self.warnings, []
+
+    @contextmanager
+    def preparing(self, activity: Activity) -> Iterator[None]:
+        """It can be seen and stopped like any statement, but leaves no warnings or counts."""
+        self.activity = activity
+        try:
+            yield
+        finally:
+            activity.end()
+            self.activity = None
 
     def end(self, activity: Activity, outcome: Done | Sent | SqlError) -> None:
         """Keep what ROW_COUNT(), FOUND_ROWS(), LAST_INSERT_ID() and SHOW WARNINGS will tell."""

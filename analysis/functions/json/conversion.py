@@ -8,7 +8,7 @@ from analysis.base import types
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import Coercibility, Kind, SqlType
 from analysis.bound.expressions import Aggregate, Call, Case, ColumnRef, Expr, Let, Literal
-from analysis.functions.arguments import null
+from analysis.functions.arguments import constant, null
 from analysis.functions.building import cast, first_present
 from analysis.functions.conversion.numbers import as_double, as_integer
 from analysis.functions.conversion.strings import JSON_COLLATION, as_binary, as_text, joined
@@ -53,7 +53,14 @@ def json_from(value: Expr, code: Er, complaint: str) -> Expr:
     if not value.type.is_string:
         return json_scalar(value)
     require_characters(value)
-    return apply("json_parse", types.JSON, value, literal_of(code.name), literal_of(complaint))
+    operands = value, literal_of(code.name), literal_of(complaint)
+    if is_long_text(value):
+        return Call(types.JSON, "json_parse", operands)
+    return apply("json_parse", types.JSON, *operands)
+
+
+def is_long_text(value: Expr) -> bool:
+    return isinstance(text := constant(value), str) and len(text) > documents.LONG_TEXT
 
 
 @folds("json_parse")

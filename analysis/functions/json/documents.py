@@ -10,10 +10,12 @@ from typing import TypeAlias
 import orjson
 
 from analysis.base.errors import Er, SqlError
+from analysis.base.interruption import checkpoint
 
 Json: TypeAlias = "bool | int | float | Decimal | str | list[Json] | dict[str, Json] | None"
 
 MAX_DEPTH = 100
+LONG_TEXT = 512 * 1024  # is left to the engine, which reads it without holding others up
 _PLAIN_DIGITS = 15  # a double further than this from the point is written with an exponent
 
 quote = json.encoder.encode_basestring
@@ -65,6 +67,7 @@ def dump(value: Json, level: int = 1) -> str:
         return quote(value)
     if not isinstance(value, list | dict):
         return _scalar(value)
+    checkpoint()
     if level > MAX_DEPTH:
         raise SqlError(Er.JSON_DOCUMENT_TOO_DEEP, "The JSON document exceeds the maximum depth.")
     if isinstance(value, list):

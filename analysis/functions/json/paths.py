@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from analysis.base.errors import Er, SqlError
+from analysis.base.interruption import checkpoint
 from analysis.functions.json.documents import InvalidJsonError, Json, ordered_keys, parse, quote
 
 
@@ -135,6 +136,7 @@ def find(document: Json, path: Path) -> list[Json]:
 
 
 def _follow(value: Json, leg: Leg) -> Iterator[tuple[Location, Json]]:
+    checkpoint()
     if isinstance(leg, Descendants):
         yield from descendants(value)
     elif isinstance(leg, Member):

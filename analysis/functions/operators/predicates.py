@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.base.errors import Er, SqlError
+from analysis.base.interruption import checkpoint
 from analysis.base.types import DEFAULT_COLLATION, Kind
 from analysis.bound.expressions import ZERO_DATE, Call, Case, Expr, Literal
 from analysis.functions.building import cast, conjunction, disjunction, is_null, share
@@ -105,6 +106,7 @@ def in_list(operand: Expr, items: Sequence[Expr]) -> Expr:
         # Items of different types compare with different conversions of the operand.
         lists: list[tuple[Expr, list[Expr]]] = []
         for item in items:
+            checkpoint()
             key, value = comparable(operand, item, " IN ")
             values = next((known for each, known in lists if each is key or each == key), None)
             if values is None:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from analysis.analyzer import Analyzer
+from analysis.base.interruption import checkpoint
 from analysis.base.tree import Node
 from analysis.base.types import BINARY, Kind
 from analysis.bound.queries import Values
@@ -67,6 +68,7 @@ def literal_rows(parser: Parser) -> LiteralRows | None:
     count, end = 1, first.end()
     for step in (_STEP_ROWS, 1):
         while found := _pattern(rf"(?:{row}){{{step}}}+").match(text, end):
+            checkpoint()
             count, end = count + step, found.end()
     if count < FEWEST_ROWS or not _pattern(rf"{_BLANKS}(?:\Z|;|(?i:AS|ON)\b)").match(text, end):
         return None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from analysis.base.errors import unsupported
 from analysis.syntax import nodes
 from analysis.syntax.keywords import words
+from analysis.syntax.lexer import TokenKind
 from analysis.syntax.nodes import Binary, Expr, Unary
 from analysis.syntax.rules import operands, queries
 
@@ -20,6 +21,7 @@ _LOGICAL = {"OR": 1, "||": 1, "XOR": 2, "AND": 3, "&&": 3}
 _SYNONYMS = {"!=": "<>", "MOD": "%", "&&": "AND", "||": "OR", "!": "NOT"}
 _NEGATABLE = words("IN BETWEEN LIKE REGEXP RLIKE")
 _FULL_TEXT = words("MATCH_ANY MATCH_ALL MATCH_PHRASE MATCH_PHRASE_PREFIX MATCH_REGEXP")
+_LITERALS = (TokenKind.INTEGER, TokenKind.DECIMAL, TokenKind.STRING)
 _PREDICATES = _NEGATABLE | _FULL_TEXT | {"NOT", "SOUNDS", "MEMBER"}
 
 
@@ -120,11 +122,18 @@ def parenthesis(p: Parser) -> nodes.Query | tuple[Expr, ...]:
     if queries.starts_query(p):
         inside = p.query()
     else:
-        inside = p.comma_list(p.expression)
+        inside = p.comma_list(lambda: _item(p))
         if len(inside) == 1 and isinstance(inside[0], nodes.Subquery):
             inside = queries.continued(p, inside[0].query)
     p.expect(")")
     return inside
+
+
+def _item(p: Parser) -> Expr:
+    """A literal alone need not go down through every layer, which counts in a long list."""
+    if p.token.kind in _LITERALS and p.peek(1).key == ",":
+        return operands.operand(p)
+    return expression(p)
 
 
 def arithmetic(p: Parser, weakest: int = 1) -> Expr:

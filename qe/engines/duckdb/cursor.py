@@ -17,6 +17,7 @@ from duckdb._seam import submit
 from analysis.base.errors import SqlError
 from qe.engines.arrow import numbered_names
 from qe.engines.duckdb import errors
+from qe.engines.duckdb.callers import for_this_thread
 from qe.engines.duckdb.instance import Instance, Stream
 from qe.engines.engine import Batches, Input, Inputs
 from qe.engines.lowering import input_name
@@ -119,16 +120,17 @@ class Cursor:
         self, sql: str, relations: Relations = _NONE, values: Sequence[object] = ()
     ) -> list[tuple[Any, ...]]:
         with self._running(relations):
-            return self._connection.execute(sql, values).fetchall()
+            return self._connection.execute(for_this_thread(sql), values).fetchall()
 
     def table(self, sql: str, relations: Relations = _NONE) -> pa.Table:
         with self._running(relations):
-            return submit(self._connection, sql, None, "arrow").arrow_table()
+            return submit(self._connection, for_this_thread(sql), None, "arrow").arrow_table()
 
     def stream(
         self, sql: str, relations: Relations = _NONE, values: Sequence[object] = ()
     ) -> Batches:
         with self._running(relations):
+            sql = for_this_thread(sql)
             result = submit(self._connection, sql, list(values) or None, "stream", BATCH_ROWS)
             stream = Stream(result.arrow_reader())
             del result  # only the stream may keep the engine open

@@ -2,21 +2,38 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from enum import IntEnum
 
-from analysis.base.errors import Er
+from analysis.base.errors import Er, too_large
 from analysis.base.types import Kind, SqlType
-from analysis.bound.expressions import Aggregate, Call, Cast, Literal, Parameter
+from analysis.bound.expressions import (
+    Aggregate,
+    Call,
+    Cast,
+    ColumnRef,
+    Expr,
+    Lambda,
+    Literal,
+    Parameter,
+)
+from qe.engines.duckdb.callers import STAND_IN
 from qe.engines.duckdb.functions.aggregates import AGGREGATES
 from qe.engines.duckdb.functions.collations import quick_equality, unordered
 from qe.engines.duckdb.functions.decimals import is_wide, narrow_if_possible
 from qe.engines.duckdb.functions.json_reading import with_quick_reading
+from qe.engines.duckdb.growth import growth_of, guarded
+from qe.engines.duckdb.long_lists import PackedColumn, packed
 from qe.engines.duckdb.templates import KEYWORDS, error
 from qe.engines.duckdb.types import engine_type, literal_sql
 from qe.engines.scalar import ScalarWriter
 from qe.engines.templates import Template, lowerings_in
+
+# Users' text in a template has its braces doubled.
+_PYTHON_CALL = re.compile(r"\{(?:rare_)?py\}(?:\w+|\{name\})\(")
+MOST_OPERATIONS = 150_000  # the engine takes kilobytes to plan each
 
 
 class PythonUse(IntEnum):
@@ -32,6 +49,8 @@ class DuckScalarWriter(ScalarWriter):
     primitives = lowerings_in("qe.engines.duckdb.functions")
     aggregates = AGGREGATES
     errors_written = 0  # the places so far at which the SQL raises an error of ours
+    _written = 0
+    _in_lambda = False
 
     def type(self, type: SqlType) -> str:
         return engine_type(type)
@@ -52,10 +71,44 @@ class DuckScalarWriter(ScalarWriter):
         self.errors_written += 1
         return error(code, message).format(**KEYWORDS)
 
+    def write(self, expr: Expr) -> str:
+        self._written += 1
+        if self._written > MOST_OPERATIONS:
+            raise too_large(f"it comes to over {MOST_OPERATIONS} operations and operands")
+        if not isinstance(expr, Lambda):
+            return super().write(expr)
+        outer, self._in_lambda = self._in_lambda, True
+        sql = super().write(expr)
+        self._in_lambda = outer
+        return sql
+
     def _call(self, call: Call) -> str:
+        if not self._in_lambda and (columns := packed(call)):
+            return self._in_packed(columns)
         if quick := quick_equality(call):
             return self._applied(*quick)
-        return super()._call(with_quick_reading(call))
+        call = with_quick_reading(call)
+        template = self._template(call)
+        if (growth := growth_of(call, template)) is None:
+            return self._applied(template, call)
+        # DuckDB computes constants even in a branch that is never taken.
+        opaque = [
+            index
+            for index, argument in enumerate(call.arguments)
+            if not isinstance(argument, ColumnRef)
+            and (index == growth.factor or not _is_short_literal(argument))
+        ]
+        return self._applied(guarded(call, growth, template, self._written), call, opaque)
+
+    def _in_packed(self, columns: Sequence[PackedColumn]) -> str:
+        keys = ", ".join(self.write(column.key) for column in columns)
+        outer, items = self._shared, []
+        for index, column in enumerate(columns):
+            self._shared = [f"item{index}"]
+            items.append(self.write(column.item))
+        self._shared = outer
+        values = ", ".join(f"{each.values} AS item{index}" for index, each in enumerate(columns))
+        return f"(({keys}) IN (SELECT {', '.join(items)} FROM (SELECT {values})))"
 
     def _aggregate(self, aggregate: Aggregate) -> str:
         if aggregate.name == "count" and aggregate.distinct:
@@ -75,7 +128,18 @@ class DuckScalarWriter(ScalarWriter):
         self, template: Template, call: Call | Aggregate, arguments: Sequence[str], **more: str
     ) -> str:
         self.errors_written += template.fields["error"]
-        return super()._fill(template, call, arguments, **KEYWORDS, **more)
+        return super()._fill(_naming_caller(template), call, arguments, **KEYWORDS, **more)
+
+
+def _is_short_literal(expr: Expr) -> bool:
+    return isinstance(expr, Literal) and expr.type.length < 1024
+
+
+def _naming_caller(template: Template) -> Template:
+    """Every Python function takes its caller as a first argument."""
+    if "py" not in template.fields and "rare_py" not in template.fields:
+        return template
+    return Template(_PYTHON_CALL.sub(rf"\g<0>{STAND_IN}, ", template.text), template.fields)
 
 
 def python_use(call: Call) -> PythonUse:

@@ -103,7 +103,8 @@ PRIMITIVES: Lowerings = {
     "json_of_boolean": "CAST({0} AS VARCHAR)",
     "json_of_double": "CASE WHEN regexp_matches({0}, '[.e]') THEN {0} ELSE {0} || '.0' END",
     "json_of_array": "{py}json_respell(CAST(to_json({0}) AS VARCHAR))",
-    "json_quote": f"CASE WHEN regexp_matches({{0}}, {_CONTROL}) "
+    # DuckDB's writer takes several times the memory of a long text.
+    "json_quote": f"CASE WHEN strlen({{0}}) > 1000000 OR regexp_matches({{0}}, {_CONTROL}) "
     f"THEN {rarely('{py}json_quote({0})')} "
     "WHEN {0} IS NOT NULL THEN CAST(to_json({0}) AS VARCHAR) END",
     "json_unquote": f"""CASE WHEN starts_with({{0}}, '"') THEN {_unquoted("{0}")} ELSE {{0}} END""",

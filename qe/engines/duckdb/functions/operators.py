@@ -6,10 +6,8 @@ from analysis.base.errors import Er
 from analysis.base.types import Kind
 from analysis.bound.expressions import Call, Expr, Literal
 from qe.engines.duckdb.functions import decimals
-from qe.engines.duckdb.functions.collations import unicode_key
 from qe.engines.duckdb.templates import error, rarely, text
 from qe.engines.templates import (
-    LONG_LIST,
     Lowerings,
     placeholders,
 )
@@ -37,21 +35,6 @@ def _double_whole_quotient() -> str:
     )
 
 
-def _in_keys(call: Call) -> str | None:
-    """Many literals get their collation keys in a subquery, since planning each call is slow."""
-    keys = [each for each in call.arguments[1:] if isinstance(each, Call)]
-    if len(keys) < max(LONG_LIST, len(call.arguments) - 1):
-        return None
-    literals = []
-    for key in keys:
-        if key.name != "unicode_key" or not isinstance(key.arguments[0], Literal):
-            return None
-        value = key.arguments[0].value
-        literals.append("NULL" if value is None else text(str(value)))
-    keyed = unicode_key(keys[0]).replace("{0}", "item")
-    return f"({{0}} IN (SELECT {keyed} FROM unnest([{', '.join(literals)}]) AS items(item)))"
-
-
 def _in(call: Call) -> str:
     """DuckDB plans a long list three times as fast if its items have no casts."""
 
@@ -64,7 +47,7 @@ def _in(call: Call) -> str:
         return placeholder
 
     items = map(item, call.arguments[1:], placeholders(call)[1:])
-    return _in_keys(call) or f"({{0}} IN ({', '.join(items)}))"
+    return f"({{0}} IN ({', '.join(items)}))"
 
 
 def _like_escaped(call: Call) -> str:

@@ -57,7 +57,7 @@ def _instr(call: Call) -> str:
     )
 
 
-def _replace(call: Call) -> str:
+def replacing(call: Call) -> str:
     pattern, (start, occurrence) = _pattern(call), map(constant, call.arguments[4:])
     if pattern is None or pattern.matches_nothing or start != 1 or occurrence not in (0, 1):
         return IN_PYTHON
@@ -86,5 +86,5 @@ PRIMITIVES: Lowerings = {
     "regexp_like": _like,
     "regexp_substr": _substr,
     "regexp_instr": _instr,
-    "regexp_replace": _replace,
+    "regexp_replace": replacing,
 }

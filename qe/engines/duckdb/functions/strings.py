@@ -5,9 +5,6 @@ from __future__ import annotations
 from analysis.bound.expressions import Call
 from analysis.functions.arguments import constant, constant_integer
 from qe.engines.duckdb.templates import in_python, let, separated
-from qe.engines.standard import (
-    LONGEST,
-)
 from qe.engines.templates import (
     Lowering,
     Lowerings,
@@ -15,6 +12,7 @@ from qe.engines.templates import (
     placeholders,
 )
 
+_FEW = 4096  # repetitions
 _FAR = 2**31 - 1  # past the end of any string, and not too far for DuckDB
 
 
@@ -64,11 +62,30 @@ def _trim(builtin: str, pattern: str, found: str) -> Lowering:
     return lowering
 
 
-def _pad(builtin: str) -> str:
-    """The limit is on the count: DuckDB computes constants even in a branch never taken."""
-    length = f"CASE WHEN {{1}} BETWEEN 0 AND {LONGEST} THEN CAST({{1}} AS INTEGER) END"
-    padded = f"{builtin}({{0}}, {length}, {{2}})"
-    return f"CASE WHEN {{2}} = '' THEN left({{0}}, {length}) ELSE {padded} END"
+def _repeated(text: str, count: str) -> str:
+    """Arguments of `concat`. DuckDB copies one piece at a time, and cannot be stopped meanwhile."""
+    block = f"repeat({text}, least({count}, 64))"
+    return f"repeat({block}, {count} // 64), repeat({text}, {count} % 64)"
+
+
+def _repeat(call: Call) -> str:
+    if (count := constant_integer(call.arguments[1])) is not None and count < _FEW:
+        return "repeat({0}, {1})"
+    many = _repeated("{0}", f"CAST(least({{1}}, {_FAR}) AS BIGINT)")
+    few = f"repeat({{0}}, CAST(CASE WHEN {{1}} < {_FEW} THEN {{1}} ELSE sign({{1}}) END AS BIGINT))"
+    return f"CASE WHEN {{1}} >= {_FEW} AND {{0}} <> '' THEN concat({many}) ELSE {few} END"
+
+
+def _pad(call: Call) -> str:
+    length = f"CASE WHEN {{1}} BETWEEN 0 AND {_FAR} THEN CAST({{1}} AS INTEGER) END"
+    unpadded = f"WHEN {{2}} = '' THEN left({{0}}, {length})"
+    native = f"ELSE {{name}}({{0}}, {length}, {{2}})"
+    if (count := constant_integer(call.arguments[1])) is not None and count < _FEW:
+        return f"CASE {unpadded} {native} END"
+    missing, size = f"({length} - length({{0}}))", "nullif(length({2}), 0)"
+    fill = f"{_repeated('{2}', f'({missing} // {size})')}, left({{2}}, {missing} % {size})"
+    parts = f"{fill}, {{0}}" if call.name == "lpad" else f"{{0}}, {fill}"
+    return f"CASE {unpadded} WHEN {missing} // {size} >= 64 THEN concat({parts}) {native} END"
 
 
 def _bit(bits: str, position: str | int) -> str:
@@ -114,10 +131,9 @@ PRIMITIVES: Lowerings = {
     "trim_leading": _trim("ltrim", "^(?:#)*()", "prefix({0}, {1})"),
     "trim_trailing": _trim("rtrim", "^(.*?)(?:#)*$", "suffix({0}, {1})"),
     "trim_both": _trim("trim", "^(?:#)*(.*?)(?:#)*$", "prefix({0}, {1}) OR suffix({0}, {1})"),
-    "lpad": _pad("lpad"),
-    "rpad": _pad("rpad"),
-    "repeat": f"repeat({{0}}, CASE WHEN strlen({{0}}) * CAST({{1}} AS DOUBLE) <= {LONGEST} "
-    f"THEN least({{1}}, {LONGEST}) END)",
+    "lpad": _pad,
+    "rpad": _pad,
+    "repeat": _repeat,
     "insert": "CASE WHEN {1} IS NULL OR {2} IS NULL OR {3} IS NULL THEN NULL "
     # MySQL appends at the place after the last character, unless that is past the last byte.
     "WHEN {1} NOT BETWEEN 1 AND least(strlen({0}), length({0}) + 1) THEN {0} "

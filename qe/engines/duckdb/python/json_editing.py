@@ -92,7 +92,7 @@ _EDITS: dict[str, Callable[[Draft, Path, Json], None]] = {
 }
 
 
-@python_function("VARCHAR")
+@python_function("VARCHAR", enlarges=True)
 def json_edit(function: str, document: str, *pairs: str) -> str:
     draft = Draft(document)
     for path, value in zip(pairs[::2], pairs[1::2], strict=True):
@@ -108,7 +108,7 @@ def json_remove(document: str, *paths: str) -> str:
     return draft.text()
 
 
-@python_function("VARCHAR")
+@python_function("VARCHAR", enlarges=True)
 def json_merge_preserve(*documents: str) -> str:
     return dump(functools.reduce(_merged, map(load, documents)))
 
@@ -119,7 +119,7 @@ def _merged(left: Json, right: Json) -> Json:
     return left | right | {key: _merged(left[key], right[key]) for key in left.keys() & right}
 
 
-@python_function("VARCHAR", takes_nulls=True)
+@python_function("VARCHAR", takes_nulls=True, enlarges=True)
 def json_merge_patch(document: str | None, *patches: str | None) -> str | None:
     for patch in patches:
         if patch is None or not patch.startswith("{"):  # replaces even an unknown document
@@ -141,6 +141,6 @@ def _patched(target: Json, patch: Json) -> Json:
     return members
 
 
-@python_function("VARCHAR")
+@python_function("VARCHAR", enlarges=True)
 def json_object(*pairs: str) -> str:
     return dump(dict(zip(pairs[::2], map(load, pairs[1::2]), strict=True)))

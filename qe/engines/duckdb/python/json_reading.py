@@ -7,6 +7,7 @@ import struct
 from decimal import Decimal
 
 from analysis.base.errors import Er, SqlError
+from analysis.base.interruption import checkpoint
 from analysis.functions.json import documents, paths
 from analysis.functions.json.documents import Json, dump, load
 from qe.engines.duckdb.python_functions import python_function
@@ -67,7 +68,7 @@ def json_depth(document: str) -> int:
     return documents.depth(load(document))
 
 
-@python_function("VARCHAR")
+@python_function("VARCHAR", enlarges=True)
 def json_pretty(document: str) -> str:
     return documents.pretty(load(document))
 
@@ -108,6 +109,7 @@ def json_contains(target: str, candidate: str) -> bool:
 
 
 def _contains(target: Json, candidate: Json) -> bool:
+    checkpoint()
     if isinstance(target, dict):
         return isinstance(candidate, dict) and all(
             key in target and _contains(target[key], value) for key, value in candidate.items()

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from analysis.base.errors import Er, SqlError
+from analysis.base.interruption import checkpoint
 from qe.engines.duckdb.patterns import compiled, replacement_pieces, translated
-from qe.engines.duckdb.python_functions import python_function
+from qe.engines.duckdb.python_functions import python_function, regexp_overflow
+from qe.engines.standard import LONGEST
 
 if TYPE_CHECKING:
     from regex import Match
@@ -79,10 +81,15 @@ def regexp_replace(
     matches = _matches(text, pattern, flags, position)
     if occurrence:
         matches = filter(None, [_nth(matches, occurrence)])
-    parts, done = [], 0
+    parts, done, size = [], 0, 0
+    pieces = None
     for match in matches if text else ():
+        checkpoint()
         parts.append(text[done : match.start()])
-        for piece in replacement_pieces(replacement, translated(pattern, flags)):
+        pieces = pieces or replacement_pieces(replacement, translated(pattern, flags))
+        for piece in pieces:
             parts.append(piece if isinstance(piece, str) else match[piece] or "")
+            if (size := size + len(parts[-1])) > LONGEST:
+                raise regexp_overflow()
         done = match.end()
     return "".join(parts) + text[done:]
