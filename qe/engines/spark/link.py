@@ -20,6 +20,7 @@ from grpc_status import rpc_status
 
 from analysis.base.errors import SqlError
 from analysis.catalog.external import ExternalCatalog
+from qe.base.periodic import Periodic
 from qe.engines.engine import Batches
 from qe.engines.spark import errors
 
@@ -48,6 +49,7 @@ _CHANNEL_OPTIONS = [
     ("grpc.use_local_subchannel_pool", 1),  # so that no earlier failure is remembered
 ]
 _INTERRUPT_SECONDS = 2
+HEARTBEAT_SECONDS = 3  # far within any time that a cluster lets a session be idle
 _UNREACHABLE = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
 _REFUSED = (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED)
 
@@ -88,6 +90,7 @@ class _Call:
         self._operation_id = str(uuid.uuid4())
         self._rpc: Any = None
         self._interruption: Any = None
+        self._last_beat: Any = None  # a call that nothing refers to is cancelled
         self._executes = self._writes = False
 
     def execute(self, plan: Any) -> Iterator[Any]:
@@ -103,7 +106,20 @@ class _Call:
         )
         self._executes, self._writes = True, plan.HasField("command")
         self._rpc = self._stub.ExecutePlan(request, metadata=self._headers)
-        yield from self._rpc
+        heartbeat = Periodic(HEARTBEAT_SECONDS, self._beat)
+        try:
+            yield from self._rpc
+        finally:
+            heartbeat.stop()
+
+    def _beat(self) -> None:
+        """The server closes a session that makes no call, even while its statement runs."""
+        question = {"get": {"keys": ["spark.sql.session.timeZone"]}}
+        request = proto.ConfigRequest(operation=question, **self._sender)
+        with suppress(ValueError):  # the channel has just been closed
+            self._last_beat = self._stub.Config.future(
+                request, HEARTBEAT_SECONDS + 1, self._headers
+            )
 
     def release_session(self) -> None:
         request = proto.ReleaseSessionRequest(**self._sender)
