@@ -21,6 +21,7 @@ _MAY_BE_RESPELLED = text(r"\\u00|\d[.e]")
 _UP_TO_SEPARATOR = text(r'(?:"(?:[^"\\]|\\.)*"|[^",:])*(?:[,:]|$)')
 # What DuckDB reads and MySQL may not: a last comma, NaN, infinity, and ASCII that is escaped.
 _DOUBTFUL = r",\s*[\]}]|(?:^|[\[,:])\s*-?(?i:nan|inf|[\d.]+e\+?\d{3}|\d{99})|\\u00[0-7]"
+_IS_HUGE = "strlen({0}) > 4000000"  # DuckDB's parser takes a dozen times a text's memory
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +118,8 @@ def _is_sound(*keys: str) -> str:
     doubtful = "|".join([_DOUBTFUL, *(rf'"{key}"\s*:(?s:.*)"{key}"\s*:' for key in keys)])
     containers = "strlen({0}) - strlen(replace(replace({0}, '[', ''), '{{', ''))"
     return (
-        f"json_valid({{0}}) AND NOT regexp_matches({{0}}, {text(doubtful)})"
+        f"CASE WHEN {_IS_HUGE} THEN FALSE ELSE json_valid({{0}}) END"
+        f" AND NOT regexp_matches({{0}}, {text(doubtful)})"
         f" AND (strlen({{0}}) <= {2 * MAX_DEPTH} OR {containers} <= {MAX_DEPTH})"
     )
 
@@ -192,6 +194,7 @@ PRIMITIVES: Lowerings = {
     "json_matches": _matches,
     "json_find_in_text": _find_in_text,
     "json_parse": _parse,
-    "json_valid": f"CASE WHEN {_is_sound()} THEN TRUE WHEN json_valid({{0}})"
+    "json_valid": f"CASE WHEN {_IS_HUGE} THEN {rarely(IN_PYTHON)}"
+    f" WHEN {_is_sound()} THEN TRUE WHEN json_valid({{0}})"
     f" THEN {rarely(IN_PYTHON)} ELSE json_valid({{0}}) END",
 }
