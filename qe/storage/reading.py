@@ -24,3 +24,7 @@ class StoredTables(Tables):
     def explain(self, options: str, sql: str, relations: Relations) -> str:
         with self._view_for(sql) as view, view.reading(sql, relations, {}) as (cursor, seen, given):
             return str(cursor.rows(f"EXPLAIN ({options}) {seen}", given)[0][1])
+
+    def may_fail(self, sql: str) -> bool:
+        with self._view_for(sql) as view:
+            return view.moment is None

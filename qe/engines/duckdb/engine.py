@@ -28,6 +28,9 @@ class Tables(Protocol):
 
     def explain(self, options: str, sql: str, relations: Relations) -> str: ...
 
+    def may_fail(self, sql: str) -> bool:
+        """Whether an error in this query would cost nothing else, such as a snapshot."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class _Attempt(Lowered):
@@ -56,7 +59,7 @@ class DuckEngine(Engine):
             return self._tables.stream(sql, relations_of(inputs), attempt.lookups, values)
 
         can_repeat = all(isinstance(rows, pa.Table) for rows in inputs.values())
-        if can_repeat and not attempt.overflowed.is_set():
+        if can_repeat and not attempt.overflowed.is_set() and self._tables.may_fail(attempt.sql):
             with closing(stream(attempt.sql)) as batches:
                 try:
                     held = list(islice(batches, None if has_few_rows(attempt.exact) else 1))

@@ -242,6 +242,15 @@ def test_a_table_that_is_newer_than_the_snapshot_is_refused(connect):
     assert one.error("SELECT * FROM t")[0] == 1412
 
 
+def test_wide_arithmetic_keeps_the_snapshot(connect):
+    other = connect()
+    other.run("CREATE TABLE w (x DECIMAL(18,2))", "INSERT INTO w VALUES (9999999999999999.99)")
+    one = connect(RR)
+    one.rows("SELECT * FROM u")
+    other.run("DELETE FROM w")
+    assert one.value("SELECT SUM(x * x) > 1e31 FROM w") == 1
+
+
 @only_portico
 def test_a_failed_query_costs_the_snapshot_of_tables_that_have_changed(connect):
     one = connect(RR)
