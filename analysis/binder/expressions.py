@@ -2,18 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from analysis.base import types
 from analysis.base.errors import Er, SqlError, unsupported
 from analysis.base.interruption import checkpoint
 from analysis.base.tree import find
-from analysis.base.types import Coercibility
-from analysis.bound.expressions import ColumnRef, Expr, Literal
+from analysis.base.types import Coercibility, Kind
+from analysis.bound.expressions import (
+    ZERO_DATE,
+    ColumnRef,
+    Exists,
+    Expr,
+    Literal,
+    ScalarSubquery,
+)
+from analysis.catalog.schema import Storage
 from analysis.functions import registry
 from analysis.functions.aggregates import is_aggregate
 from analysis.functions.assignment import declared_default
-from analysis.functions.coercion import as_condition, choose, conjunction, disjunction
+from analysis.functions.coercion import (
+    as_condition,
+    as_date,
+    as_datetime,
+    choose,
+    compare,
+    conjunction,
+    disjunction,
+)
 from analysis.functions.conversion.comparing import COMPARISONS
 from analysis.functions.literals import NULL, bind_literal, literal_of, with_coercibility
 from analysis.functions.operators import casts, choices, predicates
@@ -21,12 +38,15 @@ from analysis.functions.strictness import warn_of_truncation
 from analysis.syntax import nodes
 from analysis.syntax.parser import parse_expression
 from analysis.syntax.printer import to_sql
+from analysis.values.temporal import in_year_zero
 
 if TYPE_CHECKING:
     from analysis.binder.scope import Scope
 
 # A value, or a row of them. Rows nest.
 Operand: TypeAlias = "Expr | tuple[Operand, ...]"
+
+_DATED = {nodes.LiteralKind.DATE: as_date, nodes.LiteralKind.TIMESTAMP: as_datetime}
 
 
 def bind_expression(node: nodes.Expr, scope: Scope) -> Expr:
@@ -48,6 +68,12 @@ def _misplaced(node: nodes.Expr, _: Scope) -> Expr:
 
 def _wrong_width(expected: int) -> SqlError:
     return SqlError(Er.OPERAND_COLUMNS, f"Operand should contain {expected} column(s)")
+
+
+def _literal(node: nodes.Literal, scope: Scope) -> Expr:
+    if node.kind in _DATED and in_year_zero(node.text):  # which no literal can hold
+        return _DATED[node.kind](literal_of(node.text))
+    return bind_literal(scope.analyzer, node)
 
 
 def _row(node: nodes.Row, _: Scope) -> Expr:
@@ -109,8 +135,18 @@ def _binary(node: nodes.Binary, scope: Scope) -> Expr:
 def _comparison(node: nodes.Binary, scope: Scope) -> Expr:
     sides = _operand(node.left, scope), _operand(node.right, scope)
     result = predicates.without_zero_date(scope.analyzer, _compared(node.operator, *sides))
+    if node.operator == "<=>":
+        result = conjunction([*_rows_found(node, sides), result])
     values = (side for side in sides if isinstance(side, Expr))
     return warn_of_truncation(scope.analyzer, result, *values)
+
+
+def _rows_found(node: nodes.Binary, sides: Sequence[Operand]) -> Iterator[Expr]:
+    """A row subquery that finds nothing is not even equal to a row of NULLs."""
+    for written, side in zip((node.left, node.right), sides, strict=True):
+        first = side[0] if isinstance(written, nodes.Subquery) and isinstance(side, tuple) else None
+        if isinstance(first, ScalarSubquery):
+            yield Exists(types.BOOL.with_nullable(False), first.query)
 
 
 def _operand(node: nodes.Expr, scope: Scope) -> Operand:
@@ -142,7 +178,19 @@ def _logical(node: nodes.Logical, scope: Scope) -> Expr:
 
 
 def _is(node: nodes.Is, scope: Scope) -> Expr:
-    return predicates.truth_test(bind_expression(node.operand, scope), node.value)
+    operand = bind_expression(node.operand, scope)
+    test = predicates.truth_test(operand, node.value)
+    if node.value == "NULL" and id(node) in scope.filters and _is_required_date(operand):
+        # In such a column, the zero date is what a NULL was stored as.
+        return disjunction([test, compare("=", operand, Literal(operand.type, ZERO_DATE))])
+    return test
+
+
+def _is_required_date(expr: Expr) -> bool:
+    origin = expr.column.origin if isinstance(expr, ColumnRef) else None
+    if origin is None or origin.table.storage is Storage.EXTERNAL:
+        return False
+    return origin.column.type.kind in (Kind.DATE, Kind.DATETIME) and not origin.column.type.nullable
 
 
 def _between(node: nodes.Between, scope: Scope) -> Expr:
@@ -206,7 +254,7 @@ def _subquery(node: nodes.Subquery | nodes.Exists | nodes.Quantified, scope: Sco
 
 
 _BINDERS: dict[type[nodes.Expr], Callable[[Any, Scope], Expr]] = {
-    nodes.Literal: lambda node, scope: bind_literal(scope.analyzer, node),
+    nodes.Literal: _literal,
     nodes.ColumnName: lambda node, scope: scope.column(node),
     nodes.Placeholder: _placeholder,
     nodes.Default: _default,

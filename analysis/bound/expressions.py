@@ -63,6 +63,16 @@ class Held(Literal):
 
 
 @dataclass(frozen=True, slots=True)
+class MomentText(Literal):
+    """A computed date or time as a string, which as a number is all of its digits."""
+
+
+@dataclass(frozen=True, slots=True)
+class RoundedLiteral(Literal):
+    """A number written with more places than a DECIMAL has: fit to compute with, not to show."""
+
+
+@dataclass(frozen=True, slots=True)
 class Parameter(Expr):
     """A value that is not known yet: a `?` being described, or a slot of a cached plan."""
 

@@ -20,6 +20,7 @@ Plain: TypeAlias = Literal[
     "json_to_scalar_text", "printed", "join_strings", "text_to_size", "bytes_to_length",
     "unicode_key", "time_to_datetime", "today", "date_to_year", "text_to_year", "number_to_year",
     "elements_converted", "text_to_elements", "element_count", "or_empty", "join_list",
+    "set_shown", "converted_from",
     # Storing in a column
     "store_quickly", "store_carefully", "store_warning", "timestamp_in_range",
     # Numbers
@@ -44,7 +45,7 @@ Plain: TypeAlias = Literal[
     "to_days", "to_seconds", "from_days", "make_date", "make_time", "whole_quotient", "time_plus",
     "time_plus_or_null", "days_between", "microseconds_between", "months_between",
     "period_as_months", "months_as_period", "unix_time", "in_unix_time", "from_unix_time",
-    "convert_zone", "text_in_zone", "format_date", "format_time",
+    "convert_zone", "text_in_zone", "past_year_zero_leap", "format_date", "format_time",
     # JSON
     "json_extract", "json_extract_one", "json_matches", "json_find_in_text", "json_text_or_null",
     "json_as_number", "within_length", "json_array", "json_object", "json_of_boolean",
@@ -52,6 +53,7 @@ Plain: TypeAlias = Literal[
     "json_key", "json_member_of", "json_contains", "json_reorder", "json_valid", "json_depth",
     "json_pretty", "json_contains_path", "json_overlaps", "json_storage_size", "json_search",
     "json_edit", "json_remove", "json_match_or_list", "json_merge_preserve", "json_merge_patch",
+    "json_typed",
     # Doris's functions, arrays and bitmaps
     "date_trunc", "split", "split_part", "starts_with", "ends_with", "regexp_group", "array",
     "array_range", "array_repeat", "array_size", "element_at", "array_slice", "array_position",
@@ -75,7 +77,7 @@ Folded: TypeAlias = Literal[
     "datetime_offset", "utc_to_zone", "zone_to_utc", "clamp", "has_form", "year", "scaled",
     "seconds_as_microseconds", "add_months", "add_days", "add_microseconds",
     "without_zero_fraction", "read_interval", "read_moment", "read_time", "json_quote",
-    "json_parse",
+    "json_parse", "format_partial_date",
 ]
 
 # Each call may give another value, so none is ever written twice.

@@ -11,7 +11,7 @@ from analysis.base import types
 from analysis.base.collations import charset_of
 from analysis.base.errors import Er, SqlError, unsupported
 from analysis.base.types import Coercibility, Kind, SqlType
-from analysis.bound.expressions import Aggregate, Expr, Literal, SortKey, Window
+from analysis.bound.expressions import Aggregate, Expr, HexLiteral, Literal, SortKey, Window
 from analysis.bound.primitives import AggregatePrimitive
 from analysis.functions.building import cast, conjunction, first_present, is_null, negation
 from analysis.functions.coercion import (
@@ -186,7 +186,7 @@ def spread(use: Use, value: Expr) -> Expr:
 
 @aggregate("BIT_AND", "BIT_OR", "BIT_XOR")
 def bitwise(use: Use, value: Expr) -> Expr:
-    if value.type.is_binary and not isinstance(value, Literal):
+    if value.type.is_binary and not isinstance(value, HexLiteral):
         raise unsupported(f"{use.call.name} of binary strings")
     type = types.UNSIGNED_BIGINT
     of_nothing = Literal(type.with_nullable(False), 2**64 - 1 if use.call.name == "BIT_AND" else 0)

@@ -34,6 +34,7 @@ from analysis.functions.conversion.strings import (
 )
 from analysis.functions.conversion.temporal import as_date, as_datetime, as_time
 from analysis.functions.conversion.unifying import choose, coerce, common_type
+from analysis.functions.literals import require_exact
 from analysis.functions.zones import from_utc
 
 __all__ = [
@@ -72,12 +73,15 @@ __all__ = [
 def read_column(analyzer: Analyzer, column: Column) -> Expr:
     """A table's column as the connection sees it."""
     value = reference(column)
+    if column.type.kind is Kind.SET and "" in column.type.members:
+        return Call(column.type, "set_shown", (value,))
     return from_utc(value, analyzer.time_zone) if column.type.kind is Kind.TIMESTAMP else value
 
 
 def presented(expr: Expr) -> Expr:
     """The value as a client must get it. Nothing may compute with the result."""
     type = expr.type
+    require_exact(expr)
     if type.kind is Kind.BOOL:
         return cast(expr, types.SqlType(Kind.BIGINT, 1))
     if type.kind in (Kind.ARRAY, Kind.BITMAP, Kind.LARGEINT):

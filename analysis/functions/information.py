@@ -10,6 +10,7 @@ from analysis.functions.arguments import LONGEST, integer, system_text_type
 from analysis.functions.coercion import as_double
 from analysis.functions.connection_calls import set_last_insert_id
 from analysis.functions.direct import direct
+from analysis.functions.literals import NULL
 from analysis.functions.registry import function
 from analysis.syntax.printer import quote_name
 
@@ -74,6 +75,12 @@ def row_count(analyzer: Analyzer) -> Expr:
 @function("FOUND_ROWS")
 def found_rows(analyzer: Analyzer) -> Expr:
     return integer(analyzer.environment.facts().found_rows)
+
+
+@function("VALUES")
+def values(analyzer: Analyzer, column: Expr) -> Expr:
+    """Outside ON DUPLICATE KEY UPDATE, there is no row to be inserted."""
+    return NULL
 
 
 @function("NAME_CONST")

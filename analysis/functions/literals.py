@@ -12,7 +12,7 @@ from analysis.analyzer import Analyzer
 from analysis.base import collations, types
 from analysis.base.errors import Er, SqlError, unsupported
 from analysis.base.types import BINARY, DEFAULT_COLLATION, Coercibility, Kind, SqlType
-from analysis.bound.expressions import HexLiteral, Literal, Value
+from analysis.bound.expressions import Expr, HexLiteral, Literal, RoundedLiteral, Value
 from analysis.syntax import nodes
 from analysis.syntax.nodes import LiteralKind
 from analysis.values import numbers, temporal, zones
@@ -75,6 +75,21 @@ def decimal_literal(value: Decimal) -> Literal:
     return _required(types.decimal(whole + scale, scale), numbers.rounded(value, scale))
 
 
+def _written_decimal(value: Decimal) -> Literal:
+    """Places past the thirtieth reach no column and no result of arithmetic, in MySQL either."""
+    literal = decimal_literal(value)
+    if literal.value == value:
+        return literal
+    if literal.value != numbers.rounded(value, types.MAX_DECIMAL_SCALE):
+        raise unsupported(f"DECIMAL values of more than {types.MAX_DECIMAL_DIGITS} digits")
+    return RoundedLiteral(literal.type, literal.value)
+
+
+def require_exact(shown: Expr) -> None:
+    if isinstance(shown, RoundedLiteral):
+        raise unsupported(f"DECIMAL values of more than {types.MAX_DECIMAL_SCALE} places")
+
+
 def _required(type: SqlType, value: Value) -> Literal:
     return Literal(type.with_nullable(False), value)
 
@@ -122,7 +137,7 @@ def bind_literal(analyzer: Analyzer, node: nodes.Literal) -> Literal:
         case LiteralKind.STRING:
             return text_literal(analyzer, text)
         case LiteralKind.DECIMAL:
-            return decimal_literal(Decimal(text))
+            return _written_decimal(Decimal(text))
         case LiteralKind.FLOAT:
             return _double_literal(float(text), text)
         case LiteralKind.NULL:

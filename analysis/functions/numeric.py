@@ -9,7 +9,7 @@ from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.base.errors import unsupported
 from analysis.base.types import Kind, SqlType
-from analysis.bound.expressions import Expr, Literal
+from analysis.bound.expressions import Call, Cast, Expr, HexLiteral, Literal
 from analysis.bound.primitives import Primitive
 from analysis.functions.arguments import clamped, constant, constant_integer, integer, text_type
 from analysis.functions.coercion import (
@@ -24,6 +24,7 @@ from analysis.functions.coercion import (
 from analysis.functions.direct import direct, text_of
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import alias, apply, call, family, function
+from analysis.values.numbers import leading_integer
 
 _ZERO = integer(0)
 _BIGINT_DIGITS = 18  # any number of this many digits fits
@@ -89,7 +90,7 @@ def absolute(analyzer: Analyzer, value: Expr) -> Expr:
 
 @function("BIT_COUNT")
 def bit_count(analyzer: Analyzer, value: Expr) -> Expr:
-    if value.type.is_binary and not isinstance(value, Literal):
+    if value.type.is_binary and not isinstance(value, HexLiteral):
         return apply("bit_count_of_bytes", types.BIGINT, as_binary(value))
     return apply("bit_count", types.BIGINT, as_unsigned(value))
 
@@ -108,8 +109,18 @@ def whole(primitive: Primitive, analyzer: Analyzer, value: Expr) -> Expr:
     return apply(primitive, type, number)
 
 
+def _known_integer(expr: Expr) -> int | None:
+    """Text that is only in part a number is not folded, but its value is known all the same."""
+    match expr:
+        case Cast(operand=inner) | Call(name="integer_clamped", arguments=(inner, *_)):
+            return _known_integer(inner)
+        case Call(name="text_to_integer", arguments=(Literal(value=str(text)),)):
+            return leading_integer(text)
+    return constant_integer(expr)
+
+
 def _to_places(primitive: Primitive, number: Expr, places: Expr) -> Expr:
-    type, known = number.type, constant_integer(places)
+    type, known = number.type, _known_integer(places)
     if type.is_integer and known is not None and known >= 0:
         return number
     if type.kind is Kind.DECIMAL:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
@@ -11,8 +12,8 @@ from analysis.base import types
 from analysis.base.errors import Er
 from analysis.base.tree import Node, find, rewrite
 from analysis.bound.expressions import Call, Expr, Literal
-from analysis.functions.building import fail, share
-from analysis.functions.conversion.strings import joined
+from analysis.functions.building import fail, first_present, is_null_literal, share
+from analysis.functions.conversion.strings import as_text, joined
 from analysis.functions.literals import literal_of
 from analysis.functions.refusals import REFUSALS, refusing
 from analysis.functions.registry import apply
@@ -40,8 +41,29 @@ def warn_of_truncation(analyzer: Analyzer, result: Expr, *operands: Expr) -> Exp
     return result
 
 
+def noting_source(analyzer: Analyzer, value: Expr, convert: Callable[[Expr], Expr]) -> Expr:
+    """A conversion to a date or a time, which a strict write refuses if it gives NULL."""
+    if value.type.is_temporal or analyzer.doris_dialect:
+        return convert(value)
+
+    def noted(value: Expr) -> Expr:
+        result = convert(value)
+        if isinstance(result, Literal) and (result.value is not None or is_null_literal(value)):
+            return result
+        return Call(result.type, "converted_from", (result, value))
+
+    return share([value], noted)
+
+
+def _converted(result: Expr, source: Expr) -> Expr:
+    what = "Incorrect datetime" if result.type.has_date else "Truncated incorrect time"
+    parts = literal_of(f"{what} value: '"), as_text(source), literal_of("'")
+    refusal = fail(result.type, Er.TRUNCATED_WRONG_VALUE, joined(types.TEXT, *parts))
+    return first_present(result.type, result, apply("if_present", result.type, source, refusal))
+
+
 def strict_arithmetic(node: N) -> N:
-    """The tree with errors for division by zero and for text that is only in part a number."""
+    """The tree with errors for division by zero and for text that is no number or no date."""
     return rewrite(node, _strict)
 
 
@@ -50,6 +72,8 @@ def _strict(node: Node) -> Node | None:
         return None
     if node.name == "divisor":
         return Call(node.type, "strict_divisor", (strict_arithmetic(node.arguments[0]),))
+    if node.name == "converted_from":
+        return _converted(*map(strict_arithmetic, node.arguments))
     if node.name in REFUSALS:
         return refusing(replace(node, arguments=tuple(map(strict_arithmetic, node.arguments))))
     if node.name not in _WHOLLY_READ:

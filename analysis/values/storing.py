@@ -212,7 +212,10 @@ def _in_column(moment: dt.datetime, column: Destination) -> dt.date | None:
 def _time(value: Given, column: Destination) -> Stored:
     fault = _incorrect_temporal(value, column.type, Er.WARN_DATA_OUT_OF_RANGE)
     if isinstance(value, str | bytes):
-        span = temporal.parse_time(temporal.in_zone(_as_text(value), column.zone) or "0")
+        spelled = temporal.in_zone(_as_text(value), column.zone)
+        if (moment := temporal.parse_datetime(spelled)) and moment.clean:
+            spelled = spelled.replace("T", " ") if "-" in spelled else spelled  # ISO 8601
+        span = temporal.parse_time(spelled or "0")
     else:
         span = temporal.number_as_time(number := numbers.exact(value))
         if span is None and abs(number) >= 8385960:
@@ -313,6 +316,8 @@ def _set(value: Given, column: Destination) -> Stored:
     else:
         bits = int(value)
     kept = ",".join(member for at, member in enumerate(members) if bits >> at & 1)
+    if not kept and bits % (1 << len(members)):
+        kept = ","  # the member that is empty, as against no member
     return kept, None if complete and 0 <= bits < 1 << len(members) else _TRUNCATED
 
 

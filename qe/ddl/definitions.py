@@ -89,9 +89,10 @@ def _move(work: Definition, move: Move, statement: BoundDefinition) -> Done | No
     new = move.write.target.table
     first = next((value for table, value in statement.next_values if table.id == new.id), None)
     try:
-        return work.rebuild_table(move.replaces, new, move.write, first)
+        done = work.rebuild_table(move.replaces, new, move.write, first)
     except SqlError as error:
         raise SqlError(_REBUILD_ERRORS.get(error.code, error.code), error.message) from None
+    return done if move.counted else Done(warnings=done.warnings)
 
 
 def _follow(connection: ConnectContext, edit: Edit) -> None:

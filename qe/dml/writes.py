@@ -35,7 +35,9 @@ def run_write(statement: BoundWrite, execution: Execution) -> Done:
 @runs(BoundUpdate)
 def run_update(statement: BoundUpdate, execution: Execution) -> Done:
     with _assigning(statement.assigning, execution):
-        return run_write(statement, execution)
+        done = run_write(statement, execution)
+    execution.activity.found_rows = done.counted_rows(matched=True)
+    return done
 
 
 @contextmanager
@@ -50,7 +52,10 @@ def _assigning(assigning: Assigning | None, execution: Execution) -> Iterator[No
 @runs(BoundInsert)
 def run_insert(statement: BoundInsert, execution: Execution) -> Done:
     with _assigning(statement.assigning, execution):
-        return _insert(statement, execution)
+        done = _insert(statement, execution)
+    if statement.numbering.row_count is None:  # its rows come from a query
+        execution.activity.found_rows = done.records
+    return done
 
 
 def _insert(statement: BoundInsert, execution: Execution) -> Done:

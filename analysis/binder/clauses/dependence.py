@@ -51,7 +51,7 @@ def bare_column(expr: Expr) -> Column | None:
             return expr.column
         case Cast(operand=operand) if expr.type.scale >= operand.type.scale:
             return bare_column(operand)
-        case Call(name="utc_to_zone" | "datetime_offset", arguments=(operand, *_)):
+        case Call(name="utc_to_zone" | "datetime_offset" | "set_shown", arguments=(operand, *_)):
             return bare_column(operand)
     used = list(find(expr, ColumnRef))
     return used[0].column if used and group_key(used[0]) == expr else None

@@ -8,7 +8,7 @@ from decimal import Decimal
 from analysis.base import types
 from analysis.base.errors import Er, SqlError, unsupported
 from analysis.base.types import Kind, SqlType
-from analysis.bound.expressions import Call, Case, Expr, HexLiteral, Literal
+from analysis.bound.expressions import Call, Case, Expr, HexLiteral, Let, Literal, MomentText
 from analysis.bound.primitives import Primitive
 from analysis.functions.building import cast, is_null_literal, with_results
 from analysis.functions.conversion.strings import as_string, scalar_text
@@ -24,6 +24,17 @@ _TEXT_AS_DECIMAL = types.decimal(38, 12)
 
 def _chooses_hex(case: Case) -> bool:
     return all(isinstance(each, HexLiteral) or is_null_literal(each) for each in case.results)
+
+
+def _is_moment_text(expr: Expr) -> bool:
+    match expr:
+        case Let():
+            return _is_moment_text(expr.body)
+        case Case():
+            return all(map(_is_moment_text, expr.results))
+        case Call():
+            return expr.name == "without_zero_fraction"
+    return isinstance(expr, MomentText)
 
 
 def is_textual(expr: Expr) -> bool:
@@ -42,6 +53,8 @@ def as_number(expr: Expr) -> Expr:
         return Literal(replace(number.type, unsigned=True), number.value)
     if isinstance(expr, Case) and expr.type.is_binary and _chooses_hex(expr):
         return with_results(expr, types.DOUBLE, as_double)
+    if _is_moment_text(expr):
+        return apply("temporal_to_number", types.DOUBLE, expr)
     if is_textual(expr):
         return apply("text_to_double", types.DOUBLE, scalar_text(expr))
     if source.is_temporal:
@@ -63,8 +76,14 @@ def as_number(expr: Expr) -> Expr:
     raise unsupported(f"{source.kind.name} as a number")
 
 
+def as_stored_set(expr: Expr) -> Expr:
+    """A SET as its column holds it, where a comma alone stands for the member that is empty."""
+    return expr.arguments[0] if isinstance(expr, Call) and expr.name == "set_shown" else expr
+
+
 def member_number(expr: Expr) -> Expr:
     """An ENUM's position or a SET's bits."""
+    expr = as_stored_set(expr)
     name: Primitive = "enum_to_number" if expr.type.kind is Kind.ENUM else "set_to_number"
     return apply(name, types.UNSIGNED_BIGINT, expr, *map(literal_of, expr.type.members))
 
@@ -95,6 +114,8 @@ def as_decimal(expr: Expr) -> Expr:
 
 def to_decimal(expr: Expr, type: SqlType) -> Expr:
     """The nearest value of a DECIMAL type."""
+    if _is_moment_text(expr):
+        expr = apply("temporal_to_number", types.decimal(20, 6), expr)
     if is_textual(expr):
         return apply("text_to_decimal", type, scalar_text(expr))
     number = as_number(expr)
@@ -212,9 +233,9 @@ def _integer_wrapped(type: SqlType, value: int) -> int:
 
 
 @folds("temporal_to_number")
-def _temporal_to_number(type: SqlType, text: str) -> int | Decimal:
+def _temporal_to_number(type: SqlType, text: str) -> int | float | Decimal:
     number = temporal.digits_of(text)
-    return int(number) if type.is_integer else number
+    return int(number) if type.is_integer else float(number) if type.is_float else number
 
 
 folds_by("is_nonzero", bool)

@@ -13,7 +13,7 @@ from analysis.base.errors import Er, SqlError
 from analysis.base.types import BINARY, DEFAULT_COLLATION, Coercibility, Kind, SqlType
 from analysis.bound.expressions import Case, Column, Expr, Lambda, Let, Literal, reference
 from analysis.functions.building import cast, first_present, has_mixed_scales, with_results
-from analysis.functions.literals import literal_of
+from analysis.functions.literals import literal_of, require_exact
 from analysis.functions.registry import apply, folds, folds_by
 from analysis.values import numbers, temporal, text
 
@@ -48,6 +48,7 @@ def string_type(type: SqlType) -> SqlType:
 def as_string(expr: Expr) -> Expr:
     """Text, or bytes where MySQL would give a binary string."""
     source, type = expr.type, string_type(expr.type)
+    require_exact(expr)
     if source.is_string or source.kind in (Kind.NULL, Kind.JSON):
         return expr if type is source else cast(expr, type)
     if isinstance(expr, Let) and has_mixed_scales(expr):

@@ -21,14 +21,14 @@ from analysis.values.zones import UTC
 _MICROSECONDS = 6
 
 
-def _spelling(expr: Expr) -> tuple[bool, Expr]:
+def spelling(expr: Expr) -> tuple[bool, Expr]:
     """Whether the expression is read as text, and not as a number; and its text."""
     if expr.type.is_string or expr.type.kind in (Kind.JSON, Kind.NULL):
         return True, scalar_text(expr)
     return False, as_string(as_number(expr))
 
 
-def _scale(expr: Expr, parsed: temporal.Moment | temporal.Span | None) -> int:
+def _scale(expr: Expr, parsed: temporal.Fields | temporal.Span | None) -> int:
     if parsed is not None:
         return parsed.scale
     if expr.type.is_string or expr.type.is_float or expr.type.kind is Kind.JSON:
@@ -48,8 +48,8 @@ def as_datetime(expr: Expr, *, zero_dates: bool = False) -> Expr:
     if source.kind is Kind.TIME:
         today = apply("today", types.DATE)
         return apply("time_to_datetime", types.datetime(source.scale), expr, today)
-    is_text, text = _spelling(expr)
-    type = types.datetime(_scale(expr, temporal.parse_datetime(_constant_text(text))))
+    is_text, text = spelling(expr)
+    type = types.datetime(_scale(expr, temporal.read_fields(_constant_text(text))))
     name: Primitive = "text_to_datetime" if is_text else "number_to_datetime"
     return apply(name, type, text, literal_of(zero_dates), nullable=True)
 
@@ -66,7 +66,7 @@ def as_time(expr: Expr) -> Expr:
         return expr
     if source.has_date:
         return apply("datetime_to_time", types.time(source.scale), as_datetime(expr))
-    is_text, text = _spelling(expr)
+    is_text, text = spelling(expr)
     type = types.time(_scale(expr, temporal.parse_time(_constant_text(text))))
     return apply("text_to_time" if is_text else "number_to_time", type, text, nullable=True)
 
@@ -102,6 +102,8 @@ def _zoneless(text: str) -> str:
 
 @folds("text_to_datetime")
 def _text_to_datetime(_: SqlType, text: str, zero_dates: bool) -> dt.datetime | str | None:
+    if temporal.in_year_zero(text):
+        raise SqlError(Er.WRONG_VALUE, "Only an engine holds the year 0")
     return temporal.value_of(temporal.parse_datetime(_zoneless(text)), zero_dates)
 
 

@@ -19,6 +19,7 @@ from analysis.functions.dates.intervals import UNITS, Span, span_of, times, unit
 from analysis.functions.dates.operands import (
     DAY,
     brief_text,
+    counted,
     has_date,
     is_date_alone,
     temporal_kind,
@@ -140,7 +141,8 @@ def quotient(amount: Expr, size: int) -> Expr:
 
 @function("DATEDIFF")
 def datediff(analyzer: Analyzer, end: Expr, start: Expr) -> Expr:
-    return apply("days_between", integer_type(8), as_date(start), as_date(end), nullable=True)
+    days = counted(start, as_date), counted(end, as_date)
+    return apply("days_between", integer_type(8), *days, nullable=True)
 
 
 def _time_plus(start: Expr, amount: Expr, scale: int) -> Expr:
@@ -176,7 +178,7 @@ def subtime(analyzer: Analyzer, start: Expr, step: Expr) -> Expr:
 
 @function("TIMESTAMP")
 def timestamp(analyzer: Analyzer, start: Expr, step: Expr | None = None) -> Expr:
-    start = as_datetime(start)
+    start = as_datetime(start, zero_dates="NO_ZERO_DATE" not in analyzer.environment.sql_mode)
     return start if step is None else addtime(analyzer, start, step)
 
 

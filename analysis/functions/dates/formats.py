@@ -11,8 +11,10 @@ from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Expr
 from analysis.bound.primitives import Primitive
 from analysis.functions.arguments import constant, text_type
+from analysis.functions.building import cast
 from analysis.functions.coercion import as_text, as_time
 from analysis.functions.dates.operands import moment
+from analysis.functions.dates.partial import or_partial
 from analysis.functions.dates.reading import pieces_of, read_moment, read_time
 from analysis.functions.literals import literal_of, text_literal
 from analysis.functions.refusals import REFUSALS
@@ -57,8 +59,14 @@ def _result_type(analyzer: Analyzer, format: Expr) -> SqlType:
 @function("DATE_FORMAT")
 def date_format(analyzer: Analyzer, value: Expr, format: Expr) -> Expr:
     format = _date_pattern(analyzer, format)
-    type = _result_type(analyzer, format)
-    return apply("format_date", type, moment(value), format, nullable=True)
+    return _formatted(analyzer, _result_type(analyzer, format), value, format)
+
+
+def _formatted(analyzer: Analyzer, type: SqlType, value: Expr, format: Expr) -> Expr:
+    def usual(value: Expr) -> Expr:
+        return apply("format_date", type, moment(value), format, nullable=True)
+
+    return or_partial(analyzer, value, usual, format, lambda text: cast(text, type))
 
 
 @function("TIME_FORMAT")
@@ -69,8 +77,7 @@ def time_format(analyzer: Analyzer, value: Expr, format: Expr) -> Expr:
 
 
 def _name(analyzer: Analyzer, value: Expr, specifier: str) -> Expr:
-    format = literal_of(specifier)
-    return apply("format_date", text_type(analyzer, 9), moment(value), format, nullable=True)
+    return _formatted(analyzer, text_type(analyzer, 9), value, literal_of(specifier))
 
 
 @function("DAYNAME")

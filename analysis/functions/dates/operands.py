@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.base.types import Kind, SqlType
-from analysis.bound.expressions import Expr
+from analysis.bound.expressions import Expr, Literal, MomentText
 from analysis.functions.arguments import either, has_form, integer, text_type
 from analysis.functions.coercion import as_datetime, as_number, as_text, coerce, settled
 from analysis.functions.literals import literal_of
@@ -47,6 +48,14 @@ def moment(value: Expr) -> Expr:
     return value if value.type.kind is Kind.DATE else as_datetime(value)
 
 
+def counted(value: Expr, read: Callable[[Expr], Expr] = moment) -> Expr:
+    """A date from which to count days. For MySQL the year 0 has no leap day; for engines it has."""
+    day = read(value)
+    if not value.type.is_string or isinstance(day, Literal):
+        return day
+    return apply("past_year_zero_leap", day.type, day)
+
+
 def microseconds(seconds: Expr) -> tuple[Expr, int]:
     """A number of seconds in microseconds, and how many digits its fraction may have."""
     number = settled(as_number(seconds))
@@ -62,7 +71,8 @@ def _seconds_as_microseconds(type: SqlType, seconds: float) -> int:
 def brief_text(analyzer: Analyzer, value: Expr) -> Expr:
     """A computed date or time as a string, which shows six digits of a fraction or none."""
     text = as_text(coerce(value, replace(value.type, scale=6)) if value.type.scale else value)
-    return apply("without_zero_fraction", text_type(analyzer, 29), text, nullable=True)
+    brief = apply("without_zero_fraction", text_type(analyzer, 29), text, nullable=True)
+    return MomentText(brief.type, brief.value) if isinstance(brief, Literal) else brief
 
 
 @folds("without_zero_fraction")

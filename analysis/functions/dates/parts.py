@@ -9,28 +9,42 @@ from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import Kind, SqlType
-from analysis.bound.expressions import Expr
+from analysis.bound.expressions import Call, Expr
 from analysis.bound.primitives import Primitive
 from analysis.functions.arguments import either, integer, integer_type
-from analysis.functions.building import share
+from analysis.functions.building import cast, share
 from analysis.functions.coercion import as_date, as_integer, as_time
 from analysis.functions.dates.arithmetic import quotient
 from analysis.functions.dates.intervals import fields_of
-from analysis.functions.dates.operands import has_date, microseconds, moment
+from analysis.functions.dates.operands import counted, has_date, microseconds, moment
+from analysis.functions.dates.partial import or_partial
 from analysis.functions.direct import direct
 from analysis.functions.literals import literal_of
-from analysis.functions.registry import Scope, apply, call, family, folds, function, syntax_function
+from analysis.functions.operators.casts import cast_to_temporal
+from analysis.functions.registry import (
+    Scope,
+    alias,
+    apply,
+    call,
+    family,
+    folds,
+    function,
+    syntax_function,
+)
+from analysis.functions.strictness import noting_source
 from analysis.syntax import nodes
 from analysis.values.temporal import SECOND
 
+# By primitive: the digits of its result, and the format that writes it.
+_WRITTEN_PARTS: dict[Primitive, tuple[int, str]] = {
+    "year": (4, "%Y"),
+    "year_month": (6, "%Y%m"),
+    "quarter": (1, "%m"),
+    "month": (2, "%m"),
+    "day": (2, "%d"),
+}
 # By function: the primitive, and the digits of its result.
 _DATE_PARTS: dict[str, tuple[Primitive, int]] = {
-    "YEAR": ("year", 4),
-    "QUARTER": ("quarter", 1),
-    "MONTH": ("month", 2),
-    "DAY": ("day", 2),
-    "DAYOFMONTH": ("day", 2),
-    "DAYOFYEAR": ("day_of_year", 3),
     "DAYOFWEEK": ("day_of_week", 1),
     "WEEKDAY": ("weekday", 1),
     "TO_DAYS": ("to_days", 7),
@@ -40,7 +54,42 @@ _TIME_PARTS: dict[Primitive, int] = {"hour": 3, "minute": 2, "second": 2, "micro
 
 
 def _date_part(primitive: Primitive, digits: int, analyzer: Analyzer, value: Expr) -> Expr:
-    return apply(primitive, integer_type(digits), moment(value), nullable=True)
+    return apply(primitive, integer_type(digits), counted(value), nullable=True)
+
+
+@family("year", "quarter", "month", "day")
+def written_part(primitive: Primitive, analyzer: Analyzer, value: Expr) -> Expr:
+    digits, format = _WRITTEN_PARTS[primitive]
+
+    def usual(value: Expr) -> Expr:
+        return apply(primitive, integer_type(digits), moment(value), nullable=True)
+
+    def from_text(text: Expr) -> Expr:
+        number = cast(text, types.BIGINT) if isinstance(text, Call) else as_integer(text)
+        is_quarter = primitive == "quarter"
+        return quotient(call(analyzer, "+", number, integer(2)), 3) if is_quarter else number
+
+    return or_partial(analyzer, value, usual, literal_of(format), from_text)
+
+
+@function("DAYOFYEAR")
+def day_of_year(analyzer: Analyzer, value: Expr) -> Expr:
+    def usual(value: Expr) -> Expr:
+        return apply("day_of_year", integer_type(3), moment(value), nullable=True)
+
+    def in_any_year(text: Expr) -> Expr:
+        """In the year 0, which has no leap day, it is the count of all days."""
+        return apply("least", integer_type(3), usual(text), call(analyzer, "TO_DAYS", text))
+
+    return share([value], in_any_year) if value.type.is_string else usual(value)
+
+
+@function("LAST_DAY")
+def last_day(analyzer: Analyzer, value: Expr) -> Expr:
+    def usual(value: Expr) -> Expr:
+        return apply("last_day", types.DATE, moment(value), nullable=True)
+
+    return or_partial(analyzer, value, usual, literal_of("%Y-%m-01"), usual)
 
 
 for _name, (_primitive, _digits) in _DATE_PARTS.items():
@@ -91,7 +140,7 @@ def _extracted(analyzer: Analyzer, unit: str, value: Expr) -> Expr:
     if unit in ("YEAR", "QUARTER", "MONTH", "WEEK", "DAY"):
         return call(analyzer, unit, value)
     if unit == "YEAR_MONTH":
-        return apply("year_month", integer_type(6), moment(value), nullable=True)
+        return written_part("year_month", analyzer, value)
     fields = fields_of(unit)
 
     def digits(value: Expr) -> Expr:
@@ -106,12 +155,12 @@ def _extracted(analyzer: Analyzer, unit: str, value: Expr) -> Expr:
 
 @function("DATE")
 def date(analyzer: Analyzer, value: Expr) -> Expr:
-    return as_date(value)
+    return cast_to_temporal(analyzer, value, types.DATE)
 
 
 @function("TIME")
 def time(analyzer: Analyzer, value: Expr) -> Expr:
-    return as_time(value)
+    return noting_source(analyzer, value, as_time)
 
 
 @function("MAKETIME")
@@ -132,6 +181,6 @@ def time_to_sec(analyzer: Analyzer, value: Expr) -> Expr:
     return quotient(as_time(value), SECOND)
 
 
-direct("last_day", types.DATE, moment, nullable=True)
+alias(DAYOFMONTH="DAY")
 direct("from_days", types.DATE, as_integer, nullable=True)
 direct("make_date", types.DATE, as_integer, as_integer, nullable=True, called="MAKEDATE")

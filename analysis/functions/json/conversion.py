@@ -18,6 +18,10 @@ from analysis.functions.registry import apply, folds, folds_by
 
 JSON_NULL = Literal(types.JSON.with_nullable(False), "null")
 _OPAQUE_TYPES = {Kind.VARCHAR: 15, Kind.BIT: 16, Kind.TEXT: 252, Kind.CHAR: 254}
+_TYPE_NAMES = {
+    **{kind: kind.name for kind in (Kind.DECIMAL, Kind.DATE, Kind.TIME, Kind.DATETIME, Kind.BIT)},
+    Kind.TIMESTAMP: "DATETIME",
+}
 
 
 def json_string_type(characters: int = types.LONGTEXT.length) -> SqlType:
@@ -51,7 +55,7 @@ def parsed_json(value: Expr, column: str | None = None) -> Expr:
 def json_from(value: Expr, code: Er, complaint: str) -> Expr:
     """A string is read as a document, and anything else becomes a scalar."""
     if not value.type.is_string:
-        return json_scalar(value)
+        return _typed_scalar(value)
     require_characters(value)
     operands = value, literal_of(code.name), literal_of(complaint)
     if is_long_text(value):
@@ -108,6 +112,20 @@ def json_scalar(value: Expr) -> Expr:
     return apply("json_quote", types.JSON, as_text(value))
 
 
+def _typed_scalar(value: Expr) -> Expr:
+    """With the name of its type, for JSON_TYPE, where its text would not tell."""
+    type, scalar = value.type, json_scalar(value)
+    if type.is_integer and not type.unsigned:
+        name = "INTEGER" if types.text_length(type) > 10 else None
+    elif type.is_integer or type.kind is Kind.YEAR:
+        name = "UNSIGNED INTEGER"
+    else:
+        name = "BLOB" if type.is_binary else _TYPE_NAMES.get(type.kind)
+    if name is None:
+        return scalar
+    return apply("json_typed", types.JSON, scalar, Literal(JSON_NULL.type, documents.quote(name)))
+
+
 def _is_passed_on(truth: Expr) -> bool:
     """Only a condition itself is true or false. One that is chosen or stored is 1 or 0."""
     match truth:
@@ -120,7 +138,7 @@ def _is_passed_on(truth: Expr) -> bool:
 
 def json_member(value: Expr) -> Expr:
     """A value as part of a document, where NULL is JSON's null."""
-    scalar = json_scalar(value)
+    scalar = _typed_scalar(value)
     if not scalar.type.nullable:
         return scalar
     return first_present(types.JSON, scalar, JSON_NULL)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 
 from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.base.errors import Er, SqlError
-from analysis.base.types import Kind
+from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Expr
 from analysis.bound.primitives import Primitive
 from analysis.functions.arguments import constant, either, has_form, integer, null
@@ -16,6 +17,7 @@ from analysis.functions.building import (
     disjunction,
     fail,
     first_present,
+    is_null_literal,
     negation,
     share,
 )
@@ -41,6 +43,19 @@ def path_argument(path: Expr, parse: Callable[[str], Path] = parse_path) -> Expr
     return path
 
 
+def _null_for_null(type: SqlType) -> Callable[[Rule], Rule]:
+    """After a first argument that is NULL, MySQL does not look at the others."""
+
+    def decorate(rule: Rule) -> Rule:
+        @functools.wraps(rule)
+        def checked(analyzer: Analyzer, first: Expr, *rest: Expr) -> Expr:
+            return null(type) if is_null_literal(first) else rule(analyzer, first, *rest)
+
+        return checked
+
+    return decorate
+
+
 def _part(name: str, document: Expr, path: Expr | None) -> Expr:
     document = json_document(document, name)
     if path is None:
@@ -50,6 +65,7 @@ def _part(name: str, document: Expr, path: Expr | None) -> Expr:
 
 
 @function("JSON_EXTRACT", "->")
+@_null_for_null(types.JSON)
 def json_extract(analyzer: Analyzer, document: Expr, path: Expr, *more: Expr) -> Expr:
     paths = map(path_argument, (path, *more))
     document = json_document(document, "json_extract")
@@ -97,13 +113,8 @@ def json_valid(analyzer: Analyzer, value: Expr) -> Expr:
     return either(is_null(value), null(types.BOOL), literal_of(True))
 
 
-@function("JSON_TYPE")
-def json_type(analyzer: Analyzer, document: Expr) -> Expr:
-    document = json_document(document, "json_type")
-    return apply("json_type", json_string_type(17), document, nullable=True)
-
-
 @function("JSON_LENGTH")
+@_null_for_null(types.BIGINT)
 def json_length(analyzer: Analyzer, document: Expr, path: Expr | None = None) -> Expr:
     document = json_document(document, "json_length")
     part = document if path is None else json_extract(analyzer, document, path)
@@ -116,6 +127,7 @@ def json_depth(analyzer: Analyzer, document: Expr) -> Expr:
 
 
 @function("JSON_KEYS")
+@_null_for_null(types.JSON)
 def json_keys(analyzer: Analyzer, document: Expr, path: Expr | None = None) -> Expr:
     return apply("json_keys", types.JSON, _part("json_keys", document, path), nullable=True)
 
@@ -140,6 +152,7 @@ def json_storage_free(analyzer: Analyzer, document: Expr) -> Expr:
 
 
 @function("JSON_CONTAINS")
+@_null_for_null(types.BOOL)
 def json_contains(
     analyzer: Analyzer, document: Expr, candidate: Expr, path: Expr | None = None
 ) -> Expr:
@@ -148,6 +161,7 @@ def json_contains(
 
 
 @function("JSON_CONTAINS_PATH")
+@_null_for_null(types.BOOL)
 def json_contains_path(
     analyzer: Analyzer, document: Expr, mode: Expr, path: Expr, *more: Expr
 ) -> Expr:
@@ -166,18 +180,21 @@ def json_contains_path(
 
 
 @function("JSON_OVERLAPS")
+@_null_for_null(types.BOOL)
 def json_overlaps(analyzer: Analyzer, left: Expr, right: Expr) -> Expr:
     operands = json_document(left, "json_overlaps"), json_document(right, "json_overlaps", 2)
     return apply("json_overlaps", types.BOOL, *operands)
 
 
 @function("MEMBER OF")
+@_null_for_null(types.BOOL)
 def member_of(analyzer: Analyzer, value: Expr, array: Expr) -> Expr:
     operands = json_scalar(value), json_document(array, "member of", 2)
     return apply("json_member_of", types.BOOL, *operands)
 
 
 @function("JSON_SEARCH")
+@_null_for_null(types.JSON)
 def json_search(analyzer: Analyzer, document: Expr, mode: Expr, pattern: Expr, *more: Expr) -> Expr:
     escape = more[0] if more and more[0].type.kind is not Kind.NULL else literal_of("\\")
     paths = map(path_argument, more[1:] or [literal_of("$")])
@@ -219,6 +236,7 @@ def _single_path(path: Expr) -> Expr:
 
 
 def _edit(name: str) -> Rule:
+    @_null_for_null(types.JSON)
     def rule(analyzer: Analyzer, document: Expr, path: Expr, *more: Expr) -> Expr:
         pairs = _pairs(name.lower(), (path, *more), _single_path)
         document = json_document(document, name.lower())
@@ -232,6 +250,7 @@ for _name in "JSON_SET", "JSON_INSERT", "JSON_REPLACE", "JSON_ARRAY_APPEND", "JS
 
 
 @function("JSON_REMOVE")
+@_null_for_null(types.JSON)
 def json_remove(analyzer: Analyzer, document: Expr, path: Expr, *more: Expr) -> Expr:
     paths = map(_single_path, (path, *more))
     document = json_document(document, "json_remove")
@@ -240,6 +259,8 @@ def json_remove(analyzer: Analyzer, document: Expr, path: Expr, *more: Expr) -> 
 
 @family("json_merge_preserve", "json_merge_patch")
 def merge(name: Primitive, _: Analyzer, first: Expr, second: Expr, *more: Expr) -> Expr:
+    if name == "json_merge_preserve" and is_null_literal(first):
+        return null(types.JSON)
     values = enumerate((first, second, *more), 1)
     documents = (json_document(each, name, position) for position, each in values)
     return apply(name, types.JSON, *documents, nullable=True)

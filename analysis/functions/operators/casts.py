@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 from analysis.analyzer import Analyzer
 from analysis.base import collations, types
 from analysis.base.errors import Er, SqlError, unsupported
@@ -15,6 +17,7 @@ from analysis.functions.conversion.strings import in_collation, scalar_text, str
 from analysis.functions.conversion.temporal import to_temporal
 from analysis.functions.literals import connection_collation, literal_of, with_coercibility
 from analysis.functions.registry import apply, folds, function
+from analysis.functions.strictness import noting_source
 from analysis.syntax.declared_types import cast_type
 from analysis.syntax.nodes import TypeName
 
@@ -24,7 +27,7 @@ def explicit_cast(analyzer: Analyzer, expr: Expr, name: TypeName) -> Expr:
     if type.is_string:
         return _to_string(expr, type, name.length)
     if type.is_temporal:
-        return _to_temporal(analyzer, expr, type)
+        return cast_to_temporal(analyzer, expr, type)
     if type.is_integer:
         return _to_integer(analyzer, expr, type)
     if type.kind is Kind.DECIMAL:
@@ -50,12 +53,12 @@ def _text_to_length(_: SqlType, text: str, length: int) -> str:
     return text[:length]
 
 
-def _to_temporal(analyzer: Analyzer, expr: Expr, type: SqlType) -> Expr:
+def cast_to_temporal(analyzer: Analyzer, expr: Expr, type: SqlType) -> Expr:
     zero_dates = "NO_ZERO_DATE" not in analyzer.environment.sql_mode
-    result = to_temporal(expr, type, zero_dates=zero_dates)
-    if is_null_literal(result) and isinstance(expr, Literal) and expr.value is not None:
+    convert = functools.partial(to_temporal, type=type, zero_dates=zero_dates)
+    if isinstance(expr, Literal) and expr.value is not None and is_null_literal(convert(expr)):
         analyzer.warn(Er.TRUNCATED_WRONG_VALUE, f"Incorrect datetime value: '{expr.value!s}'")
-    return result
+    return noting_source(analyzer, expr, convert)
 
 
 def _to_integer(analyzer: Analyzer, expr: Expr, type: SqlType) -> Expr:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from analysis.analyzer import Analyzer
 from analysis.base.types import Kind
-from analysis.bound.expressions import Case, Expr
+from analysis.bound.expressions import Case, Expr, Literal
 from analysis.bound.primitives import Primitive
 from analysis.functions.building import cast, first_present, share
 from analysis.functions.coercion import (
@@ -84,8 +84,8 @@ def _extreme(name: Primitive, exprs: Sequence[Expr]) -> Expr:
         return apply(name, type, *(coerce(each, type) for each in exprs))
     if dates := [each.type for each in exprs if each.type.has_date]:
         only_dates = all(each.kind is Kind.DATE for each in dates)
-        moments = [as_date(each) if only_dates else as_datetime(each) for each in exprs]
-        return coerce(_extreme(name, moments), type)
+        read = as_date if only_dates else as_datetime
+        return coerce(share(exprs, functools.partial(_extreme_date, name, read)), type)
     strings = common_strings(name, exprs, comparing=True)
     if group_key(strings[0]) is strings[0]:
         return apply(name, type, *strings)
@@ -96,6 +96,19 @@ def _extreme(name: Primitive, exprs: Sequence[Expr]) -> Expr:
         return Case(type, branches, cast(NULL, type))
 
     return functools.reduce(lambda best, other: share([best, other], better), strings)
+
+
+def _extreme_date(name: Primitive, read: Callable[[Expr], Expr], *exprs: Expr) -> Expr:
+    """A value that is no date is passed over."""
+    date = read(next(each for each in exprs if each.type.has_date))
+
+    def moment(expr: Expr) -> Expr:
+        value = read(expr)
+        if expr.type.is_temporal or (isinstance(value, Literal) and value.value is not None):
+            return value
+        return first_present(value.type, value, apply("if_present", date.type, expr, date))
+
+    return _extreme(name, list(map(moment, exprs)))
 
 
 @function("ANY_VALUE")

@@ -124,6 +124,16 @@ def in_list(operand: Expr, items: Sequence[Expr]) -> Expr:
 def like(analyzer: Analyzer, text: Expr, pattern: Expr, escape: Expr | None) -> Expr:
     text, pattern = common_strings("like", [text, pattern], comparing=True)
     mark = _escape_character(analyzer, escape)
+    if (
+        not mark
+        and isinstance(letters := as_letters(pattern), Literal)
+        and "\0" in str(letters.value)
+    ):
+        # To MySQL, having no escape character is having NUL for one.
+        written, mark = _backslashed(str(letters.value), "\0"), "\\"
+        pattern = Literal(
+            pattern.type, written.encode("latin-1") if pattern.type.is_binary else written
+        )
     if mark and not text.type.is_binary:
         folded = fold_case(in_collation(literal_of(mark), text.type.collation or DEFAULT_COLLATION))
         mark = str(folded.value) if isinstance(folded, Literal) else mark

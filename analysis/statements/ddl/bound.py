@@ -20,6 +20,7 @@ class Move:
     write: BoundStatement
     replaces: Table | None = None  # the table's old form, if the write refills it from scratch
     refusal: SqlError | None = None  # makes the write a probe, which must meet no row
+    counted: bool = True  # MySQL copies the rows too, and so reports how many
 
 
 @dataclass(frozen=True, slots=True)

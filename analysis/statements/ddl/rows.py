@@ -98,7 +98,8 @@ def rebuilt(analyzer: Analyzer, old: Table, new: Table) -> tuple[Table, tuple[Mo
     ]
     new = replace(new, columns=tuple(columns))
     origins = {new_id: old_id for old_id, new_id in fresh.items()}
-    return new, (Move(copy_rows(analyzer, old, new, origins), replaces=old),)
+    counted = bool(retyped) or not _computations(new) <= _computations(old)
+    return new, (Move(copy_rows(analyzer, old, new, origins), replaces=old, counted=counted),)
 
 
 def check_fit(analyzer: Analyzer, old: Table, new: Table) -> tuple[Move, ...]:
@@ -128,6 +129,14 @@ def _holds(new: SqlType, old: SqlType) -> bool:
         members = new.members if new.members[: len(old.members)] == old.members else old.members
         widened = replace(widened, length=max(old.length, new.length), members=members)
     return widened == new
+
+
+def _computations(table: Table) -> set[object]:
+    """What MySQL can add to a table only by copying it."""
+    return {
+        *((column.id, column.generated) for column in table.columns if column.stored),
+        *(check.condition for check in table.checks if check.enforced),
+    }
 
 
 def _demands(table: Table) -> set[object]:

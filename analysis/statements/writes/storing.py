@@ -15,7 +15,7 @@ from analysis.bound.expressions import Case, ColumnRef, Expr, Literal
 from analysis.catalog.schema import Table, TableColumn
 from analysis.functions.assignment import implicit_default, store, store_warning
 from analysis.functions.building import cast
-from analysis.functions.coercion import is_null
+from analysis.functions.coercion import compare, is_null
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, call, is_volatile
 from analysis.functions.zones import from_utc
@@ -69,11 +69,24 @@ class Storing:
     def value(self, expr: Expr, column: TableColumn, row_number: int = 1) -> Expr:
         if self._is_copy(expr, column):
             return self.not_null(expr, column)
+        if expr.type.kind is column.type.kind is Kind.ENUM and "" not in expr.type.members:
+            # What an ENUM holds for a wrong value is no member, and yet may be copied.
+            return self.not_null(self._enum_value(expr, column, row_number), column)
+        return self.not_null(self._stored(expr, column, row_number), column)
+
+    def _enum_value(self, expr: Expr, column: TableColumn, row_number: int) -> Expr:
+        is_blank, type = compare("=", expr, literal_of("")), column.type.with_nullable(True)
+        member = Case(expr.type.with_nullable(True), ((is_blank, null_for(column)),), expr)
+        return Case(
+            type, ((is_blank, Literal(type, "")),), self._stored(member, column, row_number)
+        )
+
+    def _stored(self, expr: Expr, column: TableColumn, row_number: int) -> Expr:
         stored = store(self.analyzer, expr, column, self.strict, row_number)
         if not self.strict and not isinstance(stored, Literal):
             warning = store_warning(self.analyzer, expr, column, row_number)
             self._warnings += [warning] if warning is not None else []
-        return self.not_null(stored, column)
+        return stored
 
     def _is_copy(self, expr: Expr, column: TableColumn) -> bool:
         """Whether the value comes unchanged from a column of the very same type."""

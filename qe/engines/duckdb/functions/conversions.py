@@ -155,7 +155,7 @@ def _enum_to_number(call: Call) -> str:
 
 def _set_to_number(call: Call) -> str:
     bit = f"CAST(1 AS UBIGINT) << ({_position(call, 'm')} - 1)"
-    bits = f"list_sum(list_transform(string_split({{0}}, ','), {{lambda}} m: {bit}))"
+    bits = f"list_sum(list_transform(list_distinct(string_split({{0}}, ',')), {{lambda}} m: {bit}))"
     return f"CAST(CASE WHEN {{0}} = '' THEN 0 ELSE {bits} END AS UBIGINT)"
 
 

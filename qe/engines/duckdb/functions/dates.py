@@ -8,7 +8,7 @@ from analysis.bound.expressions import Call
 from analysis.functions.arguments import constant, constant_integer
 from analysis.functions.dates.operands import DAY, HOUR, MINUTE
 from analysis.values.temporal import MAX_TIME, SECOND
-from qe.engines.duckdb.templates import in_python, let
+from qe.engines.duckdb.templates import IN_PYTHON, in_python, let, rarely
 from qe.engines.standard import (
     CLOCK,
     FIRST_DAY,
@@ -166,6 +166,9 @@ PRIMITIVES: Lowerings = {
     "in_unix_time": f"(epoch_us({{0}}) BETWEEN {SECOND} AND {LAST_UNIX_TIME})",
     "from_unix_time": f"CASE WHEN {{0}} BETWEEN 0 AND {LAST_UNIX_TIME} "
     "THEN make_timestamp({0}) END",
+    "format_partial_date": f"CASE WHEN contains({{0}}, '0') THEN {rarely(IN_PYTHON)} END",
+    "past_year_zero_leap": "CASE WHEN {0} < DATE '0000-03-01' "
+    "THEN CAST({0} + INTERVAL 1 DAY AS {type}) ELSE {0} END",
     "convert_zone": "make_timestamp({py}convert_zone(epoch_us({0}), {1}, {2}))",
     **in_python("read_interval", "clock"),
 }

@@ -66,7 +66,8 @@ def text_to_size(value: str, size: int, charset: str) -> str:
 
 @python_function("VARCHAR")
 def text_to_datetime(value: str, zero_dates: bool) -> str | None:
-    return _spelled(temporal.value_of(temporal.parse_datetime(value), zero_dates))
+    moment = temporal.value_of(temporal.parse_datetime(value), zero_dates)
+    return _spelled(moment) or temporal.in_year_zero(value)
 
 
 @python_function("VARCHAR")

@@ -6,7 +6,7 @@ import datetime as dt
 import time
 
 from analysis.base.errors import SqlError
-from analysis.functions.dates import intervals, reading
+from analysis.functions.dates import intervals, partial, reading
 from analysis.values import temporal
 from analysis.values.zones import UTC, is_skipped, shifted, time_zone
 from qe.engines.duckdb.python_functions import python_function
@@ -16,6 +16,7 @@ _UNIX_TIME = (dt.datetime(1970, 1, 1, 0, 0, 1), dt.datetime(3001, 1, 19))
 
 python_function("BIGINT")(intervals.read_interval)
 python_function("BIGINT")(reading.read_time)
+python_function("VARCHAR")(partial.format_partial_date)
 python_function("VARCHAR", name="text_in_zone")(temporal.in_zone)
 
 

@@ -6,7 +6,7 @@ from analysis.base.types import Kind
 from analysis.bound.expressions import Call
 from analysis.functions.dates.operands import DAY, HOUR, MINUTE
 from analysis.values.temporal import MAX_TIME, SECOND
-from qe.engines.spark.templates import known, let, micros, only_if
+from qe.engines.spark.templates import known, let, micros, only_if, refuse
 from qe.engines.standard import (
     CLOCK,
     FIRST_DAY,
@@ -92,6 +92,9 @@ def _unix_time(call: Call) -> str:
 
 
 PRIMITIVES: Lowerings = {
+    "past_year_zero_leap": "{0}",  # the conversion before it refuses that year
+    "format_partial_date": "CASE WHEN {0} RLIKE '^0|-00' "
+    f"THEN {refuse('a date with a zero month or day')} ELSE CAST(NULL AS STRING) END",
     **dict.fromkeys(("year", "quarter", "month", "day", "weekday"), "{name}({0})"),
     **dict.fromkeys(("hour", "minute", "second", "microsecond"), _clock_field),
     "year_month": "(year({0}) * 100 + month({0}))",
