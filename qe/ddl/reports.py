@@ -98,5 +98,9 @@ def _messages(operation: str, subject: Subject, execution: Execution) -> list[tu
             execution.activity.check_interrupted()
     if operation == "analyze" and subject.table and subject.table.storage is Storage.BASE:
         execution.storage.refresh_statistics(subject.table)
+    table = subject.table
+    if operation == "optimize" and table and table.partitioning and table.storage is Storage.BASE:
+        execution.storage.cluster(table)
+        return [("status", "OK")]
     note = [("note", _NOTES[operation])] if operation in _NOTES else []
     return note if operation == "repair" else [*note, ("status", "OK")]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -28,6 +29,7 @@ class Change:
     action: Action
     table_id: int
     rows: pa.Table | Pieces  # of pieces, the new rows are appended in the order of their ids
+    clustering: Sequence[str] = ()  # or first in that of these columns
 
     @property
     def is_one_statement(self) -> bool:
@@ -39,7 +41,8 @@ class Change:
         table = f"t{self.table_id}"
         if isinstance(self.rows, Pieces):
             rows = f"SELECT * EXCLUDE {ROW_ID} FROM change WHERE {ROW_ID} >= {FIRST_NEW}"
-            cursor.rows(f"INSERT INTO {table} {rows} ORDER BY {ROW_ID}", {"change": self.rows})
+            order = ", ".join([*self.clustering, ROW_ID])
+            cursor.rows(f"INSERT INTO {table} {rows} ORDER BY {order}", {"change": self.rows})
             return
         if not len(self.rows):
             return

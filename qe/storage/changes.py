@@ -12,6 +12,7 @@ from analysis.catalog.schema import Table
 from analysis.catalog.snapshot import Edit
 from qe.engines.duckdb.cursor import Cursor
 from qe.storage.change import Action, Change
+from qe.storage.clustering import ROW_GROUP, clustering_columns
 from qe.storage.delta import FIRST_NEW, ROW_ID, Delta, Pieces
 from qe.storage.keys import Key
 
@@ -87,8 +88,11 @@ class Changes:
                     stored = rows.filter(pc.less(rows[ROW_ID], FIRST_NEW))
                     yield Change(Action.MODIFY, id, stored.select(changed))
             new = [run for run in delta.runs if run.ids[-1] >= FIRST_NEW]
-            if any(run.is_large for run in new) and delta.rewrites:
-                yield Change(Action.APPEND, id, Pieces(delta.schema, [run.rows for run in new]))
+            is_many = delta.next_id - FIRST_NEW > ROW_GROUP
+            clustering = clustering_columns(self.effects[id].table) if new and is_many else []
+            if clustering or (any(run.is_large for run in new) and delta.rewrites):
+                pieces = Pieces(delta.schema, [run.rows for run in new])
+                yield Change(Action.APPEND, id, pieces, clustering)
             elif new and delta.rewrites:
                 rows = pa.concat_tables(run.rows() for run in new)
                 rows = rows.filter(pc.greater_equal(rows[ROW_ID], FIRST_NEW)).sort_by(ROW_ID)

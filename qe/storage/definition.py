@@ -8,6 +8,7 @@ from analysis.statements.writes.bound import BoundInsert
 from qe.base.results import Done
 from qe.engines.duckdb.types import engine_type
 from qe.engines.engine import Inputs
+from qe.storage.clustering import clustering_columns
 from qe.storage.transaction import Transaction
 from qe.storage.writes import run_write
 
@@ -49,10 +50,21 @@ class Definition:
         transaction.changes.counters[scratch] = first or transaction.next_value(old)
         self._create(scratch, new)
         done = run_write(transaction, rows.into(scratch), {})
-        self._drop(old)
-        transaction.execute(new.id, f"ALTER TABLE t{scratch} RENAME TO t{new.id}")
+        self._replace(old, scratch, new.id)
         transaction.changes.counters[new.id] = transaction.changes.counters.pop(scratch)
         return done
+
+    def cluster_table(self, table: Table) -> None:
+        """Rewrite a partitioned table, so that each partition's rows lie together."""
+        scratch, order = self._transaction.store.new_id(), ", ".join(clustering_columns(table))
+        self._create(scratch, table)
+        rows = f"FROM t{table.id} ORDER BY {order}, rowid"
+        self._transaction.execute(scratch, f"INSERT INTO t{scratch} {rows}")
+        self._replace(table, scratch, table.id)
+
+    def _replace(self, old: Table, scratch: int, new_id: int) -> None:
+        self._drop(old)
+        self._transaction.execute(new_id, f"ALTER TABLE t{scratch} RENAME TO t{new_id}")
 
     def analyze_table(self, table: Table) -> None:
         self._transaction.execute(table.id, f"ANALYZE t{table.id}")

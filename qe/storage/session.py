@@ -105,6 +105,10 @@ class Session:
         with self.defining([Edit(table, table)] if table.storage is Storage.BASE else []) as work:
             work.analyze_table(table)
 
+    def cluster(self, table: Table) -> None:
+        with self.defining([Edit(table, table)]) as work:
+            work.cluster_table(table)
+
     def row_count(self, table: Table) -> int:
         with suppress(MissingObject):
             return int(self._reader().latest.rows(f"SELECT count(*) FROM t{table.id}")[0][0])
