@@ -9,6 +9,7 @@ from dataclasses import replace
 from analysis.base.errors import Er
 from analysis.base.tree import find, walk
 from analysis.bound.expressions import (
+    Call,
     Column,
     ColumnRef,
     Exists,
@@ -26,16 +27,19 @@ from analysis.bound.queries import (
     Join,
     Query,
     Select,
+    TableScan,
     Unnest,
     source_columns,
 )
 from analysis.catalog.schema import Table, TableColumn
 from analysis.functions.registry import is_volatile
-from qe.engines.duckdb.functions.collations import unordered
+from qe.engines.duckdb.functions.collations import key_of_start, unordered
 from qe.engines.duckdb.scalar import DuckScalarWriter
 from qe.engines.lowering import QueryWriter, name_of
 
 _UNCOUNTED = "unnest([0])"  # keeps every row, and hides their number from the optimiser
+_FEW_ROWS = 1000
+_SAMPLE_FOR_EACH = 50
 
 
 class DuckQueryWriter(QueryWriter):
@@ -75,6 +79,7 @@ class DuckQueryWriter(QueryWriter):
         sql = super().rows(_with_unordered_groups(select))
         if select.source is None:
             return sql
+        sql += self._contenders(select, sql)
         more = self._volatile_keys(select)
         if select.limit is not None and self._may_be_miscounted(select):
             more.append(_UNCOUNTED)
@@ -85,6 +90,28 @@ class DuckQueryWriter(QueryWriter):
         else:
             columns = list(source_columns(select.source))
         return " FROM " + self.enclosed(sql.removeprefix(" FROM "), columns, *more)
+
+    def _contenders(self, select: Select, rows: str) -> str:
+        """For the first few rows of a table by a costly key, a WHERE that spares most their key.
+
+        The first few of a sample set a bound, which most rows are seen to miss by their start.
+        """
+        if select.limit is None or not select.order_by or not _is_whole_table(select):
+            return ""
+        first, count = select.order_by[0], select.limit + select.offset
+        match first.expr:
+            case Call(arguments=(ColumnRef() as text, *_)) if 0 < count <= _FEW_ROWS:
+                start = key_of_start(first.expr, self.expression(text))
+            case _:
+                return ""
+        if start is None:
+            return ""
+        size = max(_SAMPLE_FOR_EACH * count, _FEW_ROWS)
+        sample = f"SELECT {self.expression(first.expr)} AS k{rows} LIMIT {size}"
+        order = "DESC" if first.descending else "ASC"
+        bound = f"(FROM ({sample}) ORDER BY k {order} NULLS LAST LIMIT 1 OFFSET {count - 1})"
+        misses = f"{start} || 'G' < {bound}" if first.descending else f"{start} > {bound}"
+        return f" WHERE ({misses}) IS NOT TRUE"
 
     def _volatile_keys(self, select: Select) -> list[str]:
         """DuckDB refuses a window's key that may raise an error, so it is computed beforehand."""
@@ -167,6 +194,14 @@ class DuckQueryWriter(QueryWriter):
 
     def accumulated(self, cte_name: str) -> str:
         return f"recurring.{cte_name}"
+
+
+def _is_whole_table(select: Select) -> bool:
+    """Whether each row of one stored table gives a row, whatever the others are."""
+    if not (isinstance(select.source, TableScan) and select.source.table.is_stored):
+        return False
+    plain = not (select.where or select.grouping or select.qualify or select.distinct)
+    return plain and not any(find(select, Window))
 
 
 def _with_unordered_groups(select: Select) -> Select:

@@ -19,6 +19,7 @@ from qe.engines.duckdb.templates import let, rarely
 from qe.engines.templates import Lowerings, placeholders
 
 IS_ASCII = "strlen({0}) = length({0})"
+_START = 4  # characters, which tell most texts apart
 _SHORT = 32  # characters, up to which a pattern is the quickest test
 
 # As ranges of a regular expression: letters that are an ASCII one with an accent,
@@ -119,6 +120,14 @@ def unicode_key(call: Call) -> str:
         return _icu_key("{0}", *map(constant, call.arguments[1:]))
     usual = _is_printable("{0}", call.arguments[0].type)
     return f"CASE WHEN {usual} THEN lower({{0}}) ELSE {_key_of_unprintable()} END"
+
+
+def key_of_start(key: Expr, text: str) -> str | None:
+    """SQL that gives the first digits of a `unicode_key` of `text`, or NULL, at less cost."""
+    if not _has_unordered_key(key):
+        return None
+    start = f"left({text}, {_START})"  # in ASCII, no character bears on another's weight
+    return f"CASE WHEN {IS_ASCII.format(start)} THEN {_icu_key(start, _LETTERS, _ROOT)} END"
 
 
 def _weighs_as_capitals(collation: str, ranges: str, form: str) -> bool:

@@ -15,6 +15,7 @@ from qe.engines.templates import (
     placeholders,
 )
 
+_SURE_DIGITS = 12  # of a double, with three more to tell a half by
 _NUMBER = r"'^\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)'"
 _EXTREME_NUMBER = r"'\d{{100}}|[eE][-+]?\d{{3}}'"
 
@@ -80,7 +81,15 @@ def _double_to_decimal(call: Call) -> str:
     plain = "CASE WHEN abs({0}) BETWEEN 1e-4 AND 1e15 OR {0} = 0"
     plain += " THEN TRY_CAST(CAST({0} AS VARCHAR) AS {type}) END"
     odd = f"{{py}}text_to_decimal(CAST({{0}} AS VARCHAR), {call.type.length}, {call.type.scale})"
-    return _or_else(plain, _in_python(odd, "{type}"))
+    by_digits = _or_else(plain, _in_python(odd, "{type}"))
+    scale = call.type.scale
+    if scale > _SURE_DIGITS:
+        return by_digits
+    # Away from a half, the double rounds as its digits do.
+    scaled, limit = f"({{0}} * 1e{scale})", 10 ** min(call.type.length, _SURE_DIGITS) - 1
+    clear = f"abs({scaled}) < {limit} AND abs({scaled} - round({scaled})) < 0.499"
+    quick = f"CAST(CAST({{0}} AS DECIMAL(18,{scale})) AS {{type}})"
+    return f"CASE WHEN {clear} THEN {quick} ELSE {by_digits} END"
 
 
 def _integer_wrapped(call: Call) -> str:
@@ -115,7 +124,9 @@ def _datetime_to_text(call: Call) -> str:
         "CASE WHEN isinf({0}) THEN '0000-00-00 00:00:00.000000'"
         " ELSE strftime({0}, '%Y-%m-%d %H:%M:%S.%f') END"
     )
-    return f"left({text}, {20 + scale if scale else 19})"
+    exact = f"left({text}, {20 + scale if scale else 19})"
+    quick = "WHEN {0} >= DATE '0001-01-01' THEN left(CAST({0} AS VARCHAR), 19)"
+    return exact if scale else f"CASE {quick} ELSE {exact} END"
 
 
 def _time_to_text(call: Call) -> str:
@@ -195,7 +206,8 @@ PRIMITIVES: Lowerings = {
     "text_to_decimal": _text_to_decimal,
     "double_to_decimal": _double_to_decimal,
     "decimal_clamped": lambda call: _clamped_decimal(call, "{0}", "{0} < 0"),
-    "double_to_integer": f"CAST(round_even({clamp('{0}', '-1e38', '1e38')}, 0) AS HUGEINT)",
+    "double_to_integer": "CASE WHEN abs({0}) < 1e18 THEN CAST(CAST({0} AS BIGINT) AS HUGEINT)"
+    f" ELSE CAST({clamp('{0}', '-1e38', '1e38')} AS HUGEINT) END",
     "double_to_float": "CAST({0} AS FLOAT)",
     "integer_clamped": f"CAST({clamp('{0}', '{1}', '{2}')} AS {{type}})",
     "integer_wrapped": _integer_wrapped,
@@ -212,7 +224,8 @@ PRIMITIVES: Lowerings = {
     ),
     "double_to_fixed": lambda call: f"printf('%.{int(_constant(call.arguments[1]))}f', {{0}})",
     "float_to_shown": "CAST(printf('%.5e', CAST({0} AS DOUBLE)) AS DOUBLE)",
-    "date_to_text": "CASE WHEN isinf({0}) THEN '0000-00-00' ELSE strftime({0}, '%Y-%m-%d') END",
+    "date_to_text": "CASE WHEN {0} >= DATE '0001-01-01' THEN CAST({0} AS VARCHAR)"
+    " WHEN isinf({0}) THEN '0000-00-00' ELSE strftime({0}, '%Y-%m-%d') END",
     "datetime_to_text": _datetime_to_text,
     "time_to_text": _time_to_text,
     "bit_to_bytes": "from_hex(lpad(hex({0}), CAST(2 * {1} AS INTEGER), '0'))",

@@ -87,8 +87,13 @@ def _spotting(array: str, wanted: Expr, otherwise: str) -> str:
 def _contains(call: Call) -> str:
     """A scalar in a flat array, as in a list of tags, is the common case."""
     python, candidate = "{py}json_contains({0}, {1})", constant(call.arguments[1])
-    if not isinstance(candidate, str) or candidate[0] in "[{":
+    if not isinstance(candidate, str):
         return python
+    if candidate[0] in "[{":  # a document that lacks one of its strings cannot hold it
+        strings = [] if "\\" in candidate else candidate.split('"')[1::2]
+        tests = (f"contains({{0}}, {text(documents.quote(each))})" for each in strings)
+        may_hold = " AND ".join(["{0} IS NOT NULL", *tests])
+        return f"CASE WHEN {may_hold} THEN {python} WHEN {{0}} IS NOT NULL THEN FALSE END"
     nested = "starts_with({0}, '[') AND contains(substring({0}, 2), '[')"
     general = f"CASE WHEN {nested} THEN {rarely(python)} ELSE {_holds('{0}', '{1}')} END"
     return _spotting("{0}", call.arguments[1], general)

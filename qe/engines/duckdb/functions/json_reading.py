@@ -67,7 +67,14 @@ def _blind(call: Call) -> Call:
 def spaced(compact: str) -> str:
     """MySQL puts a space after each comma and colon."""
     spread = rf"rtrim(regexp_replace(part, {_UP_TO_SEPARATOR}, '\0 ', 'g'), ' ')"
-    body = f"CASE WHEN part[1] IN ('[', '{{{{') THEN {spread} ELSE part END"
+    outside = "replace(replace(piece, ',', ', '), ':', ': ')"
+    pieces = f"{{lambda}} piece, n: CASE WHEN n % 2 = 1 THEN {outside} ELSE piece END"
+    by_quotes = f"""array_to_string(list_transform(string_split(part, '"'), {pieces}), '"')"""
+    body = (
+        """CASE WHEN NOT contains(part, '"') THEN replace(part, ',', ', ')"""
+        rf""" WHEN prefix(part, '"') THEN part WHEN contains(part, '\') THEN {spread}"""
+        f" ELSE {by_quotes} END"
+    )
     return let("part", f"CAST({compact} AS VARCHAR)", body)
 
 
@@ -82,6 +89,11 @@ def _constant_path(call: Call) -> Path | None:
 
 def _keys(path: Path) -> list[str]:
     return [str(leg.key) for leg in path if isinstance(leg, Member)]
+
+
+def _is_flat(path: Path) -> bool:
+    """Whether its only wildcard is [*], among members."""
+    return all(leg == EVERY_CELL or isinstance(leg, Member) for leg in path)
 
 
 def _has_plain_keys(path: Path | None) -> bool:
@@ -142,12 +154,16 @@ def _extract_from_text(path: Path) -> str:
 
 def _extract(call: Call) -> str:
     path = _constant_path(call)
-    if path is None or names_many(path):
+    if path is None or (names_many(path) and (call.name != "json_extract" or not _is_flat(path))):
         return IN_PYTHON
     if isinstance(call, _FromText):
         return _extract_from_text(path)
     unusual = f"regexp_matches(found, {_MAY_BE_RESPELLED}) AND regexp_matches({{0}}, {_UNUSUAL})"
     exact = f"CASE WHEN {unusual} THEN {rarely(IN_PYTHON)} ELSE {spaced('found')} END"
+    if names_many(path):
+        steps = "".join("[*]" if leg == EVERY_CELL else f".{quote(*_keys((leg,)))}" for leg in path)
+        matches = f"CAST(to_json(json_extract({{0}}, {text('$' + steps)})) AS VARCHAR)"
+        return let("found", f"NULLIF({matches}, '[]')", exact)
     if isinstance(call, _AnySpelling):  # only a number of more digits than a double's loses any
         lossy = "found GLOB '*[0-9]e*' OR strlen(found) > 15 AND found GLOB '*[0-9].*'"
         lossy = f"""NOT prefix(found, '"') AND ({lossy})"""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from analysis.base.errors import SqlError
 from analysis.bound.expressions import Call
 from analysis.functions.arguments import constant
+from qe.engines.duckdb.functions.collations import IS_ASCII
 from qe.engines.duckdb.patterns import NativePattern, native, replacement_pieces, translated
 from qe.engines.duckdb.templates import IN_PYTHON, rarely, text
 from qe.engines.templates import (
@@ -23,6 +24,8 @@ def _where_alike(call: Call, pattern: NativePattern, template: str) -> str:
     if not pattern.differs_on:
         return template
     unusual = f"regexp_matches({{0}}, {text(f'[{pattern.differs_on}]')})"
+    if not pattern.has_line_anchors:  # most texts are cleared without a second search
+        unusual = f"(NOT {IS_ASCII} OR right({{0}}, 1) < ' ') AND {unusual}"
     return f"CASE WHEN {unusual} THEN {rarely(IN_PYTHON)} ELSE {template} END"
 
 

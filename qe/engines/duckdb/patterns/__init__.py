@@ -24,6 +24,7 @@ class NativePattern:
     text: str
     differs_on: str  # a character class: RE2 may answer otherwise for text that has one of these
     matches_nothing: bool  # the empty string, which RE2 replaces in fewer places
+    has_line_anchors: bool  # without which only a line end that comes last makes a difference
 
 
 @functools.lru_cache(maxsize=256)
@@ -57,7 +58,9 @@ def native(pattern: str, flags: str) -> NativePattern | None:
     if found.needs_backtracking or re2_fault(found.whole.text):
         return None
     differs_on = "".join(sorted(found.differs_on))
-    return NativePattern(found.whole.text, differs_on, found.whole.may_be_empty)
+    return NativePattern(
+        found.whole.text, differs_on, found.whole.may_be_empty, found.has_line_anchors
+    )
 
 
 def re2_fault(pattern: str) -> str | None:

@@ -39,6 +39,7 @@ class Translation(PatternReader):
         self.groups = 0
         self.names: dict[str, int] = {}
         self.needs_backtracking = False
+        self.has_line_anchors = False
         self.differs_on: set[str] = set()  # the characters for which RE2 may answer otherwise
         if not pattern:
             raise fault(Er.REGEXP_ILLEGAL_ARGUMENT)
@@ -179,6 +180,7 @@ class Translation(PatternReader):
             return r"\z" if self._for_re2 else r"\Z"
         if self._for_re2:
             self.differs_on.add(ends)
+            self.has_line_anchors |= by_line
             return r"\A" if mark == "^" else r"\z"
         if mark == "^":
             return rf"(?:\A|(?<=[{ends}])(?!\Z){_WITHIN_CRLF})"

@@ -82,3 +82,14 @@ def test_distinct_values_are_listed_once_in_their_first_spelling(db):
         assert listed.split("|") == expected
     digits = db.value("SELECT GROUP_CONCAT(DISTINCT id % 12 ORDER BY id % 12 DESC) FROM t")
     assert digits == ",".join(map(str, range(11, -1, -1)))
+
+
+@pytest.mark.parametrize("direction", ["ASC", "DESC"])
+def test_the_first_rows_are_those_of_a_whole_sort(db, direction):
+    starts = random.Random(4).choices(["", "\t\t\t<", "\x01\x01\x01\x01", "ZZZl", "zzzz"], k=2000)
+    texts = [start + text for start, text in zip(starts, random_texts(4, 2000), strict=False)]
+    store(db, [None, *texts, None], "TEXT COLLATE utf8mb4_0900_ai_ci")
+    query = f"SELECT id FROM t ORDER BY s {direction}, id"
+    whole = db.rows(query)
+    for offset, count in ((0, 1), (0, 7), (15, 5), (0, 1000)):
+        assert db.rows(f"{query} LIMIT {offset}, {count}") == whole[offset : offset + count]

@@ -5,6 +5,8 @@ import random
 
 import pytest
 
+from qe.engines.duckdb.python.strings import inet_aton
+
 
 def require_agreement(db, types, rows, form):
     """`rows` are constants for columns of the `types`, and `form` is an expression of a row."""
@@ -60,3 +62,40 @@ def test_hours_of_twelve(db):
     hours = ["0", "00", "1", "09", "11", "12", "13"]
     rows = [(f"'2/29/2024 {hour}:05 {half}'",) for hour in hours for half in ("AM", "PM", "pm")]
     require_agreement(db, ["TEXT"], rows, "STR_TO_DATE({0}, '%m/%d/%Y %h:%i %p')")
+
+
+def test_doubles_as_decimals_and_integers(db):
+    chance = random.Random(3)
+    doubles = [0.5, 1.5, -2.5, 1.005, 2.675, 99999999.995, 999999999999999872.0, 1e18, 1e30, 1e-9]
+    doubles += [round(chance.uniform(-1, 1) * 10 ** chance.randrange(12), 3) for _ in range(150)]
+    rows = [(f"{each:.17e}",) for each in doubles]
+    forms = "CAST({0} AS DECIMAL(10, 2)), ' ', CAST({0} AS DECIMAL(30, 2)), ' ', {0} | 0"
+    require_agreement(db, ["DOUBLE"], rows, f"CONCAT({forms})")
+
+
+def test_dates_as_text(db):
+    moments = ["0001-01-01 00:00:00", "0999-12-31 23:59:59", "9999-12-31 23:59:59"]
+    rows = [(f"DATE '{each[:10]}'", f"TIMESTAMP '{each}'") for each in moments]
+    require_agreement(db, ["DATE", "DATETIME"], rows, "CONCAT({0}, {1})")
+
+
+def test_hexadecimal_numbers_and_addresses(db):
+    texts = ["", "0", "fF", "F" * 16, "1" + "0" * 16, "-1", "1g", "0.0.0.0", "255.255.255.255"]
+    texts += ["010.1.2.3", "1.2.3.256", "127.1"]
+    db.run("CREATE TABLE t (s TEXT, sixteen INT DEFAULT 16)")
+    db.run(f"INSERT INTO t (s) VALUES {', '.join(f'({each!r})' for each in texts)}")
+    assert db.rows("SELECT CONV(s, 16, 10) FROM t") == db.rows("SELECT CONV(s, sixteen, 10) FROM t")
+    assert db.rows("SELECT INET_ATON(s) FROM t") == [(inet_aton(each),) for each in texts]
+
+
+@pytest.mark.parametrize("pattern", ["a$", r"a\b", "(?m)a$", "(?m)^a"])
+def test_anchors_beside_line_ends_and_letters(db, pattern):
+    chance = random.Random(4)
+    texts = [
+        "".join(chance.choices("aa é\n\r\x85\u2028", k=chance.randrange(4))) for _ in range(200)
+    ]
+    db.run("CREATE TABLE t (s TEXT, pattern TEXT)")
+    with db.connection.cursor() as cursor:
+        cursor.executemany("INSERT INTO t VALUES (%s, %s)", [(text, pattern) for text in texts])
+    quick = db.rows("SELECT s REGEXP %s FROM t", [pattern])
+    assert quick == db.rows("SELECT s REGEXP pattern FROM t")

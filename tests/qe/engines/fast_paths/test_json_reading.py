@@ -10,7 +10,18 @@ SCALARS = [
     *('""', '"2"', '"x"', '"a, b"', '", "', '"é"', r'"q\"x\""', r'"\u001f"', r'"\"a\": 1.5"'),
 ]
 DECIMALS = ["1.50", "2.00", "-0.10", "9007199254740993.25", "10000000000000000000000.5"]
-PATHS = ["$", "$.a", "$.b.a", "$[0]", "$[1]", "$.a[last]", "$.a[0].b"]
+PATHS = [
+    "$",
+    "$.a",
+    "$.b.a",
+    "$[0]",
+    "$[1]",
+    "$.a[last]",
+    "$.a[0].b",
+    "$[*]",
+    "$.a[*].b",
+    "$[*][*]",
+]
 
 
 def text_of(chance, depth=2):
@@ -58,7 +69,9 @@ def test_values_are_found_and_spelled_alike(documents):
 
 def test_members_of_arrays_are_seen_alike(documents):
     forms = ["JSON_CONTAINS(doc, {0})", "JSON_CONTAINS(doc, {0}, '$.a')"]
-    require_agreement(documents, forms, ["2", "-7", '"x"', '"2"', '", "', '"a, b"'])
+    require_agreement(
+        documents, forms, ["2", "-7", '"x"', '"2"', '", "', '"a, b"', '{"a": "x"}', '["x"]']
+    )
 
 
 @pytest.mark.parametrize(
