@@ -1,132 +1,37 @@
 """Portico, with its audit log on, beside bare DuckDB in process and a real MySQL.
 
-usage: python -m benchmarks.compare SCHEMA.sql QUERIES.sql [--only NAME...]
+usage: python -m benchmarks.compare [PART...] [--scale 1]
 
-MySQL's programs are looked for in $MYSQL_BIN, then on the PATH.
+MySQL's programs are looked for in $MYSQL_BIN, then on the PATH. Generated data is kept in
+$BENCH_CACHE, or else in .bench.
 """
 
 import argparse
 import contextlib
 import hashlib
 import itertools
-import math
-import os
-import shutil
 import statistics
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
 from pathlib import Path
 
-import duckdb
-
-from benchmarks import tpch
+from benchmarks import analytic, tpc, tpch
+from benchmarks.bench import ROUNDS, Bench, Pair, mysql_program, report, require_agreement
 from benchmarks.load import TABLE, insert_of
 from benchmarks.measuring import MB, connect, fresh_database, in_turns, run, seconds
 from fe.testing import temporary_server
-from tests.harness.packets import (
-    Cap,
-)
-from tests.harness.reference_mysql import reference_mysql
+from tests.harness.packets import Cap
 from tests.harness.wire import Connections
-
-ROUNDS = 5
-
-
-def report(work, ours, theirs, other, target=""):
-    def shown(time):
-        return f"{time:.2f} s" if time >= 0.1 else f"{time * 1000:.3g} ms"
-
-    times = f"{shown(ours):>9} {shown(theirs):>9} {other:7}"
-    print(f"{work:42} {times} {ours / theirs:6.2f} x  {target}", flush=True)
-
-
-def require_agreement(name, ours, theirs):
-    """DuckDB divides in floating point, where MySQL rounds to four more places."""
-
-    def same(left, right):
-        if isinstance(right, float):
-            return math.isclose(left, right, rel_tol=1e-9, abs_tol=1e-4)
-        return left == right
-
-    pairs = zip(itertools.chain(*ours), itertools.chain(*theirs), strict=True)
-    if not all(itertools.starmap(same, pairs)):
-        raise SystemExit(f"The answers to {name} differ")
-
-
-def mysql_program(name):
-    found = shutil.which(name, path=os.environ.get("MYSQL_BIN")) or shutil.which(name)
-    if found is None:
-        raise SystemExit(f"{name} is not in $MYSQL_BIN or on the PATH")
-    return found
-
-
-@dataclass
-class Bench:
-    schema: dict
-    queries: dict
-    folder: Path
-    cleanup: contextlib.ExitStack
-
-    @cached_property
-    def portico(self):
-        return self.cleanup.enter_context(temporary_server()).port
-
-    @cached_property
-    def mysql(self):
-        server = reference_mysql(mysql_program("mysqld"), "--innodb-buffer-pool-size=2G")
-        return self.cleanup.enter_context(server)
-
-    def data(self, scale):
-        folder = self.folder / f"scale-{scale}"
-        if not folder.exists():
-            tpch.generate(scale, folder)
-        return folder
-
-    def bare(self, name):
-        return duckdb.connect(self.folder / f"{name}.duckdb")
-
-    @cached_property
-    def small_tpch(self):
-        """Connections to Portico and MySQL, each with TPC-H at scale 0.1."""
-        connections = [fresh_database(port, "small") for port in (self.portico, self.mysql)]
-        for connection in connections:
-            tpch.load(connection, self.schema, self.data(0.1))
-        return connections
-
-
-def tpch_large(bench):
-    folder = bench.data(1)
-    ours, bare = fresh_database(bench.portico, "large"), bench.bare("large")
-    loads = []
-    for table, definition in bench.schema.items():
-        run(ours, definition)
-        bare.execute(definition)
-        load, copy = tpch.load_statement(ours, table, folder), f"COPY {table} FROM ? (HEADER)"
-        file = [str(folder / f"{table}.csv")]
-        loads.append((seconds(run, ours, load), seconds(bare.execute, copy, file)))
-    report("LOAD DATA LOCAL, TPC-H 1", *map(sum, zip(*loads, strict=True)), "DuckDB", "at most 1.5")
-
-    first, later = [], []
-    for name, sql in bench.queries.items():
-        both = lambda sql=sql: run(ours, sql), lambda sql=sql: bare.execute(sql).fetchall()
-        first.append(in_turns(1, *both))
-        later.append(in_turns(ROUNDS, *both))
-        require_agreement(name, *(answer() for answer in both))
-    report("TPC-H 1, first run", *map(sum, zip(*first, strict=True)), "DuckDB")
-    report("TPC-H 1", *map(sum, zip(*later, strict=True)), "DuckDB", "at most 1.2")
-    worst, times = max(zip(bench.queries, later, strict=True), key=lambda q: q[1][0] / q[1][1])
-    report(f"  its worst query, {worst}", *times, "DuckDB")
 
 
 def tpch_small(bench):
     ours, theirs = bench.small_tpch
-    for name, _ in tpch.differences(bench.queries, ours, theirs):
+    named = tpc.queries("tpch")
+    for name, _ in tpch.differences(named, ours, theirs):
         raise SystemExit(f"The answers to {name} differ")
-    queries = bench.queries.values()
+    queries = named.values()
     times = in_turns(3, lambda: run(ours, *queries), lambda: run(theirs, *queries))
     report("TPC-H 0.1", *times, "MySQL", "at most 0.125")
 
@@ -176,7 +81,8 @@ def inserts(bench):
 
 
 def look_up(bench):
-    ours, bare = fresh_database(bench.portico, "look_up"), bench.bare("look_up")
+    pair = Pair(bench, "look_up")
+    ours, bare = pair.ours, pair.bare
     for execute in (lambda sql: run(ours, sql), bare.execute):
         execute(TABLE.replace("id INT", "id INT NOT NULL"))
         execute(insert_of(5 * MB))
@@ -215,24 +121,24 @@ def start(bench):
     print(f"{'Start to first answer':42} {median:7.2f} s{'':29}under 1.5 s")
 
 
-WORK = {
-    work.__name__: work
-    for work in (start, select_one, look_up, inserts, tpch_small, export, tpch_large)
-}
+_BESIDE_DUCKDB = analytic.tpch, analytic.everyday, analytic.partitions, analytic.tpcds
+_OTHERS = start, select_one, look_up, inserts, tpch_small, export
+PARTS = {part.__name__: part for part in (*_OTHERS, *_BESIDE_DUCKDB, analytic.primitives)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("schema", type=tpch.read_schema)
-    parser.add_argument("queries", type=tpch.read_queries)
-    parser.add_argument("--only", nargs="+", choices=WORK, default=WORK)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
+    parser.add_argument("--scale", type=float, default=1, help="of the data beside DuckDB")
     arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - PARTS.keys():
+        parser.error(f"there is no part {unknown.pop()}; choose from {', '.join(PARTS)}")
     print(f"{'Work':42} {'Portico':>9} {'Other':>9} {'':7} {'Ratio':>8}  Target")
     with contextlib.ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-        bench = Bench(arguments.schema, arguments.queries, folder, cleanup)
-        for name in arguments.only:
-            WORK[name](bench)
+        bench = Bench(folder, cleanup, arguments.scale)
+        for name in dict.fromkeys(arguments.parts or PARTS):
+            PARTS[name](bench)
 
 
 if __name__ == "__main__":

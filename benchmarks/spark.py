@@ -1,6 +1,6 @@
 """Check a Spark catalog against the embedded engine and against MySQL's recorded answers.
 
-usage: python -m benchmarks.spark tpch SCHEMA.sql QUERIES.sql [--scale 0.01]
+usage: python -m benchmarks.spark tpch [--scale 0.01]
        python -m benchmarks.spark cases FILE.test...
        python -m benchmarks.spark copy [--rows 5000000]
 
@@ -20,7 +20,7 @@ from pathlib import Path
 
 from pymysql.constants.SERVER_STATUS import SERVER_STATUS_IN_TRANS
 
-from benchmarks import tpch
+from benchmarks import tpc, tpch
 from benchmarks.measuring import fresh_database, run
 from fe.testing import temporary_server
 from tests.harness.recorded.comparer import value_difference
@@ -38,16 +38,14 @@ def new_name():
 
 
 def check_tpch(server, arguments):
-    name, schema = new_name(), tpch.read_schema(arguments.schema)
+    name, schema = new_name(), tpch.schema()
     embedded = fresh_database(server.port, name)
-    with tempfile.TemporaryDirectory() as folder:
-        tpch.generate(arguments.scale, folder)
-        tpch.load(embedded, schema, folder)
+    tpch.load(embedded, tpc.data("tpch", arguments.scale))
     spark = fresh_database(server.port, new_name())
     run(spark, f"CREATE DATABASE lake.{name}", f"USE lake.{name}")
     try:
         run(spark, *(f"CREATE TABLE {t} AS SELECT * FROM internal.{name}.{t}" for t in schema))
-        queries = tpch.read_queries(arguments.queries)
+        queries = tpc.queries("tpch")
         unequal = dict(tpch.differences(queries, spark, embedded))
     finally:
         run(spark, f"DROP DATABASE lake.{name}")
@@ -181,8 +179,6 @@ def parse_arguments():
     parser.add_argument("--remote", help="a running cluster, as sc://host:port")
     commands = parser.add_subparsers(required=True)
     command = commands.add_parser("tpch")
-    command.add_argument("schema")
-    command.add_argument("queries")
     command.add_argument("--scale", type=float, default=0.01)
     command.set_defaults(check=check_tpch)
     command = commands.add_parser("cases")

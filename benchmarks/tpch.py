@@ -1,18 +1,17 @@
 """Load TPC-H into two servers, and check that its queries give the same rows on both.
 
-usage: python -m benchmarks.tpch SCHEMA.sql QUERIES.sql PORT OTHER_PORT [--scale 0.01]
-
-The data comes from `tpchgen-cli`. Each query in QUERIES.sql follows a line such as `-- Q1`.
+usage: python -m benchmarks.tpch PORT OTHER_PORT [--scale 0.01]
 """
 
 import argparse
 import re
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
+from benchmarks import tpc
 from benchmarks.measuring import fresh_database, run
+
+QUERIES = Path(__file__).with_name("queries")
 
 # Without these MySQL takes hours. Portico needs none.
 MYSQL_KEYS = {
@@ -27,28 +26,15 @@ MYSQL_KEYS = {
 }
 
 
-def read_schema(path):
+def schema():
     """Each table's CREATE statement, by its name."""
-    found = re.finditer(r"CREATE TABLE (\w+)[^;]*", Path(path).read_text())
+    found = re.finditer(r"CREATE TABLE (\w+)[^;]*", (QUERIES / "tpch_schema.sql").read_text())
     return {match[1]: match[0] for match in found}
 
 
-def read_queries(path):
-    """Each query's text, by its name."""
-    _, *parts = re.split(r"^-- (Q\d+)\s*$", Path(path).read_text(), flags=re.MULTILINE)
-    return {
-        name: sql.strip().rstrip(";") for name, sql in zip(parts[::2], parts[1::2], strict=True)
-    }
-
-
-def generate(scale, folder):
-    """A CSV file for each table."""
-    subprocess.run(["tpchgen-cli", "csv", "-s", str(scale), "--output-dir", folder], check=True)
-
-
-def load(connection, schema, folder):
+def load(connection, folder):
     is_portico = "portico" in connection.get_server_info()
-    for table, definition in schema.items():
+    for table, definition in schema().items():
         run(connection, definition)
         if not is_portico:
             primary, *others = MYSQL_KEYS[table]
@@ -83,19 +69,15 @@ def differences(queries, connection, other):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("schema")
-    parser.add_argument("queries")
     parser.add_argument("ports", type=int, nargs=2)
     parser.add_argument("--scale", type=float, default=0.01)
     parser.add_argument("--database", default="tpch_check", help="dropped and made anew on both")
     arguments = parser.parse_args()
 
     connections = [fresh_database(port, arguments.database) for port in arguments.ports]
-    with tempfile.TemporaryDirectory() as folder:
-        generate(arguments.scale, folder)
-        for connection in connections:
-            load(connection, read_schema(arguments.schema), folder)
-    queries = read_queries(arguments.queries)
+    for connection in connections:
+        load(connection, tpc.data("tpch", arguments.scale))
+    queries = tpc.queries("tpch")
     unequal = dict(differences(queries, *connections))
     for name, (ours, theirs) in unequal.items():
         print(f"{name}: {ours} but {theirs}")
