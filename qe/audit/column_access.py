@@ -63,11 +63,29 @@ class ColumnAccess:
         self, column: str, selection: Selection | None = None, limit: int | None = None
     ) -> Iterator[Row]:
         """Rows of `ACCESS_FIELDS`, the newest first, of the statements that are selected."""
+        order = f"ORDER BY time DESC, query_id DESC, origin LIMIT {limit or 'NULL'}"
+        return self._rows(f"{self._access_sql(column, selection)} {order}")
+
+    def readers(self, column: str, selection: Selection | None = None) -> Iterator[Row]:
+        """For each user: their statements of each kind, and the `first` and `latest` times."""
+        counts = (f"count(DISTINCT query_id) FILTER (kind = '{k}') AS \"{k}\"" for k in _KINDS)
+        return self._rows(f"""
+            SELECT "user", {", ".join(counts)}, min(time) AS first, max(time) AS latest
+            FROM ({self._access_sql(column, selection)}) GROUP BY "user" ORDER BY latest DESC
+        """)
+
+    def knows(self, column: str) -> bool:
+        """Whether there is or was such a column, of which the viewer may know."""
+        viewer, names = self._viewer, self.origins(column).values()
+        if any(viewer.sees_all or f"{name}.".startswith(viewer.prefixes) for name in names):
+            return True
+        return any(self.who_saw(column, limit=1))  # as for an external one
+
+    def _access_sql(self, column: str, selection: Selection | None) -> str:
         self._engine.register("holdings", self.holdings(self.origins(column)))
         by_name = f"ends_with('.' || lower(id), '.' || lower({text_literal(column)}))"
         records = f"(FROM {self._records} WHERE {(selection or Selection()).to_sql()})"
-        rows = access_sql(records, "holdings", self._viewer, by_name)
-        return self._rows(f"{rows} ORDER BY time DESC, query_id, origin LIMIT {limit or 'NULL'}")
+        return access_sql(records, "holdings", self._viewer, by_name)
 
     def holdings(self, origins: Mapping[str, str]) -> pa.Table:
         """Where and when the data of these columns was held."""
