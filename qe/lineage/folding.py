@@ -100,7 +100,7 @@ def forget_old_files(history: History) -> None:
 
 
 def expire(history: History, gone: dict[int, Trail], horizon: float) -> None:
-    """Forget tables dropped before the oldest audit record, unless their data lives on."""
+    """Forget tables dropped before the horizon, unless their data lives on."""
     expired = {id for id, trail in gone.items() if trail.left < horizon}
     history.generations = {k: p for k, p in history.generations.items() if p.left >= horizon}
     expired -= {page.table_id for page in history.generations.values()}

@@ -120,7 +120,7 @@ class Graph:
         inherited = (
             Step(replace(step.link, source=heir), step.target, heir, _rebuilt(step.state))
             for step, heir in heirs
-            if heir and step.link.target.table_id in self._history.relations
+            if heir
         )
         return list(filter(self._is_visible, inherited))
 
@@ -185,7 +185,7 @@ def _by_views(steps: list[Step]) -> list[Step]:
         (step.link.target, behind.source, step.link.latest_query_id, kind)
         for step in steps
         if step.source.nature is Nature.VIEW
-        for behind in into[step.source]
+        for behind in into[step.link.source]
         for kind in [max(step.link.kind, behind.link.kind)]  # DIRECT if both are
     }
     return [

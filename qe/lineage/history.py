@@ -106,7 +106,7 @@ class History:
             return
         twin, _ = self.folded.pop(id)
         for link in self._links_into(str(twin)):
-            source = replace(link.source, table_id=id) if is_inner(link) else link.source
+            source = replace(link.source, table_id=id) if _is_inner(link) else link.source
             self.add(replace(link, target=replace(link.target, table_id=id), source=source))
         for key, page in self.generations.items():
             if page.table_id == twin:
@@ -114,17 +114,21 @@ class History:
                 self.generations[key] = replace(page, members=others)
 
     def _move(self, old: Place, new: Place | None, moment: float) -> None:
+        """A table that was replaced goes on being known by that name while it is only set aside."""
         trail = self.trails.get((table_key(old),))
-        if trail is None or not trail.replaced:  # else it has only been set aside since
+        if trail is None or not trail.replaced or (new and self._was_read(old, trail.left)):
             self.trails[(table_key(old),)] = Trail(old, moment)
-        for key, trail in self.trails.items() if new else ():
-            if new and trail.table.table_name == new.table_name:
-                is_other = trail.table.table_id != new.table_id
-                if trail.replaced != is_other:
-                    self.trails[key] = replace(trail, replaced=is_other)
+        if new is not None:
+            for key, trail in self.trails.items():
+                if trail.table.table_name == new.table_name:
+                    self.trails[key] = replace(trail, replaced=trail.table.table_id != new.table_id)
+
+    def _was_read(self, table: Place, since: float) -> bool:
+        links = (link for link in self.links.values() if link.source.table_id == table.table_id)
+        return any((link.latest or 0) > since for link in links)
 
 
-def is_inner(link: Link) -> bool:
+def _is_inner(link: Link) -> bool:
     return table_key(link.source) == table_key(link.target)
 
 

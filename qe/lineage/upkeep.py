@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
 
 from analysis.catalog.schema import Recycled
 from qe.lineage import folding
@@ -15,16 +14,14 @@ from qe.storage.session import Session
 
 _TIDY_SECONDS = 3600
 _TIDY_AFTER_CHANGES = 50
+_GONE_SECONDS = (
+    86400  # for which a variable or a transaction may yet pass on a dropped table's data
+)
 
 
 class Upkeep:
-    def __init__(
-        self,
-        services: Services,
-        oldest_record: Callable[[], float] = lambda: 0,
-    ) -> None:
+    def __init__(self, services: Services) -> None:
         self._services = services
-        self._oldest_record = oldest_record
         self._sender = None
         if services.settings.openlineage_url:
             self._sender = Sender(services.settings, services.metrics)
@@ -57,4 +54,4 @@ class Upkeep:
         folding.fold(history, gone)
         folding.forget_old_files(history)
         recoverable = (entry.dropped - 1 for entry in history.snapshot.all(Recycled))
-        folding.expire(history, gone, min([self._oldest_record(), *recoverable]))
+        folding.expire(history, gone, min([now - _GONE_SECONDS, *recoverable]))

@@ -183,3 +183,27 @@ def test_a_load_has_its_file_and_its_lookups_as_sources(db, tmp_path):
             f"LOAD DATA LOCAL INFILE '{path}' INTO TABLE b (x) SET y = (SELECT MAX(y) FROM a)"
         )
     assert recorded(db) == [f"{path}.x (file) -> b.x", "a.y -> b.y"]
+
+
+def test_two_tables_may_take_turns_under_one_name(db):
+    swap = "RENAME TABLE a TO t, b TO a, t TO b"
+    db.run(swap, "INSERT INTO c (x) SELECT x FROM a", swap)
+    assert shown(db, "a DOWNSTREAM") == ["1: a.x -> c.x REBUILT"]
+
+
+def test_tables_and_views_that_are_dropped_and_made_again(db):
+    build = ["CREATE TABLE mart AS SELECT x FROM a", "CREATE VIEW v AS SELECT x FROM mart"]
+    db.run(*build, "INSERT INTO c (x) SELECT x FROM v", "DROP VIEW v", "DROP TABLE mart")
+    db.run("CREATE TABLE mart (x INT)")
+    assert shown(db, "mart") == []
+    db.run("DROP TABLE mart", *build)
+    assert shown(db, "mart DOWNSTREAM")[0] == "1: mart.x -> c.x REBUILT"
+    assert shown(db, "v DOWNSTREAM") == ["1: v.x -> c.x REBUILT"]
+
+
+def test_rows_that_come_back_from_the_recycle_bin_are_current_again(db):
+    partitions = "PARTITION p0 VALUES IN (0), PARTITION p1 VALUES IN (1)"
+    db.run(f"CREATE TABLE p (x INT) PARTITION BY LIST (x) ({partitions})")
+    db.run("INSERT INTO p SELECT x FROM a", "ALTER TABLE p DROP PARTITION p1", "TRUNCATE p")
+    db.run("RECOVER PARTITION p1 FROM p")
+    assert recorded(db) == ["a.x -> p.x"]

@@ -32,8 +32,8 @@ def run(root, *statements):
         assert not isinstance(outcome, SqlError), outcome
 
 
-def settled(root, oldest_record=0):
-    upkeep.Upkeep(root.execution().services, lambda: oldest_record).run()
+def settled(root):
+    upkeep.Upkeep(root.execution().services).run()
     snapshot = root.execution().snapshot
     assert not snapshot.all(Change)
     return History(snapshot)
@@ -69,12 +69,13 @@ def test_rebuilding_for_ever_adds_no_links_and_loses_no_generation(root):
     assert any(link.target.table_id == ids[2] for link in settled(root).links.values())
 
 
-def test_a_dropped_table_is_forgotten_with_the_audit_log_unless_its_data_lives_on(root):
+def test_a_dropped_table_is_forgotten_in_time_unless_its_data_lives_on(root, monkeypatch):
     run(root, "CREATE TABLE lost AS SELECT x FROM a", "CREATE TABLE step AS SELECT x FROM a")
     run(root, "INSERT INTO b SELECT x FROM step", "DROP TABLE lost, step FORCE")
     assert len(settled(root).links) == 3
     run(root, "INSERT INTO b SELECT x FROM b")
-    links = settled(root, oldest_record=float("inf")).snapshot.all(Link)
+    monkeypatch.setattr(upkeep, "_GONE_SECONDS", 0)
+    links = settled(root).snapshot.all(Link)
     assert {link.target.table for link in links} == {"step", "b"}
 
 
