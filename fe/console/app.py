@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import codecs
 import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,9 +13,10 @@ import duckdb
 from aiohttp import web
 
 from analysis.base.errors import Er, SqlError
-from fe.console import audit, lineage, overview
-from fe.console.rendering import BadRequest, Visit, render
-from fe.http.access import basic_login, require_own_site, unauthorized
+from analysis.catalog.accounts import Account
+from fe.console import access, audit, lineage, login, overview
+from fe.console.rendering import HEADERS, BadRequest, Visit, html_response, render
+from fe.http.access import require_own_site
 from qe.audit.index import AuditIndex
 from qe.server import ServerState
 
@@ -25,27 +27,28 @@ _PAGES: dict[str, Callable[[Visit], str]] = {
     "/": overview.page,
     "/audit": audit.list_page,
     "/audit/{query_id}": audit.record_page,
+    "/access": access.page,
+    "/unread": access.unread_page,
     "/lineage": lineage.page,
 }
-_HEADERS = {
-    # No script runs and nothing is fetched, whatever a page should come to hold.
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
-    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "no-referrer",
-    "Cache-Control": "no-store",
+_FILES: dict[str, Callable[[Visit], Iterator[str]]] = {
+    "audit.csv": audit.export,
+    "access.csv": access.export,
+    "unread.csv": access.export_unread,
+    "lineage.jsonl": lineage.export,
 }
-_CSV_HEADERS = {
-    "Content-Type": "text/csv; charset=utf-8",
-    "Content-Disposition": 'attachment; filename="audit.csv"',
-}
-_REFUSED_LOGINS = {Er.ACCESS_DENIED_ERROR, Er.ACCOUNT_HAS_BEEN_LOCKED}
 
 
 def install(app: web.Application, server: ServerState) -> None:
     console = _Console(server)
-    app.add_routes([web.get(path, console.handler(page)) for path, page in _PAGES.items()])
-    app.add_routes([web.get("/audit.csv", console.export, allow_head=False)])
+    routes = [
+        *(web.get(path, console.page(view)) for path, view in _PAGES.items()),
+        *(web.get(f"/{name}", console.file(name), allow_head=False) for name in _FILES),
+        web.get("/login", console.login_form),
+        web.post("/login", console.log_in),
+        web.post("/logout", console.log_out),
+    ]
+    app.add_routes(routes)
     app.cleanup_ctx.append(console.running)
 
 
@@ -53,23 +56,63 @@ class _Console:
     def __init__(self, server: ServerState) -> None:
         self._server = server
         self._index = AuditIndex(server.settings.data_dir)
+        self._doorway = login.Doorway()
         self._workers = ThreadPoolExecutor(16, "console")
 
-    def handler(self, page: Callable[[Visit], str]) -> Handler:
+    def page(self, view: Callable[[Visit], str]) -> Handler:
         async def handle(request: web.Request) -> web.StreamResponse:
-            html = await self._visit(request, page)
-            return web.Response(text=html, content_type="text/html", headers=_HEADERS)
+            return html_response(await self._visit(request, view))
 
         return handle
 
-    async def export(self, request: web.Request) -> web.StreamResponse:
-        lines = await self._visit(request, audit.export)
-        response = web.StreamResponse(headers=_HEADERS | _CSV_HEADERS)
-        await response.prepare(request)
-        while chunk := await self._in_worker(lambda: _next_chunk(lines)):
-            await response.write(chunk)
-        await response.write_eof()
-        return response
+    def file(self, name: str) -> Handler:
+        is_csv = name.endswith(".csv")
+        headers = {
+            "Content-Type": "text/csv; charset=utf-8" if is_csv else "application/jsonl",
+            "Content-Disposition": f'attachment; filename="{name}"',
+        }
+
+        async def handle(request: web.Request) -> web.StreamResponse:
+            lines = await self._visit(request, _FILES[name])
+            response = web.StreamResponse(headers=HEADERS | headers)
+            await response.prepare(request)
+            if is_csv:  # without the mark, a spreadsheet takes UTF-8 for the local encoding
+                await response.write(codecs.BOM_UTF8)
+            while chunk := await self._in_worker(lambda: _next_chunk(lines)):
+                await response.write(chunk)
+            await response.write_eof()
+            return response
+
+        return handle
+
+    async def login_form(self, request: web.Request) -> web.Response:
+        require_own_site(request, self._server.settings)
+        return login.form(request.query.get("next", ""))
+
+    async def log_in(self, request: web.Request) -> web.Response:
+        require_own_site(request, self._server.settings)
+        try:
+            fields = await request.post()
+        except (ValueError, LookupError):
+            raise web.HTTPBadRequest(text="This is not the login form.\n") from None
+        user, password, destination = (str(fields.get(n, "")) for n in ("user", "password", "next"))
+        caller = login.Caller(user, request.remote or "", password)
+
+        def proven() -> Account:
+            account = caller.account(self._server)  # first, lest it be one with a newer password
+            with caller.logged_in(self._server):
+                if account is None:
+                    raise SqlError(Er.ACCESS_DENIED_ERROR, "The account has just changed")
+                return account
+
+        try:
+            return self._doorway.admit(request, await self._in_worker(proven), destination)
+        except SqlError as error:
+            return login.form(destination, user, error.message)
+
+    async def log_out(self, request: web.Request) -> web.Response:
+        require_own_site(request, self._server.settings)
+        return self._doorway.dismiss(request)
 
     async def running(self, _: web.Application) -> AsyncIterator[None]:
         yield
@@ -77,25 +120,25 @@ class _Console:
 
     async def _visit(self, request: web.Request, view: Callable[[Visit], T]) -> T:
         require_own_site(request, self._server.settings)
-        user, password = basic_login(request)
+        caller = self._doorway.caller(request)
 
         def logged_in() -> T:
-            with self._server.internal_connection(user, password, request.remote or "") as client:
+            with caller.logged_in(self._server) as execution:
                 parameters = {**request.query, **request.match_info}
-                visit = Visit(client.execution(), self._index, request.path, parameters)
+                visit = Visit(execution, self._index, request.path, parameters)
                 try:
                     return view(visit)
                 except BadRequest as refusal:
                     html = render("error.html", visit, message=str(refusal))
                     raise refusal.status(
-                        text=html, content_type="text/html", headers=_HEADERS
+                        text=html, content_type="text/html", headers=HEADERS
                     ) from None
 
         try:
             return await self._in_worker(logged_in)
         except SqlError as error:
-            if error.code in _REFUSED_LOGINS:
-                raise unauthorized(error.message) from None
+            if error.code in login.REFUSED:
+                raise self._doorway.refusal(request, error.message) from None
             if error.code is Er.SECURE_TRANSPORT_REQUIRED:
                 raise web.HTTPForbidden(text=f"{error}\n") from None
             raise web.HTTPServiceUnavailable(text=f"{error}\n") from None

@@ -4,34 +4,47 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from aiohttp import web
 
+from fe.console.filters import TITLES, position_in, reasons_for_none, selection_of
 from fe.console.rendering import BadRequest, Visit, render
 from qe.audit.export import csv_lines
 from qe.audit.records import FIELDS
-from qe.audit.selection import STATES, Selection, parse_state, parse_time, utc_now
+from qe.audit.review import Review, Row
+from qe.audit.selection import Selection, position
 
 _PAGE_SIZE = 50
 _BATCH_REACH = 100
+_EARLIER_SHOWN = 20
 
 
 def list_page(visit: Visit) -> str:
-    selection, page = _selection(visit), visit.get("page") or "1"
-    if not re.fullmatch("[1-9][0-9]{0,8}", page):
-        raise BadRequest("Pages are numbered from 1.")
-    review, skipped = visit.review(), (int(page) - 1) * _PAGE_SIZE
+    selection, review = selection_of(visit), visit.review()
+    records, count = _page(visit, selection, review), review.count(selection)
+    is_later_page = records and any(map(visit.get, ("before", "after", "page")))
+    newer = review.count(replace(selection, after=position(records[0]))) if is_later_page else 0
     return render(
         "audit.html",
         visit,
-        states=STATES,
-        page=int(page),
-        skipped=skipped,
-        until=selection.until or utc_now(),
-        count=review.count(selection),
-        records=list(review.newest(selection, _PAGE_SIZE, skipped)),
+        filters=[(name, title) for name, title in TITLES.items() if visit.get(name)],
+        records=records,
+        newer=newer,
+        count=count,
+        reasons=[] if count else list(reasons_for_none(visit, selection, review)),
         shapes=list(review.summary(selection, 5)),
     )
+
+
+def _page(visit: Visit, selection: Selection, review: Review) -> list[Row]:
+    if after := position_in(visit, "after"):
+        return list(review.oldest(replace(selection, after=after), _PAGE_SIZE))[::-1]
+    number = visit.get("page") or "1"
+    if not re.fullmatch("[1-9][0-9]{0,8}", number):
+        raise BadRequest("Pages are numbered from 1.")
+    older = replace(selection, before=position_in(visit, "before"))
+    return list(review.newest(older, _PAGE_SIZE, (int(number) - 1) * _PAGE_SIZE))
 
 
 def record_page(visit: Visit) -> str:
@@ -39,30 +52,21 @@ def record_page(visit: Visit) -> str:
     record = next(review.newest(Selection(query_id=visit.get("query_id")), 1), None)
     if record is None:
         raise BadRequest("There is no such record among those you may see.", web.HTTPNotFound)
-    batch = list(review.batch(record, _BATCH_REACH))
-    return render("record.html", visit, record=record, batch=batch)
+    batch = list(review.batch(record, _BATCH_REACH)) or [record]
+    # Connections are numbered afresh in each run of the server.
+    run, connection = record["query_id"].partition("-")[0], record["connection_id"]
+    before = Selection(connection=connection, run=run, before=position(batch[0]))
+    earlier = list(review.newest(before, _EARLIER_SHOWN)) if record["state"] == "ERR" else []
+    return render(
+        "record.html",
+        visit,
+        record=record,
+        batch=batch,
+        earlier=earlier,
+        connection=f"{connection}@{run}",
+    )
 
 
 def export(visit: Visit) -> Iterator[str]:
-    selection = _selection(visit)
+    selection = selection_of(visit)
     return csv_lines(tuple(FIELDS), visit.review().in_order(selection))
-
-
-def _selection(visit: Visit) -> Selection:
-    get = visit.get
-    try:
-        return Selection(
-            user=get("user") or None,
-            database=get("database") or None,
-            table=get("table") or None,
-            column=get("column") or None,
-            since=parse_time(get("since")) if get("since") else None,
-            until=parse_time(get("until")) if get("until") else None,
-            state=parse_state(get("state")) if get("state") else None,
-            slow=bool(get("slow")),
-            text=get("text") or None,
-            digest=get("digest") or None,
-            without_logins=not get("logins"),
-        )
-    except ValueError as error:
-        raise BadRequest(f"{error}.") from None

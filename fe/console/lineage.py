@@ -3,52 +3,126 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from urllib.parse import quote
 
 from aiohttp import web
 
 from analysis.base.errors import SqlError
-from analysis.catalog.privileges import Need
+from analysis.catalog.privileges import Need, Privilege, need
 from analysis.catalog.schema import Table, View
 from analysis.inspection.access import full_name
-from fe.console.graph import graph
-from fe.console.rendering import BadRequest, Visit, render
-from qe.lineage.graph import DOWNSTREAM, UPSTREAM, Graph
+from analysis.inspection.lineage.edges import Nature, Place
+from fe.console.drawing import draw
+from fe.console.rendering import BadRequest, Visit, render, url
+from qe.lineage.graph import DOWNSTREAM, UPSTREAM, Graph, Step, places_of
+from qe.lineage.runners import exported
 from qe.planning.catalog_view import CatalogView
 from qe.security.authorization import authority_of
 from qe.session.execution import Execution
 
-_MAX_LINKS = 5000
+_MOST_EDGES = 3000
+
+
+@dataclass(frozen=True, slots=True)
+class Hop:
+    """The edges from one table to another."""
+
+    depth: int
+    steps: list[Step]
 
 
 def page(visit: Visit) -> str:
+    execution = visit.execution
     if not visit.get("table"):
-        return render("lineage.html", visit, focus=None, tables=_linked_tables(visit.execution))
-    relation = _relation(visit.execution, visit.get("table"))
-    column = visit.get("column") or None
-    steps = [
-        step
+        if visit.get("column"):
+            raise BadRequest("Name the column's table too, as db.table.")
+        return render("lineage_index.html", visit, tables=_linked_tables(execution))
+    relation = _relation(execution, visit.get("table"))
+    chosen = _column(relation, visit.get("column"))
+    graph, column = Graph(execution), chosen.column if chosen else None
+    direct, most = bool(visit.get("direct")), _depth(visit)
+    found = [
+        (depth, direction, step)
         for direction in (UPSTREAM, DOWNSTREAM)
-        for step in Graph(visit.execution).follow(relation, column, direction)
+        for depth, step in graph.follow(
+            relation, column, direction, direct_only=direct, depth=most, by_views=True
+        )
     ]
-    links = [each.link for _, each in sorted(steps, key=lambda step: step[0])[:_MAX_LINKS]]
+    nearest = sorted(found, key=lambda each: each[0])[:_MOST_EDGES]
+    steps = list(dict.fromkeys(step for *_, step in nearest))
+    order = {p: at for view in execution.snapshot.all(View) for at, p in enumerate(places_of(view))}
+    authority = authority_of(execution)
+    may_read = authority.is_auditor or authority.allows(need(Privilege.SHOW_VIEW, relation))
     return render(
         "lineage.html",
         visit,
         focus=full_name(relation),
-        column=column,
-        graph=graph(links) if links else None,
-        left_out=len(steps) - len(links),
+        columns=places_of(relation),
+        chosen=chosen,
+        is_view=isinstance(relation, View),
+        definition=relation.definition if isinstance(relation, View) and may_read else None,
+        drawing=draw(steps, chosen, order) if steps else None,
+        hops={way: _hops(nearest, way) for way in (UPSTREAM, DOWNSTREAM)},
+        left_out=len(found) - len(nearest),
+        address_of=_address_of,
+        origin_of=_origin_of,
     )
 
 
-def _linked_tables(execution: Execution) -> list[tuple[str, list[str]]]:
+def export(visit: Visit) -> Iterator[str]:
+    return (f"{event}\n" for event in exported(visit.execution, visit.get("namespace") or None))
+
+
+def _hops(found: list[tuple[int, str, Step]], direction: str) -> list[Hop]:
+    hops: dict[tuple[str, str], Hop] = {}
+    for depth, way, step in found:
+        if way == direction:
+            tables = (step.source.table_name, step.target.table_name)
+            hops.setdefault(tables, Hop(depth, [])).steps.append(step)
+    return list(hops.values())
+
+
+def _address_of(place: Place, column: str = "") -> str | None:
+    """Of its own lineage, if it is still there to have one."""
+    if place.nature not in (Nature.TABLE, Nature.VIEW):
+        return None
+    return url("/lineage", table=place.table_name, column=column)
+
+
+def _origin_of(step: Step) -> str:
+    """The address of the latest statement that made the edge, or of its view's definition."""
+    if query_id := step.link.latest_query_id or step.link.query_id:
+        return f"/audit/{quote(query_id)}"
+    return url("/lineage", table=step.target.table_name) + "#definition"
+
+
+def _depth(visit: Visit) -> int | None:
+    if not re.fullmatch("([1-9][0-9]{0,5})?", depth := visit.get("depth")):
+        raise BadRequest("Steps is a number from 1.")
+    return int(depth) if depth else None
+
+
+def _column(relation: Table | View, name: str) -> Place | None:
+    places = (place for place in places_of(relation) if place.column.lower() == name.lower())
+    if (place := next(places, None)) is None and name:
+        names = ", ".join(place.column for place in places_of(relation))
+        message = f"There is no such column as {name} in {full_name(relation)}. It has {names}."
+        raise BadRequest(message, web.HTTPNotFound)
+    return place
+
+
+def _linked_tables(execution: Execution) -> list[tuple[Place, list[Place]]]:
     """Each table that is made from others, with those others."""
-    sources = defaultdict(set)
-    for link in Graph(execution).everything():
-        if link.source.table_name != link.target.table_name:
-            sources[link.target.table_name].add(link.source.table_name)
-    return [(target, sorted(names)) for target, names in sorted(sources.items())]
+    targets: dict[str, Place] = {}
+    sources: dict[str, dict[str, Place]] = defaultdict(dict)
+    for step in Graph(execution).everything():
+        if (name := step.target.table_name) != step.source.table_name:
+            targets[name], sources[name][step.source.table_name] = step.target, step.source
+    return [(targets[name], sorted(sources[name].values())) for name in sorted(targets)]
 
 
 def _relation(execution: Execution, name: str) -> Table | View:

@@ -29,6 +29,7 @@ def page(visit: Visit) -> str:
         visit,
         spans=SPANS,
         span=name,
+        since=selection.since,
         totals=review.totals(selection),
         statements=chart(span, now, timeline, ["count"], _count),
         errors=chart(span, now, timeline, ["errors"], _count),

@@ -14,11 +14,22 @@ from aiohttp import web
 from qe.audit.export import visible
 from qe.audit.index import AuditIndex
 from qe.audit.review import Review
+from qe.audit.selection import position
 from qe.audit.tables import visible_records
 from qe.base.statement_text import valid_unicode
 from qe.security.authorization import authority_of
 from qe.session.execution import Execution
 from qe.version import VERSION
+
+HEADERS = {
+    # No script runs and nothing is fetched, whatever a page should come to hold.
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",  # with none, a browser would post our forms from no origin
+    "Cache-Control": "no-store",
+}
+_OUTCOMES = {"EOF": "Answered", "OK": "Done", "ERR": "Failed", "UNKNOWN": "Cut off"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +48,7 @@ class Visit:
 
     def link(self, path: str = "", **changes: object) -> str:
         """This page with some parameters changed, and back at its start unless told otherwise."""
-        parameters = {**self.parameters, "page": "", **changes}
+        parameters = {**self.parameters, "page": "", "before": "", "after": "", **changes}
         return url(path or self.path, **parameters)
 
 
@@ -56,7 +67,15 @@ def url(path: str, /, **parameters: object) -> str:
 
 def render(template: str, visit: Visit, **values: object) -> str:
     sees_all = authority_of(visit.execution).is_auditor
-    return _environment().get_template(template).render(visit=visit, sees_all=sees_all, **values)
+    return render_alone(template, visit=visit, sees_all=sees_all, **values)
+
+
+def render_alone(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(**values)
+
+
+def html_response(html: str, status: int = 200) -> web.Response:
+    return web.Response(text=html, status=status, content_type="text/html", headers=HEADERS)
 
 
 def duration(milliseconds: float | None) -> str:
@@ -86,5 +105,10 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"duration": duration, "clock": _clock, "number": "{:,}".format}
-    environment.globals |= {"url": url, "version": VERSION}
+    environment.globals |= {
+        "url": url,
+        "position": position,
+        "outcomes": _OUTCOMES,
+        "version": VERSION,
+    }
     return environment
