@@ -8,7 +8,7 @@ from analysis.catalog.schema import PRIMARY, ForeignKey, Index, IndexPart, Table
 from analysis.ddl.display import expression_text
 from qe.metadata.layout import CATALOG_NAME, Row, listing, yes_or_no
 from qe.metadata.selection import Selection
-from qe.metadata.tables import ENGINE_ATTRIBUTES, TABLE_KEY, row_count, table_key
+from qe.metadata.tables import ENGINE_ATTRIBUTES, TABLE_KEY, row_counts, table_key
 
 _CONSTRAINT_KEY = "CONSTRAINT_CATALOG CONSTRAINT_SCHEMA CONSTRAINT_NAME:word?"
 
@@ -24,8 +24,10 @@ def _constraint_key(table: Table, name: str) -> tuple[str, str, str]:
     NULLABLE:word INDEX_TYPE COMMENT:word INDEX_COMMENT:line IS_VISIBLE:word EXPRESSION:text?""",
 )
 def _statistics(selection: Selection) -> Iterator[Row]:
-    for table in selection.tables():
-        rows = row_count(selection, table, "CARDINALITY") if table.indexes else None
+    tables = [table for table in selection.tables() if table.indexes]
+    counts = row_counts(selection, tables, "CARDINALITY")
+    for table in tables:
+        rows = counts.get(table.id)
         for index in table.indexes:
             owner = (*table_key(table), int(not index.unique), table.database, index.name)
             for position, part in enumerate(index.parts, 1):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from analysis.base.collations import COLLATIONS
 from analysis.base.errors import SqlError
@@ -62,17 +62,19 @@ def _schemata_extensions(selection: Selection) -> Iterator[Row]:
     CREATE_OPTIONS:phrase? TABLE_COMMENT:line?""",
 )
 def _tables(selection: Selection) -> Iterator[Row]:
-    for relation in selection.relations():
+    relations = list(selection.relations())
+    counts = row_counts(selection, relations)
+    for relation in relations:
         if isinstance(relation, View):
             details: Row = (*(None,) * 16, "VIEW")
         elif relation.storage is Storage.SYSTEM:
             details = (None, _FORMAT_VERSION, None, 0, *_BYTES, *(None,) * 6, "", "")
         else:
-            details = _table_details(selection, relation)
+            details = _table_details(selection, relation, counts.get(relation.id))
         yield *table_key(relation), table_type(relation), *details
 
 
-def _table_details(selection: Selection, table: Table) -> Row:
+def _table_details(selection: Selection, table: Table, rows: int | None) -> Row:
     options = {name.lower(): value for name, value in table.options if name != "CONNECTION"}
     declared = [f"{name}={value}" for name, value in options.items()]
     counts = selection.reads("AUTO_INCREMENT") and any(c.auto_increment for c in table.columns)
@@ -80,7 +82,7 @@ def _table_details(selection: Selection, table: Table) -> Row:
         table.engine,
         _FORMAT_VERSION,
         options.get("row_format", "dynamic").capitalize(),
-        row_count(selection, table),
+        rows,
         *_BYTES,
         selection.execution.storage.next_auto_increment(table) if counts else None,
         selection.local_time(table.created),
@@ -93,11 +95,16 @@ def _table_details(selection: Selection, table: Table) -> Row:
     )
 
 
-def row_count(selection: Selection, table: Table, column: str = "TABLE_ROWS") -> int | None:
-    """It takes a trip to the engine, so it is left out unless the column is read."""
-    if table.storage is Storage.EXTERNAL or not selection.reads(column):
-        return None
-    return selection.execution.storage.row_count(table)
+def row_counts(
+    selection: Selection, relations: Iterable[Table | View], column: str = "TABLE_ROWS"
+) -> dict[int, int]:
+    """By id. They take trips to the engine, so they are left out unless the column is read."""
+    elsewhere = (Storage.EXTERNAL, Storage.SYSTEM)
+    tables = [r for r in relations if isinstance(r, Table) and r.storage not in elsewhere]
+    if not selection.reads(column):
+        return {}
+    counts = selection.execution.storage.row_counts(tables)
+    return {table.id: count for table, count in zip(tables, counts, strict=True)}
 
 
 @listing("TABLES_EXTENSIONS", f"{TABLE_KEY} {ENGINE_ATTRIBUTES}")
@@ -163,11 +170,13 @@ def _may_read_text(selection: Selection, view: View) -> bool:
     TABLESPACE_NAME?""",
 )
 def _partitions(selection: Selection) -> Iterator[Row]:
-    for table in selection.tables():
+    tables = list(selection.tables())
+    counts = row_counts(selection, [table for table in tables if table.partitioning is None])
+    for table in tables:
         rest = (*_BYTES, selection.local_time(table.created), None, None, None)
         scheme = table.partitioning
         if scheme is None:
-            yield *table_key(table), *(None,) * 9, row_count(selection, table), *rest, "", "", None
+            yield *table_key(table), *(None,) * 9, counts.get(table.id), *rest, "", "", None
             continue
         keys = ",".join(map(expression_text, scheme.expressions))
         counted = census(table, selection.execution)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
 
 from analysis.catalog.schema import Storage, Table
+from qe.engines.duckdb.batches import MOST_ROWS
 from qe.engines.duckdb.cursor import Cursor, Interrupts
 from qe.engines.duckdb.instance import Instance
 from qe.storage.changes import Changes
@@ -64,7 +65,7 @@ class Indexes:
                 start, index.read_at = index.begin_reading(), commits
                 cursor.begin_snapshot()
             rows_sql = f"t{table_id} WHERE rowid >= {start}"
-            with closing(cursor.stream(index.key.query(rows_sql))) as batches:
+            with closing(cursor.stream(index.key.query(rows_sql), at_once=MOST_ROWS)) as batches:
                 index.finish_reading(batches)
 
     def _make_room(self, wanted: int, kept_id: int) -> bool:

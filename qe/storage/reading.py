@@ -16,10 +16,16 @@ class StoredTables(Tables):
         self._view_for = view_for
 
     def stream(
-        self, sql: str, relations: Relations, lookups: Sequence[Lookup], values: Sequence[object]
+        self,
+        sql: str,
+        relations: Relations,
+        lookups: Sequence[Lookup],
+        values: Sequence[object],
+        at_once: int,
     ) -> Batches:
         with self._view_for(sql) as view:
-            yield from view.stream(sql, relations, sought_by(lookups, view.table, values), values)
+            sought = sought_by(lookups, view.table, values)
+            yield from view.stream(sql, relations, sought, values, at_once)
 
     def explain(self, options: str, sql: str, relations: Relations) -> str:
         with self._view_for(sql) as view, view.reading(sql, relations, {}) as (cursor, seen, given):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -35,6 +35,9 @@ class Manner:
     isolation: Isolation = Isolation.READ_COMMITTED
     read_only: bool = False
     lock_wait_seconds: float = 50
+
+
+_COUNTED_AT_ONCE = 50
 
 
 class Session:
@@ -113,6 +116,19 @@ class Session:
         with suppress(MissingObject):
             return int(self._reader().latest.rows(f"SELECT count(*) FROM t{table.id}")[0][0])
         return 0
+
+    def row_counts(self, tables: Sequence[Table]) -> list[int]:
+        """A trip to the engine costs more than counting a table, so many share one."""
+        counts: list[int] = []
+        for start in range(0, len(tables), _COUNTED_AT_ONCE):
+            some = tables[start : start + _COUNTED_AT_ONCE]
+            parts = (f"SELECT {n}, count(*) FROM t{table.id}" for n, table in enumerate(some))
+            try:
+                rows = self._reader().latest.rows(" UNION ALL ".join(parts))
+                counts += (count for _, count in sorted(rows))
+            except MissingObject:
+                counts += map(self.row_count, some)
+        return counts
 
     def next_auto_increment(self, table: Table) -> int:
         with suppress(MissingObject):

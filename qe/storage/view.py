@@ -17,6 +17,7 @@ import pyarrow as pa
 from analysis.base.errors import Er, SqlError
 from analysis.catalog.keys import identifying_columns
 from analysis.catalog.schema import Table
+from qe.engines.duckdb.batches import CAUTIOUS_ROWS
 from qe.engines.duckdb.cursor import Cursor, Interrupts, Relation, Relations
 from qe.engines.duckdb.types import engine_type
 from qe.engines.engine import Batches
@@ -84,13 +85,14 @@ class View:
         relations: Relations = _NONE,
         sought: Sequence[Sought] = (),
         values: Sequence[object] = (),
+        at_once: int = CAUTIOUS_ROWS,
     ) -> Batches:
         repeatable = not any(isinstance(each, pa.RecordBatchReader) for each in relations.values())
         sought = sought if repeatable else ()
         narrowed = self._narrowed(sought)
         with (
             self.reading(sql, relations, narrowed) as (cursor, seen, given),
-            closing(cursor.stream(seen, given, values)) as batches,
+            closing(cursor.stream(seen, given, values, at_once)) as batches,
         ):
             first = next(batches, None)
             if self._stands(sought, narrowed):
@@ -98,7 +100,7 @@ class View:
                     yield first
                     yield from batches
                 return
-        yield from self.stream(sql, relations, (), values)
+        yield from self.stream(sql, relations, (), values, at_once)
 
     def lacks(self, sought: Sought) -> bool:
         """Whether it is known, without the engine, that no row has any of the values."""

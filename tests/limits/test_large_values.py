@@ -3,6 +3,7 @@
 import pickle
 
 import pytest
+from pymysql.cursors import SSCursor
 
 from qe.engines.duckdb.python_functions import python_functions
 
@@ -88,3 +89,21 @@ def test_a_large_document_is_read_apart(user):
 def test_every_python_function_can_be_sent_apart():
     for function in python_functions().values():
         assert callable(pickle.loads(pickle.dumps(function.of_row)))
+
+
+def test_a_result_of_large_rows_leaves_in_small_batches(user):
+    """Over 2 GB in one batch would also overflow Arrow's offsets."""
+    user.run("CREATE TABLE one AS SELECT REPEAT('a', 140000) AS s")
+    with user.another(user=user.name) as reader:
+        cursor = reader.connection.cursor(SSCursor)
+        cursor.execute("SELECT one.s FROM one, t a, t b")
+        assert [len(s) for (s,) in cursor.fetchmany(200)] == [140000] * 200
+        cursor._result.unbuffered_active = False  # or closing would read the rest
+
+
+def test_a_long_value_in_every_row_is_refused(user):
+    user.run("CREATE TABLE one AS SELECT REPEAT('a', 10000000) AS s")
+    for rows in "REPEAT('a', 10000000) AS s FROM t", "one.s FROM one, t", "(TABLE one) AS s FROM t":
+        assert user.error(f"SELECT {rows}")[0] == 1041
+    ordered = user.rows("SELECT b.s FROM t a JOIN t b USING (i) ORDER BY i DESC")
+    assert ordered == [(str(i),) for i in reversed(range(2048))]

@@ -55,6 +55,7 @@ def _item(p: Parser) -> SelectItem:
     has_alias = p.accept("AS") or p.at_string() or at_bare_alias(p)
     # Strings that stand side by side are labelled by the first.
     implied = first if isinstance(value, nodes.Literal) and value.text != first else None
+    implied = implied and implied.encode(errors="replace").decode()  # a stray byte is a ?
     return SelectItem(value, p.name_or_string() if has_alias else implied, text)
 
 

@@ -47,7 +47,7 @@ class Caller:
         room = max(room, 4 * self.longest)
         self._held[site] = size
         if sum(self._held.copy().values()) > room:
-            message = f"the statement's functions would make over {room // MB} MB of values at once"
+            message = f"the statement would make over {room // MB} MB of large values at once"
             raise SqlError(Er.OUT_OF_RESOURCES, f"Out of memory: {message}")
 
 

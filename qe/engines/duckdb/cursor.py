@@ -17,12 +17,11 @@ from duckdb._seam import submit
 from analysis.base.errors import SqlError
 from qe.engines.arrow import numbered_names
 from qe.engines.duckdb import errors
+from qe.engines.duckdb.batches import CAUTIOUS_ROWS, MOST_ROWS, gathered
 from qe.engines.duckdb.callers import for_this_thread
 from qe.engines.duckdb.instance import Instance, Stream
 from qe.engines.engine import Batches, Input, Inputs
 from qe.engines.lowering import input_name
-
-BATCH_ROWS = 16_384
 
 
 class Rescannable(Protocol):
@@ -127,16 +126,20 @@ class Cursor:
             return submit(self._connection, for_this_thread(sql), None, "arrow").arrow_table()
 
     def stream(
-        self, sql: str, relations: Relations = _NONE, values: Sequence[object] = ()
+        self,
+        sql: str,
+        relations: Relations = _NONE,
+        values: Sequence[object] = (),
+        at_once: int = CAUTIOUS_ROWS,
     ) -> Batches:
         with self._running(relations):
             sql = for_this_thread(sql)
-            result = submit(self._connection, sql, list(values) or None, "stream", BATCH_ROWS)
+            result = submit(self._connection, sql, list(values) or None, "stream", at_once)
             stream = Stream(result.arrow_reader())
             del result  # only the stream may keep the engine open
             self._instance.streams.add(stream)
             try:
-                yield from stream
+                yield from stream if at_once == MOST_ROWS else gathered(stream)
             finally:
                 self._instance.streams.discard(stream)
                 stream.close()

@@ -12,6 +12,7 @@ import pyarrow as pa
 from analysis.base.errors import Er, SqlError
 from analysis.bound.queries import Query
 from analysis.inspection.reads import Lookup, lookups_of
+from qe.engines.duckdb.batches import CAUTIOUS_ROWS, rows_at_once, with_guarded_output
 from qe.engines.duckdb.cursor import Relations, relations_of
 from qe.engines.duckdb.explain import explain
 from qe.engines.duckdb.lowering import lower_query
@@ -23,7 +24,12 @@ class Tables(Protocol):
     """Runs the engine's SQL on the stored tables, as one connection should see them."""
 
     def stream(
-        self, sql: str, relations: Relations, lookups: Sequence[Lookup], values: Sequence[object]
+        self,
+        sql: str,
+        relations: Relations,
+        lookups: Sequence[Lookup],
+        values: Sequence[object],
+        at_once: int,
     ) -> Batches: ...
 
     def explain(self, options: str, sql: str, relations: Relations) -> str: ...
@@ -33,11 +39,20 @@ class Tables(Protocol):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class _Attempt(Lowered):
+class _Sized(Lowered):
+    at_once: int  # the rows to ask for in a batch
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Attempt(_Sized):
     """SQL that fails if a value passes 64 bits. A cached plan remembers that it did."""
 
     exact: Query
     overflowed: threading.Event = field(default_factory=threading.Event)
+
+
+def _sql(query: Query) -> str:
+    return with_guarded_output(query, lower_query(query))
 
 
 class DuckEngine(Engine):
@@ -45,18 +60,21 @@ class DuckEngine(Engine):
         self._tables = tables
 
     def lower(self, query: Query) -> Lowered:
+        columns, lookups, at_once = query.columns, lookups_of(query), rows_at_once(query)
         if attempt := first_attempt(query):
-            return _Attempt(lower_query(attempt), query.columns, lookups_of(query), exact=query)
-        return Lowered(lower_query(query), query.columns, lookups_of(query))
+            return _Attempt(_sql(attempt), columns, lookups, at_once=at_once, exact=query)
+        return _Sized(_sql(query), columns, lookups, at_once=at_once)
 
     def run(self, query: Lowered, inputs: Inputs, values: Sequence[object] = ()) -> Batches:
         if isinstance(query, _Attempt):
             return self._attempted(query, inputs, values)
-        return self._tables.stream(query.sql, relations_of(inputs), query.lookups, values)
+        at_once = query.at_once if isinstance(query, _Sized) else CAUTIOUS_ROWS
+        return self._tables.stream(query.sql, relations_of(inputs), query.lookups, values, at_once)
 
     def _attempted(self, attempt: _Attempt, inputs: Inputs, values: Sequence[object]) -> Batches:
         def stream(sql: str) -> Batches:
-            return self._tables.stream(sql, relations_of(inputs), attempt.lookups, values)
+            relations = relations_of(inputs)
+            return self._tables.stream(sql, relations, attempt.lookups, values, attempt.at_once)
 
         can_repeat = all(isinstance(rows, pa.Table) for rows in inputs.values())
         if can_repeat and not attempt.overflowed.is_set() and self._tables.may_fail(attempt.sql):
@@ -70,7 +88,7 @@ class DuckEngine(Engine):
                 else:
                     yield from chain(held, batches)
                     return
-        yield from stream(lower_query(attempt.exact))
+        yield from stream(_sql(attempt.exact))
 
     def explain(self, query: Query, inputs: Inputs, *, run: bool) -> PlanNode:
         relations = relations_of(inputs)

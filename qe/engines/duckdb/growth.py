@@ -20,7 +20,7 @@ from qe.engines.duckdb.python_functions import SMALL_BYTES
 from qe.engines.duckdb.templates import IN_PYTHON
 from qe.engines.templates import placeholders
 
-_MODEST_LENGTH = 2**18  # a few TEXT columns: no guard where the types promise this
+MODEST_LENGTH = 2**18  # a few TEXT columns: no guard where the types promise this
 _ELEMENT_BYTES = 16
 
 
@@ -137,7 +137,7 @@ _ADDING: dict[Primitive, int] = {
 }
 
 
-def _most_length(expr: Expr) -> float:
+def most_length(expr: Expr) -> float:
     """The type of a computed string says little once it is too long for a VARCHAR."""
     if expr.type.kind not in (Kind.TEXT, Kind.JSON, Kind.ARRAY):
         return text_length(expr.type)
@@ -145,15 +145,15 @@ def _most_length(expr: Expr) -> float:
         case Literal(value=str() | bytes() as value):
             return len(value)
         case Cast():
-            return _most_length(expr.operand)
+            return most_length(expr.operand)
         case Call() if expr.name in _ADDING:
-            return _ADDING[expr.name] * sum(_most_length(each) + 4 for each in expr.arguments)
+            return _ADDING[expr.name] * sum(most_length(each) + 4 for each in expr.arguments)
         case Call(name="replace" | "regexp_replace"):
             new = expr.arguments[2 if expr.name == "replace" else 3]
-            return _most_length(expr.arguments[0]) * max(_most_length(new), 1)
+            return most_length(expr.arguments[0]) * max(most_length(new), 1)
         case Call(name="array_repeat"):
             count = constant_integer(expr.arguments[1])
-            return math.inf if count is None else count * _most_length(expr.arguments[0])
+            return math.inf if count is None else count * most_length(expr.arguments[0])
     return text_length(expr.type)
 
 
@@ -162,7 +162,7 @@ def growth_of(call: Call, template: str) -> Growth | None:
     growth = GROWTH.get(call.name)
     if growth is None or template == IN_PYTHON or not call.arguments:
         return None
-    return growth if _most_length(call) > _MODEST_LENGTH else None
+    return growth if most_length(call) > MODEST_LENGTH else None
 
 
 def guarded(call: Call, growth: Growth, template: str, site: int) -> str:

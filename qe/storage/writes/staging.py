@@ -12,6 +12,7 @@ from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Column, ColumnRef, Expr, Literal, reference
 from analysis.bound.queries import Derived, GivenRows, Query, Select, Values
 from analysis.inspection.reads import lookups_of
+from qe.engines.duckdb.batches import rows_at_once, with_guarded_output
 from qe.engines.duckdb.cursor import relations_of
 from qe.engines.duckdb.lowering import lower_query
 from qe.engines.duckdb.types import engine_type
@@ -52,7 +53,7 @@ def staged(
     if is_known(query, inputs):
         rows = pa.table(_arranged(query, inputs), names=schema.names)
         return Staged(transaction.store.folder.spool, [_conformed(rows, schema)])
-    sql = lower_query(query)
+    sql = with_guarded_output(query, lower_query(query))
     if converts or not all(_is_exact(type) for type in types):
         casts = ", ".join(
             f"CAST({name} AS {engine_type(type)}) AS {name}"
@@ -60,7 +61,8 @@ def staged(
         )
         sql = f"SELECT {casts} FROM ({sql})"
     view = transaction.source
-    batches = view.stream(sql, relations_of(inputs), sought_by(lookups_of(query), view.table))
+    sought = sought_by(lookups_of(query), view.table)
+    batches = view.stream(sql, relations_of(inputs), sought, at_once=rows_at_once(query))
     return spooled(transaction, batches, schema)
 
 

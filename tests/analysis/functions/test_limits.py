@@ -72,3 +72,8 @@ def test_bytes_that_are_not_text_load_into_a_blob_alone(db):
         1366,
         "Incorrect string value: '\\xFF' for column 's' at row 1",
     )
+
+
+def test_a_byte_that_is_not_text_is_left_out_of_a_name(db):
+    db.run(b"CREATE TABLE t AS SELECT 'a\xff'", b"CREATE VIEW v AS SELECT 'a\xff'")
+    assert db.rows("SELECT t.`a?`, v.`a?` FROM t, v") == [(b"a\xff", b"a\xff")]

@@ -93,3 +93,11 @@ def test_what_is_not_built_is_named(db):
         1235,
         "This version of Portico doesn't support 'SHOW ENGINE'",
     )
+
+
+def test_the_rows_of_many_tables_are_counted(db):
+    for n in range(53):
+        db.run(f"CREATE TABLE t{n:02} AS SELECT 1 FROM (VALUES ROW(0), ROW(1)) v LIMIT {n % 3}")
+    db.run("BEGIN", "DELETE FROM t02")
+    counts = [row[4] for row in db.rows("SHOW TABLE STATUS")]
+    assert counts == [0, 1, 0, *(n % 3 for n in range(3, 53))]
