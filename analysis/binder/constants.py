@@ -12,6 +12,7 @@ from analysis.syntax.nodes import Expr, Literal, LiteralKind, Unary
 from analysis.values import numbers, temporal
 from analysis.values.storing import Destination, Given, stored
 from analysis.values.text import decode_or_fail
+from analysis.values.zones import UTC
 
 _NUMBERS = {
     LiteralKind.BOOLEAN: int,
@@ -51,19 +52,19 @@ def _is_numeric(type: SqlType) -> bool:
     return type.is_number or type.kind in (Kind.BIT, Kind.YEAR)
 
 
-def held(value: Given, type: SqlType, *, zero_dates: bool = False) -> Value:
+def held(value: Given, type: SqlType, *, zero_dates: bool = False, zone: str = UTC) -> Value:
     if type.kind in (Kind.ARRAY, Kind.BITMAP) or (type.members and isinstance(value, Decimal)):
         raise Misfit
     if isinstance(value, bytes) and _is_numeric(type):
         value = int.from_bytes(value)
-    result, fault = stored(value, Destination("", type, strict=True, zero_dates=zero_dates))
+    result, fault = stored(value, Destination("", type, True, zero_dates, zone))
     if fault is not None and not fault.harmless:
         raise Misfit
     return result
 
 
-def canonical(value: Given, type: SqlType, *, zero_dates: bool = False) -> str:
-    return value_text(held(value, type, zero_dates=zero_dates), type)
+def canonical(value: Given, type: SqlType, *, zero_dates: bool = False, zone: str = UTC) -> str:
+    return value_text(held(value, type, zero_dates=zero_dates, zone=zone), type)
 
 
 def value_text(value: Value, type: SqlType) -> str:

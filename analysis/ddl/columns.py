@@ -9,7 +9,7 @@ from analysis.base.collations import charset_of
 from analysis.base.errors import Er, SqlError
 from analysis.base.types import DEFAULT_COLLATION, FLOATS, Kind, SqlType
 from analysis.binder.constants import Misfit, canonical, given_value, literal_for
-from analysis.bound.expressions import Column
+from analysis.bound.expressions import ZERO_DATE, Column
 from analysis.catalog.schema import Model, Table, TableColumn
 from analysis.ddl.doris import doris_spelling
 from analysis.ddl.expressions import columns_in, computed_default
@@ -20,6 +20,7 @@ from analysis.ddl.nodes import ColumnDef, DefaultDef
 from analysis.syntax.declared_types import column_type, storable
 from analysis.syntax.nodes import Call, Expr, Literal, LiteralKind, TypeName
 from analysis.syntax.printer import to_sql
+from analysis.values.zones import UTC
 
 MAX_COMMENT_LENGTH = 1024
 MAX_VARCHAR_BYTES = 65535
@@ -148,7 +149,10 @@ def _default_sql(
             raise SqlError(Er.BLOB_CANT_HAVE_DEFAULT, message)
         analyzer.warn(Er.BLOB_CANT_HAVE_DEFAULT, message)
         return None
-    text = canonical(value, type, zero_dates=not refuses_zero_dates(analyzer))
+    zero_dates = not refuses_zero_dates(analyzer)
+    text = canonical(value, type, zero_dates=zero_dates, zone=analyzer.time_zone)
+    if type.kind is Kind.TIMESTAMP and not text.startswith(ZERO_DATE):
+        text += UTC  # an instant, whatever the zone of the connection that takes the default
     return to_sql(literal_for(text, type))
 
 

@@ -33,6 +33,8 @@ from analysis.syntax.nodes import ColumnName, Select
 from analysis.syntax.parser import parse_expression, parse_query
 from analysis.syntax.printer import name_list, quote_name, quote_string, spaced
 from analysis.values.numbers import format_float
+from analysis.values.temporal import in_zone
+from analysis.values.zones import UTC
 
 __all__ = [
     "create_database_sql",
@@ -59,7 +61,7 @@ def _defaults_to_now(column: TableColumn) -> bool:
     return column.default == now_sql(column.type)
 
 
-def _constant(column: TableColumn) -> str | bytes:
+def _constant(column: TableColumn, zone: str) -> str | bytes:
     type, sql = column.type, column.default or ""
     if type.kind is Kind.BIT:
         return f"b'{int(sql):b}'"
@@ -70,16 +72,18 @@ def _constant(column: TableColumn) -> str | bytes:
         width = type.length + bool(type.scale) if type.kind is Kind.DECIMAL else type.display_width
         return text.zfill(width or 0) if type.zerofill else text
     value = given_value(parse_expression(sql))
+    if type.kind is Kind.TIMESTAMP:
+        return in_zone(str(value), zone)
     return value if isinstance(value, bytes) else str(value)
 
 
-def default_text(column: TableColumn) -> str | None:
+def default_text(column: TableColumn, zone: str) -> str | None:
     """As COLUMN_DEFAULT and SHOW COLUMNS give it."""
     if column.default is None or _defaults_to_now(column):
         return column.default
     if expression := computed_default(column):
         return expression_text(expression)
-    value = _constant(column)
+    value = _constant(column, zone)
     if isinstance(value, bytes):
         digits = value.rstrip(b"\0").hex().upper()
         return f"0x{digits}" if value else ""
@@ -98,15 +102,15 @@ def extra_text(column: TableColumn) -> str:
     )
 
 
-def _default_sql(column: TableColumn) -> str | None:
+def _default_sql(column: TableColumn, zone: str) -> str | None:
     if column.default is None:
         silent = column.generated or column.auto_increment or column.type.kind is Kind.TEXT
         return None if silent or not column.type.nullable else "NULL"
     if expression := computed_default(column):
         return f"({expression_text(expression)})"
     if _defaults_to_now(column) or column.type.kind is Kind.BIT:
-        return default_text(column)
-    value = _constant(column)
+        return default_text(column, zone)
+    value = _constant(column, zone)
     if isinstance(value, str):
         return quote_string(value)
     return quote_string(value.decode()) if value.isascii() else f"0x{value.hex().upper()}"
@@ -133,8 +137,8 @@ def _type_sql(table: Table, type: SqlType) -> str:
     return text.replace("longtext", "string") if not type.members else text
 
 
-def _column_sql(table: Table, column: TableColumn) -> str:
-    type, default = column.type, _default_sql(column)
+def _column_sql(table: Table, column: TableColumn, zone: str) -> str:
+    type, default = column.type, _default_sql(column, zone)
     return spaced(
         quote_name(column.name),
         _type_sql(table, type),
@@ -198,10 +202,10 @@ def _names_collation(collation: str) -> bool:
     return collation == _MYSQL_DEFAULT_COLLATION or not _is_primary_collation(collation)
 
 
-def create_table_sql(table: Table, next_value: int = 1) -> str:
+def create_table_sql(table: Table, next_value: int = 1, zone: str = UTC) -> str:
     """`next_value` is that of its AUTO_INCREMENT column."""
     elements = (
-        *(_column_sql(table, column) for column in table.columns),
+        *(_column_sql(table, column, zone) for column in table.columns),
         *(_index_sql(table, index) for index in table.indexes),
         *(_foreign_key_sql(table, key) for key in table.foreign_keys),
         *map(_check_sql, table.checks),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,7 +12,7 @@ from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.base.errors import Er
 from analysis.base.tree import Node, find, rewrite
-from analysis.bound.expressions import Call, Expr, Literal
+from analysis.bound.expressions import Call, Case, Expr, Literal
 from analysis.functions.building import fail, first_present, is_null_literal, share
 from analysis.functions.conversion.strings import as_text, joined
 from analysis.functions.literals import literal_of
@@ -62,6 +63,12 @@ def _converted(result: Expr, source: Expr) -> Expr:
     return first_present(result.type, result, apply("if_present", result.type, source, refusal))
 
 
+def _uncut(cut: Call, text: Expr) -> Expr:
+    kept = replace(cut, arguments=(text, *cut.arguments[1:]))
+    refusal = fail(text.type, Er.CUT_VALUE_GROUP_CONCAT, "Row 1 was cut by GROUP_CONCAT()")
+    return Case(cut.type, ((apply("<>", types.BOOL, kept, text), refusal),), text)
+
+
 def strict_arithmetic(node: N) -> N:
     """The tree with errors for division by zero and for text that is no number or no date."""
     return rewrite(node, _strict)
@@ -74,6 +81,8 @@ def _strict(node: Node) -> Node | None:
         return Call(node.type, "strict_divisor", (strict_arithmetic(node.arguments[0]),))
     if node.name == "converted_from":
         return _converted(*map(strict_arithmetic, node.arguments))
+    if node.name == "text_to_size":
+        return share([strict_arithmetic(node.arguments[0])], functools.partial(_uncut, node))
     if node.name in REFUSALS:
         return refusing(replace(node, arguments=tuple(map(strict_arithmetic, node.arguments))))
     if node.name not in _WHOLLY_READ:

@@ -21,7 +21,6 @@ from qe.planning.environment import analyzer_for
 from qe.planning.partitions import census
 from qe.planning.reading import fetch, picked, row_count, rows_of
 from qe.session.execution import Execution
-from qe.storage.session import Session
 
 _NOTES = {
     "optimize": "The engine keeps the table compact by itself; nothing was done",
@@ -35,11 +34,12 @@ def known_rows(statement: BoundRows) -> Rows:
 
 
 @runs(BoundShowCreateTable)
-def show_create_table(statement: BoundShowCreateTable, storage: Session) -> Rows:
+def show_create_table(statement: BoundShowCreateTable, execution: Execution) -> Rows:
     table = statement.table
     numbered = table.is_stored and any(c.auto_increment for c in table.columns)
-    next_value = storage.next_auto_increment(table) if numbered else 1
-    return rows_of(statement.columns, [(table.name, create_table_sql(table, next_value))])
+    next_value = execution.storage.next_auto_increment(table) if numbered else 1
+    sql = create_table_sql(table, next_value, analyzer_for(execution).time_zone)
+    return rows_of(statement.columns, [(table.name, sql)])
 
 
 @runs(BoundShowRecycleBin)

@@ -38,7 +38,7 @@ def _columns(selection: Selection) -> Iterator[Row]:
                 *table_key(relation),
                 column.name,
                 position,
-                default_text(column),
+                default_text(column, selection.analyzer.time_zone),
                 *_type_details(column.type),
                 keys.get(column.name.lower(), ""),
                 extra_text(column),

@@ -47,6 +47,10 @@ FORMS = {
         *_each("(<@> <comparison> <@>)", "folded", "padded", "json"),
         "(<number> <comparison> <text>)",
         "(<unsigned> <comparison> <int>)",
+        # Beside a bare column of long integers, MySQL's answer depends on its plan.
+        "(<long> + 0 <comparison> CONCAT(<digits>, ''))",
+        "(<blank> <comparison> <moment>)",
+        "(<stamp> <comparison> <changing>)",
         "(<moment> <comparison> <spelled>)",
         "(<enum> <comparison> <text>)",
         # Bare, it makes MySQL drop the unmatched rows of an outer join.
@@ -89,6 +93,10 @@ FORMS = {
         *_each("@(<datetime>)", "HOUR", "MINUTE", "SECOND", "MICROSECOND"),
         *_each("@(<time>)", "HOUR", "MINUTE", "TIME_TO_SEC"),
         "DATEDIFF(<moment>, <moment>)",
+        "DATEDIFF(<moment>, <blank>)",
+        *_each("@(<blank>)", "MONTH", "DAY", "TO_DAYS", "DAYOFWEEK"),
+        *_each("@(<partial>)", "MONTH", "DAY", "QUARTER", "TO_DAYS"),
+        "UNIX_TIMESTAMP(<changing>)",
         "TIMESTAMPDIFF(<clock_unit>, <moment>, <moment>)",
         "EXTRACT(<unit> FROM <moment>)",
         *_each("@(<json>)", "JSON_LENGTH", "JSON_DEPTH"),
@@ -140,6 +148,7 @@ FORMS = {
         "ELT(<small>, <text>, <text>)",
         "FORMAT(<exact>, <places>)",
         "DATE_FORMAT(<moment>, <format>)",
+        "CONCAT(<blank>)",
         *_each("CONCAT(@(<moment>))", "DAYNAME", "MONTHNAME"),  # bare, DAYNAME is also a number
         "CONCAT(<wide>, <set>, <year>, <single>)",
     ],
@@ -155,6 +164,8 @@ FORMS = {
         "DATE_SUB(<date>, INTERVAL <small> HOUR)",
         "CAST(COALESCE(<date>, <datetime>) AS DATETIME(3))",
         "ADDTIME(<datetime>, <time>)",
+        *_each("CONVERT_TZ(<@>, <zone>, <zone>)", "changing", "changing", "datetime"),
+        "FROM_UNIXTIME(UNIX_TIMESTAMP(<changing>) + <small> * 1800)",
         *_each("CAST(<@> AS DATETIME)", "moment", "spelled"),
     ],
     "time": [

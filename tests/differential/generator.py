@@ -229,6 +229,37 @@ class Generator:
             ]
         )
 
+    def ordered_derived(self):
+        """A derived table's order, or its window's, reaches a list or a LIMIT outside it."""
+        (outer, parent), (source, alias) = self.table(), self.table()
+        key = self.fill("COALESCE(<key>)", self.columns_of(alias), 2)
+        order = text("ORDER BY ", key, self.pick(["", " DESC"]), f", {alias}.id")
+        rows = f" FROM {source} WHERE {alias}.id <> {parent}.id "
+        limit = self.pick([" LIMIT 3", " LIMIT 1, 4"])
+        inner = self.pick(
+            [
+                text(f"SELECT {alias}.id", rows, order, limit),
+                text(f"SELECT {alias}.id, ROW_NUMBER() OVER (", order, ") n", rows, limit),
+                text(f"SELECT {alias}.id, RANK() OVER (", order, ") n", rows),
+            ]
+        )
+        item, rest = self.pick(
+            [("GROUP_CONCAT(q.id)", ""), ("JSON_ARRAYAGG(q.id)", ""), ("q.id", " LIMIT 2")]
+        )
+        lateral = text(f"LATERAL (SELECT {item} v FROM (", inner, f") q{rest}) p")
+        return text(f"SELECT {parent}.id, p.v FROM {outer} LEFT JOIN ", lateral, " ON TRUE")
+
+    def long_keys(self):
+        """Long integers beside text, in the plans where MySQL compares them exactly."""
+        source, alias = self.table()
+        form = self.pick(["<digits>", "CONCAT(<digits>)", "TRIM(<digits>)"])
+        if self.chance.random() < 0.5:
+            constant = self.fill(f"<comparison> {form}", lambda _: None, 1)
+            return text(f"SELECT {alias}.id FROM {source} WHERE {alias}.lg ", constant)
+        found = self.fill(form, self.columns_of(alias), 1)
+        keyed = "STRAIGHT_JOIN keyed k FORCE INDEX (PRIMARY)"
+        return text(f"SELECT {alias}.id, k.id FROM {source} {keyed} ON k.id = ", found)
+
     def set_operation(self):
         sort = self.pick(["int", "exact", "text", "moment", "number"])
 
@@ -268,6 +299,8 @@ class Generator:
             self.subqueries: 2,
             self.windows: 1,
             self.derived: 1,
+            self.ordered_derived: 1,
+            self.long_keys: 0.3,
             self.ordering: 1,
             self.distinct: 1,
             self.set_operation: 1,

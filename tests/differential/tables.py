@@ -23,12 +23,31 @@ COLUMNS = {
     "set": {"st": "SET('a','b','c')"},
     "bytes": {"vb": "VARBINARY(12)"},
     "stamp": {"ts": "TIMESTAMP(1) NULL"},
+    "changing": {"lo": "DATETIME"},  # around a change of some zone's clocks
+    "long": {"lg": "BIGINT"},
+    "digits": {"dg": "VARCHAR(24)"},
+    "blank": {"zd": "DATE", "zt": "DATETIME"},  # often the zero date
 }
 
 _WORDS = ["a", "A", "á", "ab", "AB", "b", "a ", "Éa", "ea", "", "z"]
 _TEXTS = [*_WORDS, "abc", "a,b,c", " x y ", "12", "-3.5", "7up", "1e2", "0", "a%", "a_c", "日本語"]
 _DAYS = ["2024-02-29", "2024-01-31", "2023-12-31", "2024-01-01", "1999-03-07", "2021-01-03"]
 _CLOCKS = ["00:00:00", "23:59:59", "12:30:45", "01:02:03"]
+_CHANGES = [
+    f"{day} {clock}"
+    for day in ("2024-03-10", "2024-03-31", "2024-10-06", "2024-10-27", "2024-11-03")
+    for clock in (
+        "00:59:59",
+        "01:00:00",
+        "01:30:00",
+        "02:00:00",
+        "02:15:00",
+        "03:00:00",
+        "06:30:00",
+    )
+]
+_ZONES = ["+00:00", "America/New_York", "Europe/Berlin", "Australia/Lord_Howe"]
+_LONG = [str(sign * (179 * 10**16 + last)) for sign in (1, -1) for last in (1, 2, 3)] + ["7"]
 _DOCUMENTS = ['{"a": 1, "b": [1, 2]}', '{"a": "x"}', "[1, 2.5, null]", "3", '"ab"', "true", "[]"]
 
 
@@ -56,7 +75,17 @@ LITERALS = {
     "set": _quoted(["", "a", "a,b,c", "b,c"]),
     "bytes": [f"_binary '{word}'" for word in ("a", "A", "ab", "", "12", "a ")],
     "stamp": [f"TIMESTAMP '{day} 12:30:45.5'" for day in _DAYS],
+    "changing": [f"TIMESTAMP '{moment}'" for moment in _CHANGES],
+    "long": _LONG,
+    "digits": _quoted(_LONG),
+    "blank": ["DATE '2024-02-29'", "DATE '1999-03-07'"],
     # Only ever literals
+    "zone": _quoted(_ZONES),
+    "partial": [
+        "0",
+        "20240500",
+        *_quoted(["2024-05-00", "2024-00-00", "0000-00-00", "0000-06-15"]),
+    ],
     "small": ["0", "1", "2", "3", "-1", "-2", "5"],
     "places": ["0", "1", "2", "-1", "3"],
     "pattern": _quoted(["a%", "%b%", "_", "%", "a_c", "a\\%", "__", "%A", "1%"]),
@@ -73,12 +102,18 @@ _WIDER = {
     "b": ["4000000000", "-123456789012"],
     "e": ["0.00001", "1234.56789", "-0.33333"],
     "df": ["'2024-02-29 23:59:59.999'", "'2024-01-01 00:00:00.500'"],
+    "ts": _quoted(["2024-03-10 01:59:59.5", "2024-03-31 03:00:00", "2024-11-03 01:30:00"]),
+    "zd": ["'0000-00-00'"] * 2,
+    "zt": ["'0000-00-00'"] * 2,
 }
 TABLES = {"t1": 12, "t2": 7, "t3": 3}
 
 
 def setup(seed):
-    """The statements that make and fill the tables. About one value in six is NULL."""
+    """The statements that make and fill the tables. About one value in six is NULL.
+
+    They also choose the connection's time zone.
+    """
     chance = random.Random(seed)
     columns = [(sort, *each) for sort, named in COLUMNS.items() for each in named.items()]
 
@@ -89,6 +124,10 @@ def setup(seed):
             else chance.choice(LITERALS[sort] + _WIDER.get(name, []))
         )
 
+    yield f"SET time_zone = '{_ZONES[(seed + 1) % len(_ZONES)]}'"
+    yield "CREATE TABLE keyed (id BIGINT PRIMARY KEY)"
+    yield "INSERT INTO keyed VALUES " + ", ".join(f"({number})" for number in _LONG)
+    yield "SET @mode = @@sql_mode, sql_mode = 'STRICT_TRANS_TABLES'"  # which takes zero dates
     for table, size in TABLES.items():
         definitions = ", ".join(f"{name} {type}" for _, name, type in columns)
         yield f"CREATE TABLE {table} (id INT NOT NULL, {definitions})"
@@ -96,3 +135,4 @@ def setup(seed):
         yield f"INSERT INTO {table} VALUES " + ", ".join(
             f"({id}, {row})" for id, row in enumerate(rows, 1)
         )
+    yield "SET sql_mode = @mode"
