@@ -17,6 +17,7 @@ from analysis.binder.relations import is_mergeable
 from analysis.binder.tables import with_row_id
 from analysis.bound.expressions import Aggregate, Column, SortKey, Window, reference
 from analysis.bound.queries import (
+    FIRST_ROW,
     Computed,
     Derived,
     Join,
@@ -70,11 +71,28 @@ def in_array_order(analyzer: Analyzer, select: Select) -> Select:
     source, places = _with_places(analyzer, select.source)
     keys = tuple(SortKey(reference(place), nulls_first=False) for place in places)
     if grouping := select.grouping:
-        aggregates = tuple(_listing_by(keys, each) for each in grouping.aggregates)
+        aggregates = tuple(
+            _taking_by(keys, each, LISTING_AGGREGATES) for each in grouping.aggregates
+        )
         return replace(select, source=source, grouping=replace(grouping, aggregates=aggregates))
     if select.order_by or select.distinct or any(map(has_window, select.items)):
         return select
     return replace(select, source=source, order_by=keys)
+
+
+def with_first_spellings(analyzer: Analyzer, select: Select) -> Select:
+    """A subtotal shows its key as its first row spells it. An engine would take any part's."""
+    grouping, source = select.grouping, select.source
+    if not (grouping and grouping.sets and isinstance(source, TableScan)):
+        return select
+    if source.table.storage not in (Storage.BASE, Storage.TEMPORARY):
+        return select
+    scan, row_id = with_row_id(analyzer, source)
+    keys = (SortKey(reference(row_id)),)
+    aggregates = tuple(_taking_by(keys, each, (FIRST_ROW,)) for each in grouping.aggregates)
+    if aggregates == grouping.aggregates:
+        return select
+    return replace(select, source=scan, grouping=replace(grouping, aggregates=aggregates))
 
 
 def _unnests(source: Source | None) -> bool:
@@ -107,8 +125,8 @@ def _with_places(analyzer: Analyzer, source: Source) -> tuple[Source, list[Colum
     return source, [source_columns(source)[0]]
 
 
-def _listing_by(keys: tuple[SortKey, ...], computed: Computed) -> Computed:
+def _taking_by(keys: tuple[SortKey, ...], computed: Computed, names: tuple[str, ...]) -> Computed:
     call = computed.expr
-    if isinstance(call, Aggregate) and call.name in LISTING_AGGREGATES and not call.order_by:
+    if isinstance(call, Aggregate) and call.name in names and not call.order_by:
         return replace(computed, expr=replace(call, order_by=keys))
     return computed

@@ -12,7 +12,7 @@ from analysis.binder.clauses.items import bind_items
 from analysis.binder.clauses.ordering import bind_limit, bind_order_by, check_distinct_order
 from analysis.binder.clauses.sources import bind_from
 from analysis.binder.clauses.windows import check_named_windows
-from analysis.binder.customary_order import in_array_order
+from analysis.binder.customary_order import in_array_order, with_first_spellings
 from analysis.binder.expressions import bind_condition
 from analysis.binder.implied_order import following_source
 from analysis.binder.locking import with_locks
@@ -62,6 +62,7 @@ def bind_select(node: nodes.Select, outer: Scope, *, tests_existence: bool = Fal
         check_distinct_order(block, order_by)
     if block.is_grouped:
         select = apply_grouping(block, select, check_items=not tests_existence)
+        select = with_first_spellings(outer.analyzer, select)
     elif having is not None:
         select = replace(select, where=conjunction(filter(None, [where, having])), having=None)
     select = following_source(outer.analyzer, in_array_order(outer.analyzer, select))
