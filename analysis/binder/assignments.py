@@ -21,6 +21,7 @@ from analysis.binder.clauses.block import has_window
 from analysis.binder.clauses.items import label_of
 from analysis.binder.customary_order import in_union_order
 from analysis.binder.expressions import bind_expression
+from analysis.binder.implied_order import in_implied_order
 from analysis.binder.projection import project, references
 from analysis.binder.row_by_row import State, row_by_row
 from analysis.binder.scope import Scope, empty_scope
@@ -131,6 +132,7 @@ def bind_row_assignments(node: nodes.Select, outer: Scope, bind: Binder = Scope.
         finals = dict(zip(names, references(query)[-len(names) :], strict=True))
         held = {name: _holding(initial[name], finals[name]) for name in carried}
         query, carried = _bind_with(plan.select, held, outer, bind)
+    query = in_implied_order(outer.analyzer, query)
     if plan.repeats and is_volatile(query):
         raise _unfaithful("that is read again in a query with random values")
     if carried:

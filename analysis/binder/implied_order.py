@@ -12,7 +12,17 @@ from analysis.analyzer import Analyzer
 from analysis.base.tree import Node, rewrite, walk
 from analysis.binder.projection import column_for
 from analysis.binder.relations import is_mergeable
-from analysis.bound.expressions import Aggregate, Expr, Literal, SortKey, Window, reference
+from analysis.binder.tables import with_row_id
+from analysis.bound.expressions import (
+    Aggregate,
+    Expr,
+    Frame,
+    FrameBound,
+    Literal,
+    SortKey,
+    Window,
+    reference,
+)
 from analysis.bound.queries import (
     FIRST_ROW,
     CteScan,
@@ -31,6 +41,8 @@ Keys = tuple[SortKey, ...]
 
 LISTING_AGGREGATES = ("join_text", "collect", "collect_present", "collect_distinct")
 _COUNTING_ROWS = ("row_number", "ntile", "lag", "lead")
+_PICKING_ROWS = ("first_value", "last_value", "nth_value", *LISTING_AGGREGATES)
+_ALL_ROWS = Frame("ROWS", FrameBound("PRECEDING"), FrameBound("FOLLOWING"))
 
 
 def following_source(analyzer: Analyzer, select: Select) -> Select:
@@ -71,7 +83,7 @@ def _sorted(analyzer: Analyzer, select: Select) -> Select:
         return select
     source, keys = select.source, _window_keys(select)
     if not keys and source is not None and select.grouping is None:
-        source, keys = _leading_order(analyzer, source)
+        source, keys = leading_order(analyzer, source)
     varying = (key for key in keys if not isinstance(key.expr, Literal))
     order_by = dict.fromkeys(ImpliedKey(k.expr, k.descending, k.nulls_first) for k in varying)
     return replace(select, source=source, order_by=tuple(order_by)) if order_by else select
@@ -91,20 +103,37 @@ def _window_keys(select: Select) -> Keys:
     return keys
 
 
-def _leading_order(
+def leading_order(
     analyzer: Analyzer, source: Source, *, joined: bool = False
 ) -> tuple[Source, Keys]:
     """A join follows its first table, unless MySQL merges that and so drops its ORDER BY."""
     match source:
         case Join(kind="RIGHT"):
-            right, keys = _leading_order(analyzer, source.right, joined=True)
+            right, keys = leading_order(analyzer, source.right, joined=True)
             return replace(source, right=right), keys
         case Join():
-            left, keys = _leading_order(analyzer, source.left, joined=True)
-            return replace(source, left=left), keys
+            left, keys = leading_order(analyzer, source.left, joined=True)
+            return _then_right(analyzer, replace(source, left=left), keys)
         case Derived() if joined and is_mergeable(source.query):
             return source, ()
     return _every_order(analyzer, source)
+
+
+def _then_right(analyzer: Analyzer, join: Join, keys: Keys) -> tuple[Source, Keys]:
+    """The first few rows of a derived table stay in order, within each row that they depend on."""
+    left, right = join.left, join.right
+    is_top = isinstance(right, Derived) and isinstance(right.query, Select) and right.query.limit
+    if not (isinstance(right, Derived) and is_top and join.kind in ("INNER", "LEFT")):
+        return join, keys
+    if not keys and (right.lateral or join.kind == "LEFT"):
+        if not (isinstance(left, TableScan) and left.table.is_stored):
+            return join, keys
+        left, row_id = with_row_id(analyzer, left)
+        parents: Keys = (ImpliedKey(reference(row_id)),)
+    else:
+        parents = keys
+    right, more = _every_order(analyzer, right)
+    return (replace(join, left=left, right=right), parents + more) if more else (join, keys)
 
 
 def _every_order(analyzer: Analyzer, source: Source) -> tuple[Source, Keys]:
@@ -144,13 +173,13 @@ def _with_ordered_lists(analyzer: Analyzer, select: Select, source: Source) -> S
 
 
 def _with_ordered_windows(analyzer: Analyzer, select: Select, source: Source) -> Select:
-    unordered = {
-        call: window
-        for call, window in _window_calls(select)
-        if not window.order_by
-        and (call.name in _COUNTING_ROWS or (window.frame and window.frame.unit == "ROWS"))
-    }
-    source, keys = _leading_order(analyzer, source) if unordered else (source, ())
+    unordered = {}
+    for call, window in (each for each in _window_calls(select) if not each[1].order_by):
+        if call.name in _COUNTING_ROWS or (window.frame and window.frame.unit == "ROWS"):
+            unordered[call] = window
+        elif call.name in _PICKING_ROWS:
+            unordered[call] = replace(window, frame=_ALL_ROWS)
+    source, keys = leading_order(analyzer, source) if unordered else (source, ())
     if not keys:
         return select
 

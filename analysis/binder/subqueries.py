@@ -13,7 +13,7 @@ from analysis.binder.expressions import bind_expression
 from analysis.binder.projection import project, references, select_from
 from analysis.binder.scope import Scope
 from analysis.binder.select import bind_select
-from analysis.bound.expressions import Case, Exists, Expr, Literal, Quantified, ScalarSubquery
+from analysis.bound.expressions import Call, Case, Exists, Expr, Literal, Quantified, ScalarSubquery
 from analysis.bound.queries import Query, Select
 from analysis.functions.coercion import comparable, compare, conjunction
 from analysis.functions.registry import call
@@ -106,4 +106,5 @@ def _row_in(analyzer: Analyzer, operands: Sequence[Expr], query: Query, is_filte
         (exists(equal), Literal(_DEFINITE, True)),
         (exists(call(analyzer, "ISNULL", equal)), Literal(types.BOOL, None)),
     )
-    return Case(types.BOOL, branches, Literal(_DEFINITE, False))
+    found = Case(types.BOOL, branches, Literal(_DEFINITE, False))
+    return Call(types.BOOL, "any_value", (found,))  # a condition, which JSON shows as true or false

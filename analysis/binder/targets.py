@@ -13,6 +13,7 @@ from analysis.binder.clauses.sources import bind_from
 from analysis.binder.ctes import CommonTables
 from analysis.binder.customary_order import key_order
 from analysis.binder.expressions import bind_expression
+from analysis.binder.implied_order import leading_order
 from analysis.binder.namespace import Qualifier
 from analysis.binder.projection import column_for, select_items
 from analysis.binder.relations import is_mergeable
@@ -64,7 +65,8 @@ class TargetRows:
         self._order_by = tuple(key for key in keys if not isinstance(key.expr, Literal))
         self._limit, self._offset = bind_limit(limit, outer)
         if self._limit is not None and not self._order_by:
-            self._order_by = key_order(bound)
+            self._source, implied = leading_order(analyzer, self._source)
+            self._order_by = implied or key_order(bound)
 
     @property
     def targets(self) -> tuple[Target, ...]:
