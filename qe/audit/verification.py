@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ from qe.audit.index import Index
 from qe.audit.retention import RETENTION, deleted_head
 
 _RETENTION = f'"stmt_type":"{RETENTION}"'.encode()
+_STRING = re.compile(rb'"(?:[^"\\]|\\.?)*+(?:"|\Z)', re.DOTALL)
 
 
 class Broken(Exception):
@@ -133,8 +135,9 @@ class _Walk:
 
 
 def _has_ending(line: bytes) -> bool:
-    """A crash leaves the beginning of a line, and never its end."""
-    return b',"seq":' in line[-200:] and line.rstrip().endswith(b"}")
+    """A crash leaves the beginning of a line, whose first brace is never closed."""
+    structure = _STRING.sub(b"", line)
+    return structure.count(b"{") <= structure.count(b"}")
 
 
 def _lines(files: Sequence[Path]) -> Iterator[_Line]:

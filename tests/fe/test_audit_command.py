@@ -64,7 +64,6 @@ def test_filters(data_dir):
     ]:
         found = [row["query_id"] for row in index.review().in_order(selection)]
         assert found == expected.split(), selection
-    index.close()
 
 
 def test_json_gives_the_records_back_and_a_torn_line_is_reported(data_dir):

@@ -5,6 +5,7 @@ from analysis.grammar import parse_statement
 from analysis.syntax.lexical import STEP
 from analysis.syntax.masking import mask_secrets
 from analysis.syntax.printer import quote_string
+from analysis.syntax.redaction import without_literals
 
 WITH_SECRET = [
     "CREATE USER t IDENTIFIED BY 'hunter2'",
@@ -126,3 +127,40 @@ def test_a_secret_is_found_across_the_steps_of_a_long_statement():
 def test_text_full_of_clues_is_read_once(opening, clue):
     text = opening + clue * 3000
     assert mask_secrets(text) == text
+
+
+@pytest.mark.parametrize(
+    ("sql", "masked"),
+    [
+        ("SELECT AES_ENCRYPT('text', 'zq', 'zq'), 'x'", "SELECT AES_ENCRYPT('text', ?, ?), 'x'"),
+        (
+            "DO aes_decrypt(f(a, 1), UNHEX(SHA2('zq', 512)))",
+            "DO aes_decrypt(f(a, 1), UNHEX(SHA2(?, ?)))",
+        ),
+        (
+            "DO AES_DECRYPT (AES_ENCRYPT(a, 0x7A71), x'7A')",
+            "DO AES_DECRYPT (AES_ENCRYPT(a, ?), x?)",
+        ),
+        ('DO AES_ENCRYPT(a, /* k */ "zq', "DO AES_ENCRYPT(a, /* k */ ?"),
+        ("SELECT aes_encrypt, 'x' FROM encrypted", "SELECT aes_encrypt, 'x' FROM encrypted"),
+    ],
+)
+def test_keys_of_ciphers(sql, masked):
+    assert mask_secrets(sql) == masked.replace("?", "'***'")
+    assert "zq" not in mask_secrets("PREPARE p FROM '{}'".format(sql.replace("'", "''")))
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("SELECT t1.a2, `b 3`, 2nd, -1.5e3, .5, 0x1F", "SELECT t1.a2, `b 3`, 2nd, -?, ?, ?"),
+        ("DO 'a''b', \"c\\\"d\", x'1F', _utf8'e'", "DO ?, ?, x?, _utf8?"),
+        ("DO 1 -- it's 2\n, 'a' /* b = 'c' */, 'd'", "DO ? -- it?\n, ? /* b = ? */, ?"),
+        ("/*!40101 SET a = 'b*/' */", "/*!40101 SET a = ? */"),
+        ("DO f('o'brien', 'b')", "DO f(?"),
+        ("DO 0x" + "1F" * 70_000 + ", a", "DO ?, a"),
+    ],
+    ids=range(6),
+)
+def test_without_literals(sql, expected):
+    assert without_literals(sql) == expected

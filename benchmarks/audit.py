@@ -1,0 +1,169 @@
+"""What the audit log costs a point query, and how long review questions take on a long log.
+
+    python -m benchmarks.audit --records 1000000
+
+The long log repeats, at later and later times, the records of real statements: a job that
+rebuilds chains of tables, and reads of them.
+"""
+
+import argparse
+import itertools
+import random
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from unittest import mock
+
+import orjson
+
+from analysis.statement import OriginStatement
+from benchmarks.measuring import connect, fresh_database, run, seconds
+from fe.testing import temporary_server
+from qe.audit.chain import Chain, Key
+from qe.audit.files import CURRENT, log_files, log_folder
+from qe.audit.log import AuditLog
+from qe.audit.rendering import line_of, utc_text
+from qe.audit.statement import StatementAudit
+from qe.audit.upkeep import AuditUpkeep
+from qe.server import ServerState
+from qe.settings import Settings
+
+CHAINS, STEPS, WIDTH = 50, 10, 20  # 10,000 edges
+REBUILDS = 20
+WHO_SAW = "FROM __internal_schema.column_access WHERE origin = 'demo.customers.email'"
+
+
+def point_query():
+    """The audit's own steps are timed within the server, and the whole query from a client."""
+    lookups = [f"SELECT name, n FROM p WHERE id = {id}" for id in range(3000)]
+    with tempfile.TemporaryDirectory() as folder:
+        with temporary_server(data_dir=folder) as server:
+            client = fresh_database(server.port, "point")
+            rows = ", ".join(f"({id}, 'name {id}', {id})" for id in range(100_000))
+            run(client, "CREATE TABLE p (id INT PRIMARY KEY, name TEXT, n INT)")
+            run(client, f"INSERT INTO p VALUES {rows}")
+            whole = statistics.median(seconds(run, client, sql) for sql in lookups)
+        spent = _audit_seconds(Path(folder), ["USE point", *lookups])
+    print(
+        f"A point query: {whole * 1e3:.3f} ms, of which the audit log {spent * 1e3:.3f} ms", end=""
+    )
+    print(f", or {spent / (whole - spent):.1%} more than without it")
+
+
+def _audit_seconds(folder, statements):
+    spent = []
+
+    def timed(method):
+        def call(*arguments):
+            start = time.perf_counter()
+            method(*arguments)
+            spent[-1] += time.perf_counter() - start
+
+        return call
+
+    steps = ("__init__", "require_writable", "announce", "conclude")
+    timers = {name: timed(getattr(StatementAudit, name)) for name in steps}
+    state = ServerState(Settings(data_dir=folder))
+    with (
+        state.internal_connection("root", None) as root,
+        mock.patch.multiple(StatementAudit, **timers),
+    ):
+        for sql in statements:
+            spent.append(0)
+            root.executor(OriginStatement(sql)).execute()
+    state.close()
+    return statistics.median(spent)
+
+
+def make_warehouse(server):
+    client = fresh_database(server.port, "demo")
+    columns = ["email", *(f"c{n}" for n in range(1, WIDTH))]
+    for chain in range(CHAINS):
+        names = [f"s{chain}" if chain else "customers", *(f"t{chain}_{n}" for n in range(STEPS))]
+        names[1] = names[1] if chain else "daily_sales"
+        run(client, f"CREATE TABLE {names[0]} AS SELECT {', '.join(f'1 AS {c}' for c in columns)}")
+        for source, target in itertools.pairwise(names):
+            run(client, f"CREATE TABLE {target} LIKE {source}")
+            run(client, f"INSERT OVERWRITE TABLE {target} SELECT * FROM {source}")
+            run(client, f"SELECT email, c1, c2 FROM {target} WHERE c3 = 1")
+        run(client, f"SELECT email, c1, c2 FROM {names[0]} WHERE c3 = 1")
+    assert run(client, "SELECT COUNT(*) FROM __internal_schema.column_lineage") == [(10_000,)]
+
+
+def lengthen_log(data_dir, count):
+    folder, chance = log_folder(data_dir), random.Random(1)
+    records = [orjson.loads(line) for line in (folder / CURRENT).read_bytes().splitlines()]
+    job = [record for record in records if record["copies"]]
+    reads = [record for record in records if record["stmt"].startswith("SELECT email")]
+    chain, start = Chain(log_files(folder), Key()), time.time()
+    with (folder / CURRENT).open("ab") as log:
+        for number in range(count):
+            at = number % (count // REBUILDS)
+            record = (job[at] if at < len(job) else chance.choice(reads)) | {
+                "time": utc_text(start + number / 100),
+                "query_id": f"{chance.getrandbits(64):016x}-{number:016x}",
+                "user": f"user{chance.randrange(100)}",
+                "query_time": round(chance.uniform(1, 9), 3),
+            }
+            del record["seq"], record["key_id"], record["hash"]
+            line, head = chain.sealed(line_of(record))
+            log.write(line)
+            chain.written(head)
+
+
+def make_index(data_dir):
+    """As the server does while it writes."""
+    settings = Settings(data_dir=data_dir, log_roll_size_mb=10**6)
+    log = AuditLog(settings)
+    AuditUpkeep(log, settings).extend_index()
+    log.close()
+
+
+def questions():
+    manual = (Path(__file__).parents[1] / "docs" / "audit.md").read_text()
+    yield from re.findall(r"```sql\n(SELECT.*?);\n```", manual, re.DOTALL)
+    yield f"SELECT user, kind, COUNT(*) {WHO_SAW} GROUP BY 1, 2"
+
+
+def review(data_dir):
+    for sql in questions():
+        with temporary_server(data_dir=data_dir) as server:  # each just after a start
+            start, rows = time.perf_counter(), run(connect(server.port), sql)
+            took = time.perf_counter() - start
+        print(f"{took:5.2f} s  {len(rows):6} rows  {' '.join(sql.split())[:100]}")
+    for options in (
+        "--column customers.email --copies",
+        "--column customers.email",
+        "--unread-since 1d",
+        "--summary --limit 10",
+        "--verify",
+    ):
+        command = [sys.executable, "-m", "fe", "audit", "--data-dir", data_dir, *options.split()]
+        start, output = time.perf_counter(), subprocess.check_output(command)
+        took = time.perf_counter() - start
+        print(f"{took:5.2f} s  {len(output.splitlines()):6} lines portico audit {options}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--records", type=int, default=1_000_000)
+    count = parser.parse_args().records
+    point_query()
+    with tempfile.TemporaryDirectory() as scratch:
+        data_dir = Path(scratch, "data")
+        with temporary_server(data_dir=data_dir) as server:
+            make_warehouse(server)
+        lengthen_log(data_dir, count)
+        size = sum(path.stat().st_size for path in log_files(log_folder(data_dir)))
+        print(
+            f"{count} records, {size / 2**20:.0f} MB, indexed in {seconds(make_index, data_dir):.1f} s"
+        )
+        review(data_dir)
+
+
+if __name__ == "__main__":
+    main()
