@@ -159,9 +159,8 @@ def main():
             make_warehouse(server)
         lengthen_log(data_dir, count)
         size = sum(path.stat().st_size for path in log_files(log_folder(data_dir)))
-        print(
-            f"{count} records, {size / 2**20:.0f} MB, indexed in {seconds(make_index, data_dir):.1f} s"
-        )
+        took = seconds(make_index, data_dir)
+        print(f"{count} records, {size / 2**20:.0f} MB, indexed in {took:.1f} s")
         review(data_dir)
 
 

@@ -3,21 +3,19 @@
     python -m benchmarks.faults --kills 100 --seed 1
 
 After each restart, every acknowledged statement must have its effect and its audit record, and
-the one that was in flight must have all of its effect or none. The seed fixes what is sent and
+the one that was in flight must have all of its effect or none, and one record if it had any.
+The seed fixes what is sent and
 when the kills come; how the connections interleave is up to the machine.
 """
 
 from __future__ import annotations
 
 import argparse
-import itertools
 import json
 import random
-import re
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -27,13 +25,11 @@ from typing import Any
 import duckdb
 import pymysql
 
+from benchmarks.fault_records import Witness
 from fe.testing import TemporaryServer, temporary_server
-from qe.audit.files import log_files, log_folder
 from qe.base.folder import DATA_FILE
 
 _CONNECTION_LOST = (0, 2003, 2006, 2013)
-_MARK = re.compile(r"/\* (mark \d+) \*/")
-_marks = (f"mark {number}" for number in itertools.count())
 
 
 class Broken(AssertionError):
@@ -76,7 +72,7 @@ class Worker:
         self.chance = chance
         self.scratch = scratch
         self.in_flight: Step | None = None
-        self.acknowledged: list[str] = []
+        self.last_sent = ""  # its mark
         self.busy = threading.Event()
 
     def next_step(self) -> Step:
@@ -85,14 +81,14 @@ class Worker:
     def probe(self, connection: Any) -> Any:
         raise NotImplementedError
 
-    def work(self, connection: Any) -> None:
+    def work(self, connection: Any, witness: Witness) -> None:
         try:
             while True:
                 self.in_flight = self.next_step()
                 for sql in self.in_flight.statements:
-                    mark = next(_marks)
+                    mark = self.last_sent = witness.mark()
                     rows(connection, f"/* {mark} */ {sql}")
-                    self.acknowledged.append(mark)
+                    witness.acknowledged.add(mark)
                 self.state, self.in_flight = self.in_flight.state, None
                 self.busy.set()
         except pymysql.Error as error:
@@ -101,11 +97,13 @@ class Worker:
         finally:
             self.busy.set()
 
-    def verify(self, connection: Any) -> None:
+    def verify(self, connection: Any, witness: Witness) -> None:
         found = self.probe(connection)
         allowed = [self.state, *([self.in_flight.state] if self.in_flight else [])]
         if found not in allowed:
             raise Broken(f"{type(self).__name__} finds {found}, not one of {allowed}")
+        if found != self.state:
+            witness.committed.add(self.last_sent)
         self.state, self.in_flight = found, None
         self.busy.clear()
 
@@ -194,9 +192,9 @@ class Definer(Worker):
         )
 
 
-def run(kills: int, seed: int) -> int:
+def run(kills: int, seed: int, witness: Witness | None = None) -> int:
     """Return the number of statements that were acknowledged."""
-    chance = random.Random(seed)
+    chance, witness = random.Random(seed), witness or Witness()
     with temporary_server() as server, tempfile.TemporaryDirectory() as scratch:
         kinds = (Inserter, Banker, Loader, Definer)
         workers: list[Worker] = [
@@ -210,23 +208,25 @@ def run(kills: int, seed: int) -> int:
             ):
                 rows(connection, sql)
         for _ in range(kills):
-            _work_until_killed(server, workers, chance.uniform(0, 1))
+            _work_until_killed(server, workers, witness, chance.uniform(0, 1))
             server.start()
             with closing(connect(server)) as connection:
                 for worker in workers:
-                    worker.verify(connection)
+                    worker.verify(connection, witness)
         server.stop()
-        acknowledged = {mark for worker in workers for mark in worker.acknowledged}
-        if missing := acknowledged - set(_audited_marks(server.data_dir)):
-            raise Broken(f"{len(missing)} acknowledged statements are not in the audit log")
+        if complaints := list(witness.complaints(server.data_dir)):
+            raise Broken(f"The audit log is wrong: {'; '.join(complaints)}")
         _verify_stored_tables(server.data_dir)
-        return len(acknowledged)
+        return len(witness.acknowledged)
 
 
-def _work_until_killed(server: TemporaryServer, workers: list[Worker], seconds: float) -> None:
-    with ThreadPoolExecutor(len(workers)) as pool:
+def _work_until_killed(
+    server: TemporaryServer, workers: list[Worker], witness: Witness, seconds: float
+) -> None:
+    with ThreadPoolExecutor(len(workers) + 1) as pool:
         try:
-            running = [pool.submit(worker.work, connect(server)) for worker in workers]
+            running = [pool.submit(worker.work, connect(server), witness) for worker in workers]
+            running.append(pool.submit(witness.read_until_killed, connect(server)))
             for worker in workers:
                 worker.busy.wait(60)
             time.sleep(seconds)
@@ -236,14 +236,6 @@ def _work_until_killed(server: TemporaryServer, workers: list[Worker], seconds: 
             server.kill()
         for future in running:
             future.result()
-
-
-def _audited_marks(data_dir: Path) -> Iterator[str]:
-    for path in log_files(log_folder(data_dir)):
-        with path.open("rb") as lines:
-            for line in lines:
-                if line.endswith(b"}\n") and (record := json.loads(line))["state"] == "OK":
-                    yield from _MARK.findall(record["stmt"])
 
 
 def _verify_stored_tables(data_dir: Path) -> None:
@@ -264,8 +256,10 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    count = run(options.kills, options.seed)
+    witness = Witness()
+    count = run(options.kills, options.seed, witness)
     print(f"{options.kills} kills, {count} acknowledged statements, none lost or half applied")
+    print(witness.summary())
 
 
 if __name__ == "__main__":

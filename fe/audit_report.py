@@ -109,7 +109,7 @@ def report_unread(data_dir: Path, since: dt.datetime, database: str | None, form
 def report_chain(data_dir: Path, keys: Sequence[Key], earlier: Head | None) -> None:
     with _reading(data_dir) as (files, scratch):
         try:
-            verdict = verify(files, keys, earlier)
+            verdict = verify(log_folder(data_dir), files, keys, earlier)
             verify_index(log_folder(data_dir), files, scratch)
         except Broken as broken:
             raise CommandError(visible(f"the audit log does not verify: {broken}")) from None

@@ -1,4 +1,4 @@
-"""`portico serve --demo`: a small shop, one ETL step, and an analyst who has looked at it."""
+"""`portico serve --demo`: a small shop, two ETL steps, and an analyst who has looked at them."""
 
 from __future__ import annotations
 
@@ -51,10 +51,14 @@ JOIN products p ON p.id = o.product_id
 GROUP BY o.ordered_on, c.country, p.category""",
     """CREATE VIEW country_revenue AS
 SELECT country, SUM(revenue) AS revenue FROM daily_sales GROUP BY country""",
+    # A copy of the addresses under another name, which is later renamed.
+    "CREATE TABLE export_tmp AS SELECT LOWER(email) AS contact, country FROM customers",
+    "RENAME TABLE export_tmp TO newsletter",
 )
 _GRANTS = (
     f"GRANT SELECT ON daily_sales TO {_ANALYST}",
     f"GRANT SELECT ON country_revenue TO {_ANALYST}",
+    f"GRANT SELECT ON newsletter TO {_ANALYST}",
 )
 _ANALYSIS = (
     "USE demo",
@@ -63,6 +67,7 @@ _ANALYSIS = (
         f"SELECT category, SUM(units) FROM daily_sales WHERE country = '{country}' GROUP BY 1"
         for country in _COUNTRIES[:3]
     ),
+    "SELECT contact FROM newsletter WHERE country = 'Kenya'",
 )
 _REFUSED = "SELECT name, email FROM customers"  # so that the audit log has a refusal to show
 

@@ -11,7 +11,7 @@ import datetime as dt
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-import pyarrow as pa
+import orjson
 
 from qe.audit.files import flows_file, log_folder
 from qe.audit.history import ENDED, READ_FROM, History
@@ -25,15 +25,13 @@ ACCESS_FIELDS = ("time", "user", "query_id", "origin", "through", "kind")
 UNREAD_FIELDS = ("name", "type", "last_read")
 
 _KINDS = ["RETURNED", "COPIED", "TESTED", "UNKNOWN"]  # a statement's row has the first that holds
-_HOLDINGS = pa.schema(
-    {"origin": pa.string(), "holder": pa.string(), "since": pa.int64(), "until": pa.int64()}
-)
+_HOLDINGS = """CREATE OR REPLACE TABLE holdings AS SELECT unnest(from_json(?,
+    '[{"origin": "VARCHAR", "holder": "VARCHAR", "since": "BIGINT", "until": "BIGINT"}]'
+), recursive := true)"""
 # A record of format 1 has only names, and does not say what became of the values.
-_REACHED = """coalesce(reached, CASE
-    WHEN (state <> 'ERR' OR return_rows > 0)
-         AND stmt_type NOT IN ('EXPLAIN', 'CREATE_VIEW', 'ALTER_VIEW')
-    THEN [{'id': name, 'kind': 'UNKNOWN', 'through': name} FOR name IN columns_read]
-    END)"""
+_OLD_REACHED = "[{'id': name, 'kind': 'UNKNOWN', 'through': name} FOR name IN columns_read]"
+_OLD_AND_RAN = """account_id IS NULL AND (state <> 'ERR' OR return_rows > 0)
+    AND stmt_type NOT IN ('EXPLAIN', 'CREATE_VIEW', 'ALTER_VIEW')"""
 
 
 class ColumnAccess:
@@ -82,17 +80,20 @@ class ColumnAccess:
         return any(self.who_saw(column, limit=1))  # as for an external one
 
     def _access_sql(self, column: str, selection: Selection | None) -> str:
-        self._engine.register("holdings", self.holdings(self.origins(column)))
+        holdings = self.holdings(self.origins(column))
         by_name = f"ends_with('.' || lower(id), '.' || lower({text_literal(column)}))"
         records = f"(FROM {self._records} WHERE {(selection or Selection()).to_sql()})"
-        return access_sql(records, "holdings", self._viewer, by_name)
+        return access_sql(records, holdings, self._viewer, by_name)
 
-    def holdings(self, origins: Mapping[str, str]) -> pa.Table:
-        """Where and when the data of these columns was held."""
-        holders = self._history.holders
-        rows = [(name, *held) for id, name in origins.items() for held in holders(id)]
-        columns = zip(*rows, strict=True) if rows else [()] * len(_HOLDINGS)
-        return pa.table(list(map(list, columns)), schema=_HOLDINGS)
+    def holdings(self, origins: Mapping[str, str]) -> str:
+        """Make a table of where and when the data of these columns was held, and give its name."""
+        rows = [
+            {"origin": name, "holder": holder, "since": since, "until": until}
+            for id, name in origins.items()
+            for holder, since, until in self._history.holders(id)
+        ]
+        self._engine.execute(_HOLDINGS, [orjson.dumps(rows).decode()])
+        return "holdings"
 
     def stored_columns(self) -> dict[str, str]:
         return self._history.column_names(of_views=False)
@@ -105,11 +106,9 @@ class ColumnAccess:
         if not self._viewer.sees_all:
             raise PermissionError("Only an auditor may ask what nobody has read")
         last_reads: dict[str, dt.datetime] = {}
-        for id, time in self._engine.execute(f"""
-            SELECT id, max(time) FROM (
-                SELECT time, unnest({_REACHED}, recursive := true)
-                FROM {self._records} WHERE stmt_type <> 'BACKUP') GROUP BY id ORDER BY 2
-        """).fetchall():
+        reads = _reads_sql(self._records, "time", "stmt_type <> 'BACKUP'")
+        latest = f"SELECT id, max(time) FROM {reads} GROUP BY id ORDER BY 2"
+        for id, time in self._engine.execute(latest).fetchall():
             last_reads[id] = last_reads[table_of(id)] = time
         for id, name in sorted(self._history.living.items(), key=lambda item: item[1]):
             # Records of format 1 go by the names of their time.
@@ -128,6 +127,8 @@ class ColumnAccess:
 
 def access_sql(records: str, holdings: str, viewer: Viewer, by_name: str = "true") -> str:
     """`by_name` is true of the wanted `id`s that are only names."""
+    fields = f'time, "user", query_id, {READ_FROM} AS read_from, {ENDED} AS ended'
+    is_name = f"NOT starts_with(id, '{NUMBERED}') AND (kind = 'UNKNOWN' OR id LIKE '%.%.%.%')"
     return f"""
         SELECT time, "user", query_id, origin,
                CASE WHEN {viewer.may_name("best[2:]")} THEN best[2:] END AS through,
@@ -135,16 +136,22 @@ def access_sql(records: str, holdings: str, viewer: Viewer, by_name: str = "true
         FROM (
             SELECT time, "user", query_id, coalesce(origin, id) AS origin,
                    min(list_position({_KINDS}, kind) || through) AS best
-            FROM (
-                SELECT time, "user", query_id, {READ_FROM} AS read_from, {ENDED} AS ended,
-                       unnest({_REACHED}, recursive := true)
-                FROM {records} WHERE {viewer.owns_sql}
-            ) LEFT JOIN {holdings} ON id = holder AND read_from <= until AND ended >= since
-            WHERE origin IS NOT NULL OR (NOT starts_with(id, '{NUMBERED}') AND {by_name}
-                                         AND (kind = 'UNKNOWN' OR id LIKE '%.%.%.%'))
+            FROM (FROM {_reads_sql(records, fields, viewer.owns_sql)}
+                  WHERE id IN (SELECT holder FROM {holdings}) OR NOT starts_with(id, '{NUMBERED}'))
+            LEFT JOIN {holdings} ON id = holder AND read_from <= until AND ended >= since
+            WHERE origin IS NOT NULL OR ({is_name} AND {by_name})
             GROUP BY ALL
         ) WHERE {viewer.may_name("origin")}
     """
+
+
+def _reads_sql(records: str, fields: str, condition: str) -> str:
+    """A row for each item of `reached`."""
+    return f"""(
+        SELECT {fields}, unnest(reached, recursive := true) FROM {records} WHERE {condition}
+        UNION ALL SELECT {fields}, unnest({_OLD_REACHED}, recursive := true) FROM {records}
+        WHERE {condition} AND {_OLD_AND_RAN}
+    )"""
 
 
 def _matcher(column: str) -> Callable[[str], bool]:

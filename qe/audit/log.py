@@ -63,7 +63,6 @@ class AuditLog:
         for query_id, line in running.lines.items():
             self._held.append((query_id, line_of(_cut_short(orjson.loads(line), died, names))))
         with self._lock, contextlib.suppress(OSError):  # they are held until the log works
-            running.reopen()
             self._write_held()
 
     def require_writable(self) -> None:
@@ -145,6 +144,7 @@ class AuditLog:
 
     def _write_held(self) -> None:
         while self._held:
+            self._running.settle()
             query_id, line = self._held[0]
             sealed, head = self._chain.sealed(line)
             self.file.append(sealed)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 import time
@@ -23,6 +24,7 @@ _FLOW_FIELDS = ("copies", "emptied", "undone", "defined")
 _NO_FLOWS = line_of({"copies": {}, "emptied": [], "undone": [], "defined": {}})[1:-2]
 _KEPT_FIELDS = ("time", "query_id", "query_time", "read_since", *_FLOW_FIELDS)
 _ENDED_AT = re.compile(r", which ended at ([0-9]+:[0-9a-f]+)")
+_FLOWS = re.compile(r"The flows are ([0-9]+) bytes with the SHA-256 ([0-9a-f]+)")
 
 
 def expired_files(folder: Path, settings: Settings) -> list[tuple[Path, str]]:
@@ -61,10 +63,22 @@ def deletion_event(path: Path, reason: str) -> AuditEvent:
     """It names the file's last seal, from which the rest of the chain is verified."""
     seal = seal_of(last_record([path])[0])
     ending = f", which ended at {seal.head}" if seal else ""
-    text = own_words(f"Deleted {path.name} ({path.stat().st_size} bytes, {reason}){ending}")
+    flows = flows_file(path.parent).read_bytes()
+    text = own_words(
+        f"Deleted {path.name} ({path.stat().st_size} bytes, {reason}){ending}. "
+        f"The flows are {len(flows)} bytes with the SHA-256 {hashlib.sha256(flows).hexdigest()}"
+    )
     return AuditEvent(time.time(), uuid.uuid4().hex, stmt_type=RETENTION, logged=text)
 
 
 def deleted_head(record: dict[str, object]) -> Head | None:
     found = record.get("stmt_type") == RETENTION and _ENDED_AT.search(str(record.get("stmt")))
     return Head.parse(found[1]) if found else None
+
+
+def flows_are_as_told(folder: Path, record: dict[str, object]) -> bool:
+    """More may follow them, if a crash came before the next record of retention."""
+    told, path = _FLOWS.search(str(record.get("stmt"))), flows_file(folder)
+    if told is None or not path.exists():
+        return False
+    return hashlib.sha256(path.read_bytes()[: int(told[1])]).hexdigest() == told[2]

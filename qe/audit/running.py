@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -42,7 +43,13 @@ class Running:
 
     def remove(self, query_id: str) -> None:
         if self.lines.pop(query_id, None):
-            self._write(f"{query_id}\n".encode())
+            with contextlib.suppress(OSError):  # then `settle` strikes it off
+                self._write(f"{query_id}\n".encode())
+
+    def settle(self) -> None:
+        """Called before each record, so that only the log's last can still be listed here."""
+        if self._fd < 0 or self._grown > _COMPACTED_AT:
+            self.reopen()
 
     def reopen(self) -> None:
         """Start the file afresh, with only what is running."""
@@ -56,8 +63,7 @@ class Running:
             self._path.unlink(missing_ok=True)
 
     def _write(self, data: bytes) -> None:
-        if self._fd < 0 or self._grown > _COMPACTED_AT:
-            self.reopen()
+        self.settle()
         try:
             self._grown += len(data)
             while data:

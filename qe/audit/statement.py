@@ -17,6 +17,7 @@ from qe.base.results import Done, Sent
 from qe.planning.plan import Plan
 from qe.session.execution import Execution
 
+_REFUSALS = ("25", "42")  # the SQLSTATE classes of what is not allowed, whatever the rows hold
 _reaches: weakref.WeakKeyDictionary[Plan, Reach] = weakref.WeakKeyDictionary()
 
 
@@ -61,7 +62,7 @@ class StatementAudit:
         self._note_setting()
         event.conclude(outcome, self._execution.activity.seconds)
         if self._plan is not None:
-            event.reach = _as_it_went(event)
+            event.reach = _as_it_went(event, outcome)
         elif event.access.read or event.access.written:
             event.reach = ids_of(event.access)
         self._follow_transaction()
@@ -91,11 +92,13 @@ class StatementAudit:
             connection.uncommitted_copies += (event.query_id,)
 
 
-def _as_it_went(event: AuditEvent) -> Reach:
+def _as_it_went(event: AuditEvent, outcome: Done | Sent | SqlError) -> Reach:
     reach = event.reach
-    if event.state == "ERR":
+    if isinstance(outcome, SqlError):
+        if outcome.code.sqlstate.startswith(_REFUSALS) and not event.return_rows:
+            return Reach(reach.ids)
         reach = Reach(reach.ids, reach.reached)
-        if "'" in event.error_message:  # as of a duplicate key, it may quote a value
+        if "'" in outcome.message:  # as of a duplicate key, it may quote a value
             return reach.with_kinds({COPIED: RETURNED})
     if event.return_rows or event.affected_rows or not reach.reached:
         return reach

@@ -77,7 +77,7 @@ def column_access(request: ScanRequest, execution: Execution) -> str:
         origins = {
             id: name for id, name in access.stored_columns().items() if wanted in (None, name)
         }
-        engine.from_arrow(access.holdings(origins)).to_parquet(str(holdings))
+        engine.table(access.holdings(origins)).to_parquet(str(holdings))
     by_name = "true" if wanted is None else f"id = {text_literal(wanted)}"
     return access_sql(
         records, f"read_parquet({paths_sql([holdings])})", viewer_of(execution), by_name

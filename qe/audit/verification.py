@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from qe.audit.chain import Head, Key, Seal, record_of, seal_of
-from qe.audit.files import CURRENT
+from qe.audit.files import CURRENT, flows_file
 from qe.audit.index import Index
-from qe.audit.retention import RETENTION, deleted_head
+from qe.audit.retention import RETENTION, deleted_head, flows_are_as_told
 
 _RETENTION = f'"stmt_type":"{RETENTION}"'.encode()
 _STRING = re.compile(rb'"(?:[^"\\]|\\.?)*+(?:"|\Z)', re.DOTALL)
@@ -40,9 +40,11 @@ class _Line:
         return f"{self.file} line {self.number}" + f" (query_id {query_id})" * bool(query_id)
 
 
-def verify(files: Sequence[Path], keys: Sequence[Key], earlier: Head | None) -> Verdict:
+def verify(
+    folder: Path, files: Sequence[Path], keys: Sequence[Key], earlier: Head | None
+) -> Verdict:
     """Raises `Broken`. `earlier` is a head that the chain must still pass through."""
-    walk = _Walk(files, keys, earlier)
+    walk = _Walk(folder, files, keys, earlier)
     for line in _lines(files):
         walk.take(line)
     return walk.finish()
@@ -61,8 +63,11 @@ def verify_index(folder: Path, files: Sequence[Path], scratch: Path) -> None:
 
 
 class _Walk:
-    def __init__(self, files: Sequence[Path], keys: Sequence[Key], earlier: Head | None) -> None:
-        self._files, self._earlier = files, earlier
+    def __init__(
+        self, folder: Path, files: Sequence[Path], keys: Sequence[Key], earlier: Head | None
+    ) -> None:
+        self._folder, self._files, self._earlier = folder, files, earlier
+        self._flows_told: dict[str, object] | None = None  # by the last record of retention
         self._keys = {key.id: key for key in (Key(), *keys)}
         self._wants_key = bool(keys)
         self._keyed = False
@@ -76,11 +81,13 @@ class _Walk:
                 self._begin(seal, line)
             self._check(seal, line)
             verdict.head = seal.head
+            if _RETENTION in line.text:
+                self._flows_told = record_of(line.text)
         elif record_of(line.text) is None:
             self._torn.append(line)
             verdict.torn += 1
             return
-        elif verdict.first:
+        elif verdict.first or b',"account_id":' in line.text:  # which came with the seals
             raise Broken(f"record {verdict.head.seq + 1}, {line}, was changed or added: no seal")
         else:
             verdict.unsealed += 1
@@ -124,8 +131,10 @@ class _Walk:
             raise Broken(f"{lost}: the log is cut off before the given head, record {earlier.seq}")
         if earlier and earlier.seq < verdict.first and earlier not in self._deleted():
             raise Broken(f"record {earlier.seq}, the given head, is older than the first one kept")
-        if self._wants_key and verdict.first and not self._keyed:
-            raise Broken(f"record {verdict.head.seq}, the last, is not sealed with the key")
+        if self._wants_key and not self._keyed:
+            raise Broken("the last record is not sealed with the key")
+        if self._flows_told and not flows_are_as_told(self._folder, self._flows_told):
+            raise Broken(f"{flows_file(self._folder)} is not as retention left it")
         return verdict
 
     def _deleted(self) -> Iterator[Head]:

@@ -43,6 +43,12 @@ def test_the_etl_step_has_run_once(server):
         assert client.value("SELECT SUM(revenue) FROM country_revenue") == client.value(sold) > 0
 
 
+def test_the_readme_finds_who_read_a_copy(server):
+    question = examples("../README.md", "sql")[0].splitlines()[-1]
+    with Client(server) as client:
+        assert ("demo_analyst", "demo.newsletter.contact", "RETURNED") in client.rows(question)
+
+
 @pytest.mark.parametrize("page", ["../README.md", "architecture.md", "audit.md", "security.md"])
 def test_the_sql_examples(server, page):
     for block in examples(page, "sql"):

@@ -1,6 +1,7 @@
 """Writes the fixture of the present format: python -m tests.formats.make
 
-Its server is killed, not stopped, so that the fixture holds a write-ahead log as well.
+Its server is killed, not stopped, so that the fixture holds a write-ahead log as well,
+and a statement that has no audit record yet.
 """
 
 import tarfile
@@ -40,7 +41,12 @@ CHECKPOINTED = [
     "CREATE SQL_BLOCK_RULE no_sleep PROPERTIES ('sql' = '(?i)sleep')",
     "SET PROPERTY FOR 'ann' 'sql_block_rules' = 'no_sleep'",
     "CREATE TABLE loaded (n INT)",
+    "CREATE USER auditor",
+    "GRANT SELECT ON __internal_schema.audit_log TO auditor",
+    "SELECT loud FROM copied",
 ]
+UNENDING = """WITH RECURSIVE r AS (SELECT 1 AS n UNION ALL SELECT n + 1 FROM r WHERE n < 999)
+SELECT loud, a.n FROM copied, r a, r b, r c"""
 
 
 def stream_load(server):
@@ -58,7 +64,10 @@ def main():
             root.run(*CHECKPOINTED)
         server.restart()
         assert "Success" in stream_load(server)
+        reader = Client(server, database="shop")
+        reader.connection.query(UNENDING, unbuffered=True)
         server.kill()
+        reader.connection._result.unbuffered_active = False
         with tarfile.open(Path(__file__).with_name(f"{FORMAT}.tar.xz"), "x:xz") as archive:
             archive.add(server.data_dir, "data")
 

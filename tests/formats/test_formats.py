@@ -2,33 +2,46 @@
 
 import datetime as dt
 import tarfile
+from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
+from analysis.catalog.accounts import Account
 from fe.testing import temporary_server
-from qe.base.folder import FORMAT
+from qe import migration
+from qe.audit.files import log_files
+from qe.audit.verification import verify
+from qe.base.folder import FORMAT, DataFolder
+from qe.server import RECORDS
+from qe.settings import Settings
+from qe.storage.store import Store
 from tests.formats.make import stream_load
 from tests.harness.support import Client
 
 LONGEST = 2**31 - 1  # seconds, so that nothing in a fixture has expired
 
 
+def unpacked(format, folder):
+    with tarfile.open(Path(__file__).with_name(f"{format}.tar.xz")) as archive:
+        archive.extractall(folder, filter="data")
+    return folder / "data"
+
+
 @pytest.fixture(scope="module", params=range(1, FORMAT + 1))
 def root(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("format")
-    with tarfile.open(Path(__file__).with_name(f"{request.param}.tar.xz")) as archive:
-        archive.extractall(folder, filter="data")
     with (
         temporary_server(
-            data_dir=folder / "data",
+            data_dir=unpacked(request.param, folder),
             catalog_trash_expire_second=LONGEST,
             label_keep_max_second=LONGEST,
             audit_log_delete_age_days=LONGEST // 86400,
         ) as server,
         Client(server, database="shop") as client,
     ):
+        client.format = request.param
         yield client
 
 
@@ -76,3 +89,49 @@ def test_audit_log(root):
         "SELECT user, state, affected_rows, columns_read, tables_written"
         " FROM __internal_schema.audit_log WHERE stmt LIKE 'CREATE TABLE copied%'"
     ) == [("root", "OK", 1, '["shop.kinds.name", "shop.kinds.price"]', '["shop.copied"]')]
+
+
+def test_only_the_records_of_format_1_are_unsealed(root):
+    folder = root.server.data_dir / "log"
+    verdict = verify(folder, log_files(folder), (), None)
+    old = root.value("SELECT COUNT(*) FROM __internal_schema.audit_log WHERE hash IS NULL")
+    assert (verdict.first, verdict.unsealed, old > 0) == (1, old, root.format == 1)
+
+
+def test_who_saw_a_column_before_and_since(root):
+    root.run("RENAME TABLE copied TO moved", "SELECT loud AS since FROM moved")
+    root.run("RENAME TABLE moved TO copied")
+    rows = root.rows(
+        "SELECT LEFT(stmt, 19), through, kind FROM __internal_schema.column_access"
+        " JOIN __internal_schema.audit_log USING (query_id) WHERE origin = 'shop.kinds.name'"
+    )
+    assert ("SELECT loud AS sinc", "shop.moved.loud", "RETURNED") in rows
+    if root.format == 1:
+        assert ("CREATE TABLE copied", "shop.kinds.name", "UNKNOWN") in rows
+    else:
+        assert ("CREATE TABLE copied", "shop.dear.name", "COPIED") in rows
+        with Client(root.server, user="auditor") as auditor:
+            cut_short = "SELECT user FROM __internal_schema.audit_log WHERE state = 'UNKNOWN'"
+            assert auditor.rows(cut_short) == [("root",)]
+
+
+def test_a_migration_that_is_cut_short_is_done_again(tmp_path, monkeypatch):
+    settings = Settings(data_dir=unpacked(1, tmp_path))
+
+    def account_ids():
+        with closing(Store(settings, RECORDS)) as store:
+            migration.migrate(store)
+            return {account.user: account.id for account in store.snapshot.all(Account)}
+
+    def crash(*_):
+        raise SystemExit
+
+    for step in ((migration, "replace_file"), (DataFolder, "set_format")):
+        with monkeypatch.context() as patches, pytest.raises(SystemExit):
+            patches.setattr(*step, crash)
+            account_ids()
+        assert (settings.data_dir / "FORMAT").read_text() == "1\n"
+    ids = account_ids()
+    assert (settings.data_dir / "FORMAT").read_text() == f"{FORMAT}\n"
+    assert len({0, *ids.values()}) == 1 + 3
+    assert account_ids() == ids

@@ -20,7 +20,8 @@ def key_file(tmp_path):
 
 
 def verdict(folder, *key_files, head=None):
-    return verify(log_files(folder / "log"), [Key.read(path) for path in key_files], head)
+    keys = [Key.read(path) for path in key_files]
+    return verify(folder / "log", log_files(folder / "log"), keys, head)
 
 
 def current(folder):
@@ -48,6 +49,9 @@ def test_it_goes_on_across_restarts_rotation_and_retention(tmp_path, key_file):
     assert (rest.first, rest.head.seq) == (3, 7)
     told = json.loads(current(tmp_path).read_text().splitlines()[-1])
     assert (told["stmt_type"], told["stmt"][:21]) == ("RETENTION", "Deleted fe.audit.log.")
+    (tmp_path / "log" / "flows.jsonl").write_text("")
+    with pytest.raises(Broken, match="is not as retention left it"):
+        verdict(tmp_path, key_file)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +69,7 @@ def test_it_goes_on_across_restarts_rotation_and_retention(tmp_path, key_file):
         (lambda ls: ls.insert(2, b"{,}\n"), "line 3 was added before record 3"),
         (lambda ls: ls.append(b'{"stmt":"e"}\n'), "line 5, was changed or added"),
         (lambda ls: ls.append(b'{"time":"2025-01-01T00:00:00Z","stmt":"e",}\n'), "line 5"),
-        (lambda ls: ls.insert(0, ls.pop(0).split(b',"seq"')[0] + b"}\n"), "record 1 has lost"),
+        (lambda ls: ls.insert(0, ls.pop(0).split(b',"seq"')[0] + b"}\n"), "record 1, .* no seal"),
     ],
 )
 def test_the_first_edit_is_named(tmp_path, change, named):
