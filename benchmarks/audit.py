@@ -47,15 +47,14 @@ def point_query():
             run(client, "CREATE TABLE p (id INT PRIMARY KEY, name TEXT, n INT)")
             run(client, f"INSERT INTO p VALUES {rows}")
             whole = statistics.median(seconds(run, client, sql) for sql in lookups)
-        spent = _audit_seconds(Path(folder), ["USE point", *lookups])
-    print(
-        f"A point query: {whole * 1e3:.3f} ms, of which the audit log {spent * 1e3:.3f} ms", end=""
-    )
-    print(f", or {spent / (whole - spent):.1%} more than without it")
+        spent, executing = _audit_seconds(Path(folder), ["USE point", *lookups])
+    print(f"The audit log takes {spent * 1e3:.3f} ms of a point query")
+    for where, total in (("from a client", whole), ("within the server", executing)):
+        print(f"  of {total * 1e3:.3f} ms {where}: {spent / (total - spent):.1%} more than without")
 
 
 def _audit_seconds(folder, statements):
-    spent = []
+    spent, executing = [], []
 
     def timed(method):
         def call(*arguments):
@@ -74,9 +73,11 @@ def _audit_seconds(folder, statements):
     ):
         for sql in statements:
             spent.append(0)
-            root.executor(OriginStatement(sql)).execute()
+            executing.append(
+                seconds(lambda sql: root.executor(OriginStatement(sql)).execute(), sql)
+            )
     state.close()
-    return statistics.median(spent)
+    return statistics.median(spent), statistics.median(executing)
 
 
 def make_warehouse(server):

@@ -18,7 +18,7 @@ from qe.audit.verification import verify
 
 _MARK = re.compile(r"/\* (mark \d+) \*/")
 _MANY_ROWS = """WITH RECURSIVE r AS (SELECT 1 AS n UNION ALL SELECT n + 1 FROM r WHERE n < 200)
-SELECT a.n, b.n FROM r a, r b"""
+SELECT a.n, b.n FROM r a, r b, r c"""
 
 
 class Witness:
@@ -33,21 +33,13 @@ class Witness:
     def mark(self) -> str:
         return f"mark {next(self._numbers)}"
 
-    def read_until_killed(self, connection: Any) -> None:
-        """Large results, of which a kill mostly finds one half sent."""
-        try:
-            while True:
-                mark = self.mark()
-                cursor = connection.cursor(pymysql.cursors.SSCursor)
-                cursor.execute(f"/* {mark} */ {_MANY_ROWS}")
-                for _ in cursor:
-                    self.sent_rows.add(mark)
-                self.acknowledged.add(mark)
-        except pymysql.OperationalError:
-            if connection.open:
-                raise
-            if connection._result:  # or PyMySQL would read on when it is collected
-                connection._result.unbuffered_active = False
+    def begin_reading(self, connection: Any) -> None:
+        """Take the first row of a result that is too large to be sent before the kill."""
+        mark, cursor = self.mark(), connection.cursor(pymysql.cursors.SSCursor)
+        cursor.execute(f"/* {mark} */ {_MANY_ROWS}")
+        assert cursor.fetchone()
+        self.sent_rows.add(mark)
+        connection._result.unbuffered_active = False  # or PyMySQL would read the rest to close it
 
     def complaints(self, data_dir: Path) -> Iterator[str]:
         """Raises if the chain is broken."""

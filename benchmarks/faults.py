@@ -223,15 +223,16 @@ def run(kills: int, seed: int, witness: Witness | None = None) -> int:
 def _work_until_killed(
     server: TemporaryServer, workers: list[Worker], witness: Witness, seconds: float
 ) -> None:
-    with ThreadPoolExecutor(len(workers) + 1) as pool:
+    with ThreadPoolExecutor(len(workers)) as pool:
         try:
             running = [pool.submit(worker.work, connect(server), witness) for worker in workers]
-            running.append(pool.submit(witness.read_until_killed, connect(server)))
             for worker in workers:
                 worker.busy.wait(60)
             time.sleep(seconds)
             if server.process.poll() is not None:
                 raise Broken(f"The server ended by itself:\n{server.stderr}")
+            reader = connect(server)
+            witness.begin_reading(reader)
         finally:
             server.kill()
         for future in running:

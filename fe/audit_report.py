@@ -30,6 +30,7 @@ from qe.audit.tail import LogTail
 from qe.audit.verification import Broken, verify, verify_index
 
 _POLL_SECONDS = 0.25
+_ON_ONE_LINE = str.maketrans({"\r": "\\u000d", "\n": "\\n", "\t": " "})
 _RECORD_LAYOUT = "{:<19}  {:<12} {:<12} {:<8} {:>10} {:>9}  {}"
 _ACCESS_LAYOUT = "{0:<19}  {1:<14} {5:<8}  {3:<28} {4:<28} {2}"
 _UNREAD_LAYOUT = "{2:<19}  {1:<6}  {0}"
@@ -209,6 +210,6 @@ def _table(layout: str, titles: Sequence[str], rows: Iterable[Sequence[object]])
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 0
     yield layout.format(*titles) + "\n"
     for cells in rows:
-        line = visible(layout.format(*map(str, cells))).replace("\n", "\\n").replace("\t", " ")
+        line = visible(layout.format(*map(str, cells))).translate(_ON_ONE_LINE)
         fitted = set_cell_size(line, width - 1) if width else line
         yield line + "\n" if fitted.startswith(line) else fitted + "…\n"

@@ -51,6 +51,8 @@ _AFTER_PASSWORDS = words("""
 """)
 _PLUGINS = words("MYSQL_NATIVE_PASSWORD CACHING_SHA2_PASSWORD SHA256_PASSWORD")
 _CIPHER = re.compile(r"`?(?:AES|DES|SM4)_(?:EN|DE)CRYPT\w*`?")
+_KEY_VARIABLE = re.compile(r"(?:^|_)KEY(?:_|$)")
+_BEFORE_VALUE = words("= := ( PASSWORD N X SHA2 MD5 UNHEX")
 _CONNECTORS = words("CATALOG EXTERNAL RESOURCE REPOSITORY SERVER")
 _MAX_NESTING = 4
 _LOOKAHEAD = 12  # tokens after a mere clue, lest text full of clues take quadratic time
@@ -184,7 +186,9 @@ class _Finder:
             yield from self._passwords(self._after_account(end), certain=self._sets_password)
         elif self._about_connector and _SECRET_PROPERTY.search(name):
             yield from self._property_value(end)
-        elif (_SECRET_PROPERTY if is_quoted else _PASSWORD_NAME).search(name):
+        elif (_SECRET_PROPERTY if is_quoted else _PASSWORD_NAME).search(name) or (
+            _KEY_VARIABLE.search(name) and text[max(0, start - 2) : start].count("@") == 1
+        ):
             yield from self._assigned(end)
 
     def _cipher_keys(self, position: int) -> Iterator[_Span]:
@@ -234,9 +238,9 @@ class _Finder:
         """The literal in `name = 'x'`, `name('x')` or `name = PASSWORD('x')`."""
         linked = False
         for start, end, token in islice(self._tokens(position), _LOOKAHEAD):
-            if token[0] in "'\"" and linked:
+            if token.startswith(("'", '"', "0X")) and linked:
                 yield _Span(start, end)
-            elif token not in ("=", ":=", "(", "PASSWORD", "N") and token[0] != "_":
+            elif token not in _BEFORE_VALUE and token[0] != "_":
                 return
             linked = True
 

@@ -142,6 +142,10 @@ def test_text_full_of_clues_is_read_once(opening, clue):
             "DO AES_DECRYPT (AES_ENCRYPT(a, ?), x?)",
         ),
         ('DO AES_ENCRYPT(a, /* k */ "zq', "DO AES_ENCRYPT(a, /* k */ ?"),
+        (
+            "SET @key_str = SHA2('zq', 512), @monkey = 'x'",
+            "SET @key_str = SHA2(?, 512), @monkey = 'x'",
+        ),
         ("SELECT aes_encrypt, 'x' FROM encrypted", "SELECT aes_encrypt, 'x' FROM encrypted"),
     ],
 )
