@@ -8,6 +8,7 @@ from analysis.syntax import lexical
 from analysis.syntax.lexical import NAME_CHARACTER, STEP, Quoting
 
 _MAX_TOKENS = 4096  # as in MySQL, a very long statement is known by its beginning
+_LONGEST_LIST = 8 * 2**20  # characters, after which the same holds
 _OPERAND_ENDS = re.compile(rf"{NAME_CHARACTER}|[?)]")
 _ROW = ["(", "?", ")"]
 _DIGITS = re.compile("[0-9A-Fa-f]*+")
@@ -54,8 +55,14 @@ def _shape(text: str, quoting: Quoting) -> list[str]:
             shape.append(other.upper())
         if symbol == ")" and shape[-7:] == [*_ROW, ",", *_ROW]:
             del shape[-4:]
-        if text.startswith(",", position) and (shape[-2:] == _ROW[:2] or shape[-3:] == _ROW):
+        if text.startswith(",", position) and shape[-3:] == _ROW:
             position = lexical.long_run_end(more, text, position)
+        elif text.startswith(",", position) and shape[-2:] == _ROW[:2]:
+            farthest = position + _LONGEST_LIST
+            while position < (reached := lexical.run_end(more, text, position)) < farthest:
+                position = reached
+            if reached >= farthest:
+                break
     return shape
 
 

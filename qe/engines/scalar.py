@@ -36,6 +36,7 @@ from qe.engines.templates import LONG_LIST, AggregateLowerings, Lowerings, Templ
 _SUBQUERIES = (ScalarSubquery, Exists, Quantified)
 _ATOMS = (Literal, ColumnRef, Parameter, Shared, Lambda)
 _SHORT = 160  # SQL up to this length is repeated, which the optimiser sees through
+_LONG_LITERAL = 64 * 1024  # which is not repeated either
 
 
 class Blocks(Protocol):
@@ -159,6 +160,13 @@ class ScalarWriter(ABC):
             and template.repeats(index)
             and (len(written[index]) > _SHORT or is_volatile(argument))
         }
+        costly.update(
+            index
+            for index, argument in enumerate(arguments)
+            if isinstance(argument, Literal)
+            and len(written[index]) > _LONG_LITERAL
+            and template.repeats(index)
+        )
         if costly or "lambda" in template.fields:
             costly.update(i for i, each in enumerate(arguments) if _needs_query_block(each))
         if "try" in template.fields:  # which must not swallow an argument's own errors

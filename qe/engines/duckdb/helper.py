@@ -5,6 +5,7 @@ There it holds up no other connection, can be ended at any moment, and has a lim
 
 from __future__ import annotations
 
+import gc
 import os
 import resource
 import socket
@@ -105,13 +106,15 @@ def _answer(connection: Connection) -> None:
     except MemoryError:
         outcome = _out_of_memory()
     except Exception as error:
-        outcome = error
+        outcome = error.with_traceback(None)
     connection.send(outcome)
+    gc.collect(0)
 
 
 def _serve() -> None:
     _, hard = resource.getrlimit(resource.RLIMIT_DATA)
     resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY if hard < 0 else min(_MEMORY, hard), hard))
+    gc.disable()  # within a call it would walk a large document again and again
     connection = Connection(0)
     try:
         connection.send("ready")
