@@ -16,6 +16,10 @@ class Node:
     """Its children are the nodes in its fields, directly or in tuples."""
 
 
+def _field_names(node: Node) -> tuple[str, ...]:
+    return node.__match_args__
+
+
 def _collect(values: Iterable[object], found: list[Node]) -> list[Node]:
     for value in values:
         if isinstance(value, Node):
@@ -27,7 +31,7 @@ def _collect(values: Iterable[object], found: list[Node]) -> list[Node]:
 
 def children(node: Node) -> list[Node]:
     checkpoint()
-    return _collect([getattr(node, name) for name in node.__match_args__], [])
+    return _collect([getattr(node, name) for name in _field_names(node)], [])
 
 
 def walk(root: Node, enter: Callable[[Node], bool] | None = None) -> Iterator[Node]:
@@ -58,7 +62,7 @@ def rewrite(root: N, replacement: Callable[[Node], Node | None]) -> N:
         if (replaced := replacement(value)) is not None:
             return replaced
         changes: dict[str, Any] = {}
-        for name in value.__match_args__:
+        for name in _field_names(value):
             old = getattr(value, name)
             if (new := visit(old)) is not old:
                 changes[name] = new
