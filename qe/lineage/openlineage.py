@@ -116,7 +116,7 @@ def _facet(name: str, version: str, **content: object) -> Json:
 
 
 def _lifecycle(how: str, **more: object) -> Json:
-    facet = _facet("LifecycleStateChange", "1-0-0", lifecycleStateChange=how, **more)
+    facet = _facet("LifecycleStateChange", "1-0-1", lifecycleStateChange=how, **more)
     return {"lifecycleStateChange": facet}
 
 
