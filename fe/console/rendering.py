@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 import jinja2
 from aiohttp import web
 
-from qe.audit.export import visible
+from qe.audit.export import visible_lines
 from qe.audit.index import AuditIndex
 from qe.audit.review import Review
 from qe.audit.selection import position
@@ -91,7 +91,7 @@ def _clock(moment: dt.datetime) -> str:
 
 def _inert(value: object) -> object:
     """Applied to all that a template prints, before it is escaped."""
-    return visible(valid_unicode(value)) if type(value) is str else value
+    return visible_lines(valid_unicode(value)) if type(value) is str else value
 
 
 @functools.cache

@@ -14,13 +14,18 @@ from qe.audit.review import Row
 
 # What a terminal obeys, and what reorders the text around it.
 _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
-_CONTROL = re.compile(f"(?!\r\n)[{_CONTROLS}]")
+_CONTROL = re.compile(f"[{_CONTROLS}]")
 _FORMULA = re.compile(r"\t|\s*[-+=@]")
 
 
 def visible(text: str) -> str:
-    """Spell out control characters, as JSON does. Tabs and the ends of lines stay."""
+    """Spell out control characters, as JSON does. Tabs and line feeds stay."""
     return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def visible_lines(text: str) -> str:
+    """For where text may have several lines, which CR LF ends as well as LF does."""
+    return "\r\n".join(map(visible, text.split("\r\n")))
 
 
 def json_lines(rows: Iterable[Row]) -> Iterator[str]:
@@ -45,7 +50,7 @@ class _Returned:
 def _cell(value: Any) -> object:
     match value:
         case str():
-            text = visible(value)
+            text = visible_lines(value)
             return f"'{text}" if _FORMULA.match(text) else text
         case bool():
             return int(value)
