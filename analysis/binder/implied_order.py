@@ -78,6 +78,23 @@ def with_sort_keys(analyzer: Analyzer, query: Query) -> tuple[Query, tuple[Place
     return replace(query, columns=columns, items=items, source=ordered.source), places
 
 
+def sorted_once(select: Select) -> Select:
+    """For an engine: a block that repeats the order of its derived table spares that its sort."""
+    if not (select.order_by and isinstance(select.order_by[0], ImpliedKey)):
+        return select
+    return _over_unsorted(select)
+
+
+def _over_unsorted(select: Select) -> Select:
+    table = select.source
+    if not isinstance(table, Derived) or select.grouping or _window_calls(select):
+        return select
+    inner = table.query
+    if not isinstance(inner, Select) or inner.limit is not None or inner.offset:
+        return select
+    return replace(select, source=replace(table, query=_over_unsorted(replace(inner, order_by=()))))
+
+
 def _sorted(analyzer: Analyzer, select: Select) -> Select:
     if select.order_by or select.distinct:
         return select

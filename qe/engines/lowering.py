@@ -8,6 +8,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
+from analysis.binder.implied_order import sorted_once
 from analysis.bound.expressions import (
     Column,
     Exists,
@@ -109,6 +110,7 @@ class QueryWriter(ABC):
         return f"w{cte.id} AS ({self.query(cte.query)})"
 
     def select(self, select: Select, columns: Sequence[Column]) -> str:
+        select = sorted_once(select)
         rows = self.rows(select)  # first, so that the columns of its scans are known
         items = self.named(zip(columns, select.items, strict=True))
         sql = f"SELECT {'DISTINCT ' if select.distinct else ''}{items}{rows}"
