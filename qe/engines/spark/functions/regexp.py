@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable
 
@@ -18,8 +19,7 @@ _ALIKE = re.compile(
     rf"(?!.*--)(?:{_CLASS}|{_ESCAPE}|\\b|\{{\d+(?:,\d*)?\}}|\(\?[:=!]|\((?!\?)|[^][\\{{}}(])+",
     re.DOTALL,
 )
-# Letters that fold to several, and the Turkish i's, which Java takes for i.
-_FOLDED_OTHERWISE = "[ßİıŉǰΐΰևẖ-ẞὐ-ὖᾀ-ῼﬀ-ﬗ]"
+_TURKISH = "İı"  # which Java takes for i
 _FLAGS = {"m": "m", "n": "s", "u": "d", "c": "", "i": ""}
 
 
@@ -28,14 +28,24 @@ def _ignores_case(call: Call) -> bool:
     return flags.rfind("i") > flags.rfind("c")
 
 
+@functools.cache
+def _folding_to_several() -> str:
+    """Java compares one letter with one, so it does not find ß for ss."""
+    return "".join(c for c in map(chr, range(0x10000)) if len(c.casefold()) > 1)
+
+
 def _where_alike(lowering: Callable[[Call], str]) -> Callable[[Call], str]:
     def lower(call: Call) -> str:
         if not _ignores_case(call):
             return lowering(call)
         feature = "ignoring the case of a letter such as ß"
-        if re.search(_FOLDED_OTHERWISE, known(call, 1)):
+        pattern = known(call, 1)
+        odd = _TURKISH + "".join(
+            c for c in _folding_to_several() if c.casefold() in pattern.casefold()
+        )
+        if set(odd) & set(pattern):
             raise refusal(feature)
-        return only_if(f"NOT {{0}} RLIKE {text(_FOLDED_OTHERWISE)}", lowering(call), feature)
+        return only_if(f"NOT {{0}} RLIKE {text(f'[{odd}]')}", lowering(call), feature)
 
     return lower
 

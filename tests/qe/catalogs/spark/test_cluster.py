@@ -76,6 +76,11 @@ QUERIES = [
     """WITH RECURSIVE r (n) AS
        (SELECT MIN(id) FROM sample UNION ALL SELECT n + 1 FROM r WHERE n < 3)
        SELECT n, s FROM r LEFT JOIN sample ON i = n + 6 ORDER BY n, s LIMIT 1, 2""",
+    """SELECT GROUP_CONCAT(id) FROM
+       (SELECT id, ROW_NUMBER() OVER (ORDER BY p DESC) FROM sample LIMIT 3) top""",
+    """SELECT /*+ SET_VAR(time_zone = 'America/Vancouver') */ ts, UNIX_TIMESTAMP(ts), u > s,
+       u = CONCAT('1844674407370955161', id + 3), ci REGEXP '^E', MONTH(CONCAT(d, '')),
+       DATEDIFF(CONCAT(d, ''), dt), DATE(CONCAT(d, '')) FROM sample ORDER BY ts, id""",
 ]
 SLOW = "SELECT MAX(MD5(CONCAT(a.n, b.n{}))) FROM numbers a, numbers b{}"
 ENDLESS = SLOW.format(", c.n", ", numbers c")
@@ -149,6 +154,8 @@ def test_it_answers_as_the_embedded_engine_does(here, there, sql):
         ("SELECT * FROM absent", 1146, "d.absent"),
         ("SELECT SOUNDEX(s) FROM sample", 1235, "soundex on Spark"),
         ("SELECT DATE(CONCAT('24.1.', id)) FROM sample", 1235, "reading a date"),
+        ("SELECT REGEXP_LIKE(s, 'SS', 'i') FROM sample", 1235, "ignoring the case"),
+        ("SELECT MONTH(CONCAT('2024-0', id, '-00')) FROM sample", 1235, "date"),
         ("SELECT * FROM sample JOIN internal.d.numbers", 1235, "two catalogs"),
         ("DELETE FROM internal.d.numbers WHERE n IN (SELECT id FROM sample)", 1235, "two catalogs"),
         ("UPDATE sample SET i = 1", 1235, "UPDATE"),
