@@ -14,8 +14,10 @@ from mysql_mimic.types import ServerStatus
 from pymysql.cursors import SSCursor
 from rich.cells import cell_len
 
-from analysis.syntax.splitter import split_statements
+from analysis.syntax.lexical import Quoting
 from fe.client import Connection, Login, describe
+from fe.errors import CommandError
+from fe.script import Script, Statement
 
 Row = Sequence[str | bytes | None]
 
@@ -30,11 +32,16 @@ class Shell:
         self._login = login
         self._connection = connection
         self._tables = tables
+        self._delimiter = ";"
 
     def run_script(self, script: str) -> None:
         """Stops at the first error."""
         for statement in self._statements(script):
-            self._run(statement)
+            try:
+                self._run(statement)
+            except pymysql.Error as error:
+                where = f"in the statement at line {statement.line}"
+                raise CommandError(f"{describe(error)} ({where})") from error
 
     def converse(self) -> None:
         with contextlib.suppress(ImportError):
@@ -48,6 +55,8 @@ class Shell:
                     print(f"{summary} ({time.perf_counter() - began:.2f} s)\n")
             except pymysql.Error as error:
                 print(describe(error), file=sys.stderr)
+            except CommandError as error:
+                print(error, file=sys.stderr)
 
     def _read_statements(self) -> str | None:
         text = ""
@@ -65,26 +74,34 @@ class Shell:
         return text
 
     def _is_complete(self, text: str) -> bool:
-        """Whether a word that came next would begin a statement of its own."""
-        *earlier, last = self._statements(text + "next")
-        return last == "next" or (bool(earlier) and last.endswith("\nnext") and last[0] in "-#")
+        try:
+            return all(s.ended for s in Script(text, self._delimiter, self._quoting))
+        except CommandError:
+            return True  # it is reported when the text is run
 
-    def _statements(self, script: str) -> Iterator[str]:
-        def sql_mode() -> frozenset[str]:
-            status: int = self._connection.server_status  # type: ignore[attr-defined]
-            plain = status & ServerStatus.SERVER_STATUS_NO_BACKSLASH_ESCAPES
-            return frozenset({"NO_BACKSLASH_ESCAPES"} if plain else ())
+    def _statements(self, text: str) -> Iterator[Statement]:
+        script = Script(text, self._delimiter, self._quoting)
+        try:
+            yield from script
+        finally:
+            self._delimiter = script.delimiter
 
-        return (statement for statement, _ in split_statements(script, sql_mode))
+    def _quoting(self) -> Quoting:
+        status: int = self._connection.server_status  # type: ignore[attr-defined]
+        plain = status & ServerStatus.SERVER_STATUS_NO_BACKSLASH_ESCAPES
+        return Quoting(backslash_escapes=not plain)
 
-    def _run(self, statement: str) -> str:
+    def _run(self, statement: Statement) -> str:
+        show = (
+            _print_vertical if statement.vertical else _print_table if self._tables else _print_tsv
+        )
         with self._cancelled_by_ctrl_c(), self._connection.cursor(SSCursor) as cursor:
-            cursor.execute(statement.encode("utf-8", "surrogateescape"))  # type: ignore[call-overload]
+            cursor.execute(statement.text.encode("utf-8", "surrogateescape"))  # type: ignore[call-overload]
             if cursor.description is None:
                 summary = f"OK, {_counted(cursor.rowcount, 'row')} affected"
             else:
                 names = [column[0] for column in cursor.description]
-                (_print_table if self._tables else _print_tsv)(names, cursor)
+                show(names, cursor)
                 summary = _counted(cursor.rownumber, "row")
             warnings = cursor.warning_count
         return f"{summary}, {_counted(warnings, 'warning')}" if warnings else summary
@@ -117,6 +134,15 @@ def _print_tsv(names: Row, rows: Iterable[Row]) -> None:
     for part in ([names], rows):
         for row in part:
             print("\t".join(_text(value).translate(_TSV_ESCAPES) for value in row))
+
+
+def _print_vertical(names: Row, rows: Iterable[Row]) -> None:
+    labels = [_text(name).translate(_CONTROLS) for name in names]
+    width = max(map(len, labels))
+    for number, row in enumerate(rows, 1):
+        print(f"{'*' * 27} {number}. row {'*' * 27}")
+        for label, value in zip(labels, row, strict=True):
+            print(f"{label:>{width}}: {_text(value).translate(_CONTROLS)}")
 
 
 def _print_table(names: Row, rows: Iterable[Row]) -> None:

@@ -22,6 +22,7 @@ from qe.loading.records import Tally
 from qe.loading.tokenizer import Dialect
 
 _SAMPLE_BYTES = 512 * 1024
+_LONGEST_NAME = 64
 _KINDS_BY_TYPE = {
     r"tinyint\(1\)": ("number", "boolean"),
     r"\w*int|decimal|float|double|year": ("number",),
@@ -46,7 +47,7 @@ def prepare_delimited(
     shape = sniff(sample, source.hints, existing)
     if shape.title_lines:
         tell(f"The table starts at line {shape.title_lines + 1}; what is above it is skipped.")
-    names = _names(shape, existing)
+    names = _names(shape, existing, tell)
     types = {name.lower(): type for name, type in existing.items()}
     profiles = [Profile(name, _spellings(source.hints, types.get(name.lower()))) for name in names]
     for arrays, lines in _read(source, shape, names):
@@ -56,7 +57,7 @@ def prepare_delimited(
     # A column that could be read in two ways is read as the file's other columns must be.
     proven = {profile.proves for profile in profiles}
     columns = [
-        _column(position, profile, types.get(profile.name.lower()), proven, shape)
+        _column(position, profile, types.get(profile.name.lower()), proven, shape, tell)
         for position, profile in enumerate(profiles)
         if profile.size or shape.names[position] or not shape.has_header
     ]
@@ -67,15 +68,22 @@ def prepare_delimited(
     return Prepared(scratch, "arrow", {column.name: column.type for column in columns})
 
 
-def _names(shape: Shape, existing: Mapping[str, str]) -> list[str]:
+def _names(shape: Shape, existing: Mapping[str, str], tell: Callable[[str], object]) -> list[str]:
+    """A name that is too long is shortened, and one that is taken is numbered."""
     if existing and not shape.has_header:
         return list(existing)
-    names = [name or f"column_{number}" for number, name in enumerate(shape.names, 1)]
-    folded = [name.lower() for name in names]
-    for name in names:
-        if folded.count(name.lower()) > 1:
-            raise CommandError(f"the header at line {shape.lines_before_data} has '{name}' twice")
-    return names
+    written = [name or f"column_{number}" for number, name in enumerate(shape.names, 1)]
+    reserved = {name.lower() for name in written}
+    names: dict[str, str] = {}
+    for position, wanted in enumerate(written, 1):
+        name, number = wanted[:_LONGEST_NAME].rstrip(), 1
+        while name.lower() in names or (name != wanted and name.lower() in reserved):
+            number += 1
+            name = f"{wanted[: _LONGEST_NAME - len(str(number)) - 1]}_{number}"
+        if name != wanted:
+            tell(f"Column {position}, '{wanted}', is named '{name}'.")
+        names[name.lower()] = name
+    return list(names.values())
 
 
 def _read(
@@ -130,8 +138,9 @@ def _column(
     declared_type: str | None,
     proven: set[str | None],
     shape: Shape,
+    tell: Callable[[str], object],
 ) -> _Column:
-    spelling = profile.spelling(proven, plain_points=shape.separator.strip() != ";")
+    spelling = profile.spelling(proven, tell, plain_points=shape.separator.strip() != ";")
     if declared_type is not None and profile.has_values and spelling is None:
         line, value = max(profile.misfits.values())
         advice = "; give --date-format" if next(iter(profile.misfits)).kind == "date" else ""

@@ -14,7 +14,8 @@ from fe.importing.spellings import Spelling, matching
 _MISSING = pa.array(["", "\\n", "null", "na", "n/a", "#n/a", "nan", "none", "-"], pa.string())
 _NO_TEXT = pa.array(["", "\\N"], pa.string())
 _NULL = pa.scalar(None, pa.string())
-_LEADING_ZERO = matching(r"[-+]?0\d.*")
+_CODE = matching(r"[-+]?0\d.*|\+[\d ]{7,}")  # with a leading zero, or a telephone number
+_IP_ADDRESS = matching(r"(?:(?:1?\d?\d|2[0-4]\d|25[0-5])(?:\.|$)){4}")
 _OPTIONS = {"number": "--decimal", "date": "--date-format"}
 
 
@@ -82,6 +83,7 @@ class Profile:
         self.misfits: dict[Spelling, tuple[int, str]] = {}  # the line and value that ruled it out
         self._mostly_typed = False
         self._is_code = False  # such as 00123, which is not a quantity
+        self._all_addresses = sum(s.kind == "number" for s in spellings) > 1  # without --decimal
         self._doubt: tuple[int, str] | None = None  # a value that two spellings read differently
 
     def observe(self, texts: pa.Array, lines: Callable[[], Sequence[int]]) -> None:
@@ -108,35 +110,45 @@ class Profile:
                 self._mostly_typed |= seen_before or fits.true_count > fits.false_count
         if readings and not self._doubt and not readings[0].equals(readings[-1]):
             self._doubt = first(pc.not_equal(readings[0], readings[-1]))
-        self._is_code |= bool(readings) and pc.any(_LEADING_ZERO(values)).as_py()
+        self._is_code |= bool(readings) and pc.any(_CODE(values)).as_py()
+        self._all_addresses = self._all_addresses and pc.all(_IP_ADDRESS(values)).as_py()
 
     @property
     def proves(self) -> str | None:
-        """The name of the only spelling that fits, which the other columns will share."""
-        return next(iter(self.fitting)).name if self.has_values and len(self.fitting) == 1 else None
+        """The name of the only spelling that fits, for a number only if it has a fraction."""
+        if not self.has_values or len(self.fitting) != 1:
+            return None
+        [(spelling, extent)] = self.fitting.items()
+        return spelling.name if spelling.kind != "number" or extent.scale else None
 
     @property
     def stray_value(self) -> tuple[int, str] | None:
         """The line and value that made text of a column which otherwise is not."""
         return max(self.misfits.values()) if self._mostly_typed and not self.fitting else None
 
-    def spelling(self, proven: Collection[str | None], *, plain_points: bool) -> Spelling | None:
-        """None if none fits. With `plain_points`, 1.234 is a fraction unless disproved."""
+    def spelling(
+        self, proven: Collection[str | None], tell: Callable[[str], object], *, plain_points: bool
+    ) -> Spelling | None:
+        """None if none fits. With `plain_points`, 1.234 is a fraction or else in doubt."""
         fitting = list(self.fitting) if self.has_values else []
         if len(fitting) < 2 or self._doubt is None:
             return fitting[0] if fitting else None
         line, value = self._doubt
+        where = f"'{value}' in column '{self.name}' at line {line}"
         chosen = [spelling for spelling in fitting if spelling.name in proven]
-        if not chosen and plain_points and "," not in value:
-            chosen = [spelling for spelling in fitting if spelling.name == "point"]
-        if len(chosen) == 1:
+        if plain_points and fitting[0].name == "point" and "," not in value:
+            if "comma" not in proven:
+                return fitting[0]
+        elif len(chosen) == 1:
+            option = f"{_OPTIONS[chosen[0].kind]} {chosen[0].name}"
+            tell(f"{where} is read as with {option}, like the file's other columns.")
             return chosen[0]
         choices = " or ".join(f"{_OPTIONS[s.kind]} {s.name}" for s in fitting if s.name)
-        where = f"'{value}' in column '{self.name}' at line {line}"
         raise CommandError(f"{where} can be read in two ways; give {choices}")
 
     def new_type(self, spelling: Spelling | None) -> str | None:
         """None if only text holds the values."""
-        if spelling is None or (spelling.kind == "number" and self._is_code):
+        is_code = self._is_code or self._all_addresses
+        if spelling is None or (spelling.kind == "number" and is_code):
             return None
         return self.fitting[spelling].type(spelling.kind)

@@ -17,6 +17,7 @@ from fe.importing.source import Hints
 _SEPARATORS = (",", "\t", ";", "|")
 _SAMPLE_ROWS = 500
 _EXCEL_SEPARATOR = re.compile(r'"?sep=(.)"?\r?\n')
+_YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
 _LOOKS_LIKE_DATA = re.compile(r"[-+]?\d[\d.,:/ -]*")
 
 
@@ -47,7 +48,7 @@ def sniff(sample: str, hints: Hints, known_columns: Collection[str]) -> Shape:
     if hints.skip_lines is None and hints.header is not False:
         rows = rows[_title_rows(rows, known_columns) :]
     first, *data = rows
-    if not _has_header(first, hints, known_columns):
+    if not _has_header(first, data, hints, known_columns):
         unnamed = [""] * len(first.cells)
         return Shape(separator, unnamed, first.lines_before, first.lines_before, has_header=False)
     padded = len(first.cells) > 1 and all(cell.startswith(" ") for cell in first.cells[1:])
@@ -113,16 +114,30 @@ def _names_columns(row: _Row, known_columns: Collection[str]) -> bool:
     return len(names) > 1 and names <= set(map(str.lower, known_columns))
 
 
-def _has_header(row: _Row, hints: Hints, known_columns: Collection[str]) -> bool:
+def _has_header(
+    row: _Row, data: Sequence[_Row], hints: Hints, known_columns: Collection[str]
+) -> bool:
     if hints.header is not None or _names_columns(row, known_columns):
         return hints.header is not False
-    for cell in row.cells:
-        if _LOOKS_LIKE_DATA.fullmatch(cell.strip()):
+    years = _year_columns(row, data)
+    for position, cell in enumerate(row.cells):
+        if position not in years and _LOOKS_LIKE_DATA.fullmatch(cell.strip()):
             raise CommandError(
                 f"line {row.last_line} has '{cell}' where a column's name should be;"
                 " give --no-header, --header or --skip-lines"
             )
     return True
+
+
+def _year_columns(row: _Row, data: Sequence[_Row]) -> Collection[int]:
+    """Where several years stand in order, above values that are mostly not years."""
+    years = {at: int(cell) for at, cell in enumerate(row.cells) if _YEAR.fullmatch(cell.strip())}
+    below = [cell.strip() for r in data for at, cell in enumerate(r.cells) if at in years]
+    rising = sorted(set(years.values()))
+    in_order = len(years) > 1 and list(years.values()) in (rising, rising[::-1])
+    return (
+        years if in_order and 2 * sum(map(bool, map(_YEAR.fullmatch, below))) < len(below) else ()
+    )
 
 
 def _fitted(names: list[str], data: Sequence[_Row]) -> list[str]:

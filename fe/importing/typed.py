@@ -22,7 +22,9 @@ _BATCH_VALUES = 8192
 _JSON_KINDS = {
     "number": matching(r"-?\d.*"),
     "boolean": matching("true|false"),
-    "date": matching(r'"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d{1,6})?)?"'),
+    "date": matching(
+        r'"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d{1,6})?(?-i:Z|[-+]\d\d(?::?\d\d)?)?)?"'
+    ),
     "nested": matching(r"(?s)[\[{].*"),
 }
 _TYPES_BY_ARROW_NAME = {

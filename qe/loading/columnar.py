@@ -4,40 +4,41 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import io
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analysis.base.errors import Er, SqlError
+from analysis.base.errors import Condition, Er, SqlError, unsupported
+from analysis.statements.loading.bound import DELETE_SIGN
 from analysis.values.temporal import format_time
+from qe.loading.batches import arrow_batches, parquet_batches
 from qe.loading.records import Records, unreadable
-from qe.loading.streams import ChunkFile
 
 LINE_COLUMN = "__line__"  # in which `portico import` tells where in its file each row was
 
-_BATCH_ROWS = 16_384
+Warn: TypeAlias = Callable[[Condition], None]
 
 
 def read_parquet(
-    chunks: Iterable[bytes], names: Sequence[str], directory: Path, zone: str
+    chunks: Iterable[bytes], names: Sequence[str], directory: Path, zone: str, warn: Warn
 ) -> Iterator[Records]:
-    from pyarrow import parquet  # slow to import
-
     with tempfile.TemporaryFile(dir=directory) as file:  # its index is at its end
         file.writelines(chunks)
         with _reading("Parquet"):
-            batches = parquet.ParquetFile(file, pre_buffer=False).iter_batches(_BATCH_ROWS)
-            yield from _records(batches, names, zone)
+            yield from _records(parquet_batches(file), names, zone, warn)
 
 
-def read_arrow(chunks: Iterable[bytes], names: Sequence[str], zone: str) -> Iterator[Records]:
+def read_arrow(
+    chunks: Iterable[bytes], names: Sequence[str], zone: str, warn: Warn
+) -> Iterator[Records]:
     with _reading("an Arrow stream"):
-        yield from _records(pa.ipc.open_stream(io.BufferedReader(ChunkFile(chunks))), names, zone)
+        yield from _records(arrow_batches(chunks), names, zone, warn)
 
 
 @contextlib.contextmanager
@@ -51,22 +52,40 @@ def _reading(what: str) -> Iterator[None]:
 
 
 def _records(
-    batches: Iterable[pa.RecordBatch], names: Sequence[str], zone: str
+    batches: Iterable[pa.RecordBatch], names: Sequence[str], zone: str, warn: Warn
 ) -> Iterator[Records]:
     row = 1
+    nans: Counter[str] = Counter()
     for batch in batches:
-        batch.validate(full=True)
         by_name = dict(zip(map(str.lower, batch.schema.names), batch.columns, strict=True))
+        if (signs := by_name.get(DELETE_SIGN.lower())) and pc.any(signs.cast(pa.bool_())).as_py():
+            raise unsupported(f"deleting rows with {DELETE_SIGN}")
+        _require_once(names, batch.schema.names)
+        columns = []
         for name in names:
-            if name.lower() not in by_name:
-                message = f"The file has no column '{name}', only {', '.join(batch.schema.names)}"
-                raise SqlError(Er.BAD_FIELD_ERROR, message)
-        columns = [_as_text(by_name[name.lower()], zone) for name in names]
+            array = by_name[name.lower()]
+            if pa.types.is_floating(array.type) and (is_nan := pc.is_nan(array)).true_count:
+                nans[name] += is_nan.true_count
+                array = pc.if_else(is_nan, pa.scalar(None, array.type), array)
+            columns.append(_as_text(array, zone))
         if LINE_COLUMN in by_name:
             yield Records(columns, by_name[LINE_COLUMN].to_numpy)
         else:
             yield Records(columns, functools.partial(range, row, row + batch.num_rows), "row")
         row += batch.num_rows
+    for name, count in nans.items():
+        message = f"NaN was read as NULL in column '{name}', in {count} of {row - 1} rows"
+        warn(Condition("Warning", Er.WARN_DATA_OUT_OF_RANGE, message))
+
+
+def _require_once(names: Sequence[str], present: Sequence[str]) -> None:
+    counts = Counter(map(str.lower, present))
+    for name in names:
+        if not counts[name.lower()]:
+            message = f"The file has no column '{name}', only {', '.join(present)}"
+            raise SqlError(Er.BAD_FIELD_ERROR, message)
+        if counts[name.lower()] > 1:
+            raise unreadable(f"The file has several columns named '{name}'; rename all but one")
 
 
 def _as_text(array: pa.Array, zone: str) -> pa.Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 
 import msgspec
@@ -22,6 +23,10 @@ from qe.storage.arrays import array_of, stored_type
 _NULL_REFUSED = Fault(Er.WARN_NULL_TO_NOTNULL, "NULL is not allowed")
 _EMPTY, _NULL = pa.scalar(b"", pa.binary()), pa.scalar(None, pa.binary())
 _WARNINGS_PER_BATCH = 1024
+_BOOLEANS = {"true": "1", "false": "0"}
+_ZONED_TIME = re.compile(
+    r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d(?:\.\d+)?) ?(?:Z|UTC|([-+]\d\d):?(\d\d)?)"
+)
 
 
 class Converter:
@@ -95,7 +100,18 @@ class Converter:
             text = data.decode()
         except UnicodeDecodeError as error:
             return _undecodable(data, error.start, column, self._charset)
-        return _json(text) if field.is_json else stored(text, column)
+        return _json(text) if field.is_json else stored(_respelled(text, column), column)
+
+
+def _respelled(text: str, column: Destination) -> str:
+    """Programs write booleans and ISO 8601 times in ways that MySQL does not read."""
+    kind = column.type.kind
+    if kind is Kind.TINYINT:
+        return _BOOLEANS.get(text.lower(), text)
+    if kind in (Kind.DATETIME, Kind.TIMESTAMP) and (time := _ZONED_TIME.fullmatch(text)):
+        offset = f"{time[3] or '+00'}:{time[4] or '00'}".replace("-00:00", "+00:00")
+        return f"{time[1]} {time[2]}{offset}"
+    return text
 
 
 def _positions(mask: pa.Array) -> list[int]:

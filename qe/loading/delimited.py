@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from qe.loading.records import LONGEST_RECORD, Records, Tally, columns_of, unrea
 from qe.loading.tokenizer import BrokenQuote, Dialect, Tokenizer
 
 _NEWLINES = (b"\r\n", b"\n", b"\r")
+_LONE_CR = re.compile(rb"\r[^\r\n]")
 
 
 def read_delimited(
@@ -20,18 +22,30 @@ def read_delimited(
 ) -> Iterator[Records]:
     rest = iter(chunks)
     first = next(rest, b"")
-    reader = _Reader(as_saved(dialect, first), names, skipped, tally)
+    reader = _Reader(as_saved(dialect, first, len(names), skipped), names, skipped, tally)
     for chunk in itertools.chain([first], rest):
         yield from reader.feed(chunk)
     yield from reader.finish()
 
 
-def as_saved(dialect: Dialect, start: bytes) -> Dialect:
-    """Where the file has none of the line ends that were named, take the kind that it has."""
-    if dialect.terminator not in _NEWLINES or dialect.terminator in start:
+def as_saved(dialect: Dialect, start: bytes, width: int, skipped: int) -> Dialect:
+    """Where the rows do not end as was said, take the kind of line end that they have."""
+    if dialect.terminator not in _NEWLINES:
+        return dialect
+    if dialect.terminator == b"\n" and _LONE_CR.search(start):
+        # A line feed inside quotes, or one that an editor added at the end, ends no row.
+        rows = _unquoted(start, dialect).rstrip(b"\r\n")
+        several = skipped or rows.count(dialect.separator) >= max(width, 1)
+        if several and b"\r" in rows and b"\n" not in rows:
+            return replace(dialect, terminator=b"\r")
+    if dialect.terminator in start:
         return dialect
     found = next((end for end in _NEWLINES if end in start.removesuffix(b"\r")), None)
     return replace(dialect, terminator=found) if found else dialect
+
+
+def _unquoted(data: bytes, dialect: Dialect) -> bytes:
+    return b"".join(data.split(dialect.quote)[::2]) if dialect.quote else data
 
 
 class _Reader:
@@ -64,12 +78,20 @@ class _Reader:
             yield self._tokenize(data, final=False)
 
     def finish(self) -> Iterator[Records]:
+        if self._dialect.terminator == b"\r" and self._pending.endswith(b"\n"):
+            self._pending = self._pending.rstrip(b"\r\n")
         if not self._to_skip:
             yield self._tokenize(self._pending, final=True)
 
     def _skip_lines(self) -> None:
         position = 0
         while self._to_skip and (length := self._tokenizer.line_length(self._pending, position)):
+            line = _unquoted(self._pending[position : position + length], self._dialect)
+            if self._dialect.terminator in _NEWLINES and _LONE_CR.search(line):
+                raise unreadable(
+                    "A line to be skipped holds a carriage return, so rows may be skipped with it;"
+                    " save the file with one kind of line end"
+                )
             position += length
             self._to_skip -= 1
         self._consume(position)

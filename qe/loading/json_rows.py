@@ -9,7 +9,8 @@ from typing import TypeAlias
 
 import msgspec
 
-from analysis.base.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError, unsupported
+from analysis.statements.loading.bound import DELETE_SIGN
 from analysis.statements.loading.options import JsonPath, LoadOptions
 from qe.loading.records import LONGEST_RECORD, Records, Tally, columns_of, unreadable
 
@@ -20,6 +21,8 @@ _BATCH_BYTES = 8 * 1024 * 1024
 _NEXT_BRACKET = re.compile(rb'(?:[^"{}\[\]]++|"(?:[^"\\]++|\\.)*+")*+([{}\[\]])', re.DOTALL)
 _BETWEEN_OBJECTS = re.compile(rb"[\s,\[\]]*")
 _WORDS = {b"null": None, b"true": b"1", b"false": b"0"}
+_DELETE_KEY = DELETE_SIGN.lower()
+_KEEPS_ROW = (b"0", b'"0"', b"false", b"null")
 
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
@@ -70,11 +73,26 @@ def _values(row: Json, keys: Sequence[str], paths: Sequence[JsonPath]) -> list[J
     if paths:
         values = [_follow(row, path) for path in paths]
     else:
-        members = {key.lower(): value for key, value in _members(row).items()}
+        written = _members(row)
+        members = {key.lower(): value for key, value in written.items()}
+        if len(members) < len(written):
+            _require_distinct(written, keys)
+        if _DELETE_KEY in members and bytes(members[_DELETE_KEY]) not in _KEEPS_ROW:
+            raise unsupported(f"deleting rows with {DELETE_SIGN}")
         values = [members.get(key) for key in keys]
     if all(value is None for value in values):
         raise ValueError(f"it has none of the {'jsonpaths' if paths else 'columns'}")
     return values
+
+
+def _require_distinct(written: Iterable[str], wanted: Sequence[str]) -> None:
+    first: dict[str, str] = {}
+    for key in written:
+        if key.lower() in wanted and (other := first.setdefault(key.lower(), key)) != key:
+            raise ValueError(
+                f"the keys '{other}' and '{key}' name the same column;"
+                " rename one, or choose with jsonpaths"
+            )
 
 
 def _follow(value: Json, path: JsonPath) -> Json | None:

@@ -94,13 +94,13 @@ def _records(
 ) -> Iterator[Records]:
     options = load.options
     names = [field.destination.name for field in load.fields]
-    zone = load.fields[0].destination.zone
+    zone, warn = load.fields[0].destination.zone, execution.connection.warn
     if options.codec:
         chunks = decompressed(chunks, options.codec)
     if options.format == "parquet":
-        return read_parquet(chunks, names, execution.services.settings.data_dir, zone)
+        return read_parquet(chunks, names, execution.services.settings.data_dir, zone, warn)
     if options.format == "arrow":
-        return read_arrow(chunks, names, zone)
+        return read_arrow(chunks, names, zone, warn)
     text = as_utf8(chunks, load.charset)
     if options.format == "json":
         return read_json(text, names, [field.is_json for field in load.fields], options, tally)

@@ -14,6 +14,8 @@ from analysis.statements.loading.options import Layout, LoadOptions
 from analysis.statements.writes.bound import BoundInsert
 from analysis.values.storing import Destination
 
+DELETE_SIGN = "__DORIS_DELETE_SIGN__"  # marks a row that Doris would delete, not store
+
 
 @dataclass(frozen=True, slots=True)
 class FileField:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from analysis.analyzer import Analyzer
 from analysis.base import types
-from analysis.base.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError, unsupported
 from analysis.base.tree import N, Node, rewrite
 from analysis.base.types import Kind
 from analysis.binder.expressions import bind_condition, bind_expression
@@ -17,7 +17,7 @@ from analysis.bound.expressions import Column, Expr
 from analysis.bound.queries import GivenRows, Select
 from analysis.catalog.schema import Table
 from analysis.functions.coercion import read_column
-from analysis.statements.loading.bound import FileField
+from analysis.statements.loading.bound import DELETE_SIGN, FileField
 from analysis.statements.writes.assignments import SetItem
 from analysis.statements.writes.insert import listed_columns
 from analysis.syntax import nodes
@@ -73,6 +73,9 @@ class Mapping:
             raise SqlError(Er.WRONG_ARGUMENTS, "The load names no field of the file")
         scan = GivenRows("file", tuple(self._columns))
         values = {c.name.lower(): read_column(self._analyzer, c) for c in scan.columns}
+        targets = {f"@{item.column.name.lower()}" for item in assignments}
+        if f"@{DELETE_SIGN.lower()}" in {*values, *targets}:
+            raise unsupported(f"deleting rows with {DELETE_SIGN}")
         for item in assignments:
             [column] = listed_columns(self._table, [item.column.name])
             if item.value == nodes.Default():

@@ -1,0 +1,112 @@
+"""Files and scripts as other programs write them, by each route that takes them."""
+
+import datetime as dt
+import io
+from decimal import Decimal
+
+import pyarrow as pa
+import pymysql
+import pytest
+from pyarrow import parquet
+
+from fe.errors import CommandError
+from tests.fe.test_import import imported, portico  # noqa: F401
+from tests.fe.test_stream_load import put
+
+
+@pytest.fixture
+def read(imported):  # noqa: F811
+    return imported
+
+
+def as_parquet(columns, **options):
+    parquet.write_table(pa.table(columns), file := io.BytesIO(), **options)
+    return file.getvalue()
+
+
+def as_arrow(columns, compression=None):
+    table, file = pa.table(columns), io.BytesIO()
+    options = pa.ipc.IpcWriteOptions(compression=compression)
+    with pa.ipc.new_stream(file, table.schema, options=options) as stream:
+        stream.write_table(table)
+    return file.getvalue()
+
+
+def test_carriage_returns_end_rows(server, db, read):
+    rows, data = [(1, "Ann"), (2, "Bob"), (3, "Cy")], b"id,name\r1,Ann\r2,Bob\r3,Cy\n"
+    assert read(data) == read(data[:-1] + b"\r\n") == rows
+    assert read('id,name\r1,"A\nB"\r2,C\r') == [(1, "A\nB"), (2, "C")]
+    with pytest.raises(CommandError, match="one kind of line end"):
+        read("id,name\r1,Ann\n2,Bob\n")
+    db.run("CREATE TABLE t (id INT, name TEXT)")
+    put(server, f"{db.database}/t", data, "format:csv_with_names", "column_separator:,")
+    assert db.rows("SELECT * FROM t ORDER BY id") == rows
+
+
+def test_addresses_and_telephone_numbers_are_text(read):
+    assert read("ip,seconds\n192.168.100.101,1.250\n192.168.100.200,2.500\n") == [
+        ("192.168.100.101", Decimal("1.25")),
+        ("192.168.100.200", Decimal("2.5")),
+    ]
+    assert read("phone,change\n+15550100123,+5\n") == [("+15550100123", 5)]
+
+
+def test_no_column_silently_decides_anothers_decimal_mark(read, capsys):
+    with pytest.raises(CommandError, match="--decimal"):
+        read('a,b\n"1,5",1.250\n')
+    assert read("a;b\n1,5;1.250\n") == [(Decimal("1.5"), 1250)]
+    assert "is read as with --decimal comma" in capsys.readouterr().out
+
+
+def test_headers(read, capsys):
+    assert read(f"id,Polls,Polls,Polls_2,{'x' * 70}\n1,2,3,4,5\n") == [(1, 2, 3, 4, 5)]
+    notices = capsys.readouterr().out
+    assert "is named 'Polls_3'" in notices
+    assert f"is named '{'x' * 64}'" in notices
+    assert read("country,2021,2022\nPeru,1,2\n") == [("Peru", 1, 2)]
+    with pytest.raises(CommandError, match="--no-header"):
+        read("Ann,1990,2020\nBob,1985,2015\n")
+
+
+def test_json_times_and_keys(db, read):
+    db_zone = db.value("SELECT CONVERT_TZ('2024-06-15 10:00:00', '+00:00', @@time_zone)")
+    times = ["10:00:00.000Z", "18:00:00.000+08:00", "18:00:00+0800"]
+    assert read("".join(f'{{"at":"2024-06-15T{t}"}}\n' for t in times)) == [(db_zone,)] * 3
+    with pytest.raises(pymysql.Error, match="'Name' and 'name'"):
+        read('{"id":1,"Name":"a","name":"b"}\n')
+
+
+def test_parquet_far_dates_and_nan(read, capsys):
+    far = dt.datetime(9999, 12, 31)
+    columns = {"at": [far], "x": [float("nan")], "tags": [["a", "b"]]}
+    file = as_parquet(columns, use_deprecated_int96_timestamps=True)
+    assert read(file) == [(far, None, '["a", "b"]')]
+    assert "NaN was read as NULL in column 'x'" in capsys.readouterr().err
+
+
+def test_booleans_joined_streams_and_the_delete_sign(server, db):
+    db.run("CREATE TABLE t (id INT, ok BOOLEAN)")
+    table, sign = f"{db.database}/t", "__DORIS_DELETE_SIGN__"
+    put(server, table, b"1\ttrue\n2\tfalse\n")
+    streams = [as_arrow({"id": [n], "ok": [True]}, c) for n, c in [(3, None), (4, "zstd")]]
+    put(server, table, b"".join(streams), "format:arrow")
+    for data, header in [
+        (b"1\t1\t1\n", f"columns:id,ok,{sign}"),
+        (b"1\t1\n", f"columns:id,ok,{sign}=1"),
+        (b'{"id":1,"%b":1}' % sign.encode(), "format:json"),
+        (as_arrow({"id": [1], "ok": [True], sign: [1]}), "format:arrow"),
+    ]:
+        assert f"support 'deleting rows with {sign}" in put(server, table, data, header)["Message"]
+    assert db.rows("SELECT * FROM t ORDER BY id") == [(1, 1), (2, 0), (3, 1), (4, 1)]
+
+
+def test_scripts_of_the_mysql_client(server, db):
+    script = (
+        f"USE {db.database}\n-- it's a comment\nDELIMITER //\nSELECT '//' a//\nDELIMITER ;\n"
+        "/*!40101 SET @x = 2 */;;\nSELECT @x AS b\\G\n/* ; */;\nSELECT nope\nFROM DUAL;\n"
+    )
+    done = portico(server, "sql", input=script)
+    assert done.stdout == f"a\n//\n{'*' * 27} 1. row {'*' * 27}\nb: 2\n"
+    assert "'nope'" in done.stderr
+    assert "at line 9" in done.stderr
+    assert portico(server, "sql", input="SELECT 1;;\n-- done\n").returncode == 0
