@@ -100,6 +100,8 @@ def share(values: Sequence[Expr], build: Callable[..., Expr]) -> Expr:
 def _is_costly(expr: Expr) -> bool:
     if isinstance(expr, Literal | ColumnRef | Parameter):
         return False
+    if isinstance(expr, Call) and expr.name == "json_extract_one":  # which parses a document
+        return True
     return any(itertools.islice(walk(expr), _FEW_NODES, None)) or is_volatile(expr)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from analysis.base.tree import children, find, walk
 from analysis.bound.expressions import Call, ColumnRef, Expr, Literal
 from analysis.bound.queries import Query
-from qe.engines.duckdb.scalar import PythonUse, python_use
+from qe.engines.duckdb.scalar import PythonUse, as_written, python_use
 from qe.engines.engine import PlanNode
 from qe.engines.wording import Wording
 from qe.explain.logical import own_parts
@@ -25,7 +25,8 @@ def vectorization(query: Query, *, embedded: bool) -> list[PlanNode]:
     words = Wording(query)
     groups: dict[PythonUse, dict[str, PlanNode]] = {use: {} for use in _TITLES}
     for expr in _whole_expressions(query):
-        calls = [part for part in own_parts([expr]) if embedded and isinstance(part, Call)]
+        parts = own_parts([as_written(expr)]) if embedded else ()
+        calls = [part for part in parts if isinstance(part, Call)]
         uses = [(call.name, python_use(call)) for call in calls]
         slowest = max((use for _, use in uses), default=PythonUse.NEVER)
         causes = dict.fromkeys(name for name, use in uses if use is not PythonUse.NEVER)

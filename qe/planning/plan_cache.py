@@ -19,6 +19,11 @@ _CAPACITY = 512
 _LONGEST_TEXT = 8192
 
 
+def _is_too_long(text: str) -> bool:
+    """Tools indent deeply, and spaces add nothing to a plan."""
+    return len(text) > 4 * _LONGEST_TEXT or len(text) - text.count(" ") > _LONGEST_TEXT
+
+
 class _Shape(Enum):
     SEEN_ONCE = auto()  # most shapes never come again, so a plan waits for the second time
     NEEDS_ITS_VALUES = auto()
@@ -56,7 +61,7 @@ class Lookup:
         self._text_key: Hashable | None = None
         self._shape_key: Hashable | None = None
         connection = execution.connection
-        if connection.temporary_tables or len(text) > _LONGEST_TEXT:
+        if connection.temporary_tables or _is_too_long(text):
             return
         setting = execution.place, connection.variables.fingerprint
         if not parameters:

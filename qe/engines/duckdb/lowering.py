@@ -33,6 +33,7 @@ from analysis.bound.queries import (
 )
 from analysis.catalog.schema import Table, TableColumn
 from analysis.functions.registry import is_volatile
+from qe.engines.duckdb.daily_totals import grouped_by_day_first
 from qe.engines.duckdb.functions.collations import key_of_start, unordered
 from qe.engines.duckdb.scalar import DuckScalarWriter
 from qe.engines.lowering import QueryWriter, name_of
@@ -76,6 +77,7 @@ class DuckQueryWriter(QueryWriter):
         return f"invoke(lambda r: CASE WHEN r.n > 1 THEN {refusal} ELSE r.v END, {found})"
 
     def rows(self, select: Select) -> str:
+        select = grouped_by_day_first(select, next(self._key_ids))
         sql = super().rows(_with_unordered_groups(select))
         if select.source is None:
             return sql

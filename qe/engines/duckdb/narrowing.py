@@ -18,7 +18,7 @@ from analysis.bound.primitives import VOLATILE
 from analysis.bound.queries import Query, Select, With
 from analysis.functions.building import cast
 from analysis.functions.conversion.numbers import whole_digits
-from qe.engines.duckdb.functions.decimals import NARROW, is_wide, narrow_room
+from qe.engines.duckdb.functions.decimals import NARROW, AttemptedQuotient, is_wide, narrow_room
 
 N = TypeVar("N", bound=Node)
 
@@ -71,7 +71,11 @@ def _narrowed(root: N) -> N:
         if not isinstance(node, Cast | Call | Aggregate):
             return None
         below = rewrite(node, lambda each: None if each is node else _narrowed(each))
-        return _narrow_operation(below) or below
+        if narrow := _narrow_operation(below):
+            return narrow
+        if isinstance(below, Call) and below.name == "decimal_quotient":
+            return AttemptedQuotient(below.type, below.name, below.arguments)
+        return below
 
     return rewrite(root, replacement)
 
@@ -110,13 +114,15 @@ def _arithmetic(call: Call) -> Expr | None:
         room = NARROW - 1 - scale, NARROW - 1 - scale
     if min(*room, NARROW - scale) < _LEAST_ROOM:
         return None
-    operands = tuple(map(_limited, call.arguments, room))
+    is_divided = call.name == "decimal_quotient"  # which takes integers as they are
+    pairs = zip(call.arguments, room, strict=True)
+    operands = tuple(_limited(each, whole, is_divided=is_divided) for each, whole in pairs)
     return _widened(Call(type, call.name, operands), call.type)
 
 
-def _limited(number: Expr, whole: int) -> Expr:
+def _limited(number: Expr, whole: int, *, is_divided: bool) -> Expr:
     """As a decimal with at most so many digits before the point."""
-    if number.type.kind is Kind.DECIMAL and whole_digits(number.type) <= whole:
+    if (number.type.kind is Kind.DECIMAL or is_divided) and whole_digits(number.type) <= whole:
         return number
     scale = number.type.carried_scale
     return Cast(types.decimal(min(whole, whole_digits(number.type)) + scale, scale), number)

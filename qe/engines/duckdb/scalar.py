@@ -8,7 +8,8 @@ from dataclasses import replace
 from enum import IntEnum
 
 from analysis.base.errors import Er, too_large
-from analysis.base.types import Kind, SqlType
+from analysis.base.tree import Node, rewrite
+from analysis.base.types import BIGINT, LARGEINT, Kind, SqlType
 from analysis.bound.expressions import (
     Aggregate,
     Call,
@@ -18,11 +19,13 @@ from analysis.bound.expressions import (
     Lambda,
     Literal,
     Parameter,
+    SortKey,
 )
+from analysis.bound.queries import Query
 from qe.engines.duckdb.callers import STAND_IN
 from qe.engines.duckdb.functions.aggregates import AGGREGATES
 from qe.engines.duckdb.functions.collations import quick_equality, unordered
-from qe.engines.duckdb.functions.decimals import is_wide, narrow_if_possible
+from qe.engines.duckdb.functions.decimals import decimal_quotient, is_wide, narrow_if_possible
 from qe.engines.duckdb.functions.json_reading import with_quick_reading
 from qe.engines.duckdb.growth import growth_of, guarded
 from qe.engines.duckdb.long_lists import PackedColumn, packed
@@ -113,16 +116,24 @@ class DuckScalarWriter(ScalarWriter):
     def _aggregate(self, aggregate: Aggregate) -> str:
         if aggregate.name == "count" and aggregate.distinct:
             aggregate = replace(aggregate, arguments=tuple(map(unordered, aggregate.arguments)))
+        if aggregate.name == "row_number" and aggregate.over:
+            order_by = tuple(map(_signed, aggregate.over.order_by))
+            aggregate = replace(aggregate, over=replace(aggregate.over, order_by=order_by))
         return super()._aggregate(aggregate)
 
     def _cast(self, cast: Cast) -> str:
         """To drop decimals is to divide."""
-        source, type = cast.operand.type, cast.type
-        exact = type.is_integer or type.kind is Kind.DECIMAL
-        if not (is_wide(source) and exact and type.carried_scale < source.carried_scale):
+        operand, type = cast.operand, cast.type
+        is_decimal = type.kind is Kind.DECIMAL
+        if is_decimal and isinstance(operand, Call) and operand.name == "decimal_quotient":
+            return self._applied(decimal_quotient(operand), replace(operand, type=type))
+        divides = type.is_integer or (
+            is_decimal and type.carried_scale < operand.type.carried_scale
+        )
+        if not (divides and operand.type.kind is Kind.DECIMAL and is_wide(operand.type)):
             return super()._cast(cast)
-        template = narrow_if_possible(source, "CAST({0} AS {type})")
-        return self._applied(template, Call(type, "any_value", (cast.operand,)))
+        template = narrow_if_possible(operand.type, "CAST({0} AS {type})")
+        return self._applied(template, Call(type, "any_value", (operand,)))
 
     def _fill(
         self, template: Template, call: Call | Aggregate, arguments: Sequence[str], **more: str
@@ -140,6 +151,27 @@ def _naming_caller(template: Template) -> Template:
     if "py" not in template.fields and "rare_py" not in template.fields:
         return template
     return Template(_PYTHON_CALL.sub(rf"\g<0>{STAND_IN}, ", template.text), template.fields)
+
+
+def _signed(key: SortKey) -> SortKey:
+    """DuckDB finds each partition's first row three times as fast by a signed number."""
+    type = key.expr.type
+    if not (isinstance(key.expr, ColumnRef) and type.is_integer and type.unsigned):
+        return key
+    return replace(key, expr=Cast(LARGEINT if type.kind is Kind.BIGINT else BIGINT, key.expr))
+
+
+def as_written(expr: Expr) -> Expr:
+    """With the calls that the writer makes of it. Subqueries are left as they are."""
+
+    def replacement(node: Node) -> Node | None:
+        quick = with_quick_reading(node) if isinstance(node, Call) else node
+        if quick is node:
+            return node if isinstance(node, Query) else None
+        assert isinstance(quick, Call)
+        return replace(quick, arguments=tuple(map(as_written, quick.arguments)))
+
+    return rewrite(expr, replacement)
 
 
 def python_use(call: Call) -> PythonUse:

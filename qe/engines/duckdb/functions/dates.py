@@ -86,10 +86,20 @@ def _unix_time(call: Call) -> str:
     return f"({elapsed} // {SECOND})"
 
 
+def _scaled(call: Call) -> str:
+    """The engine drops a test of a range that it knows to hold."""
+    factor = constant_integer(call.arguments[1])
+    fits = f"abs(CAST({{0}} AS DOUBLE) * {{1}}) <= {10**18}"
+    if factor:
+        fits = f"{{0}} BETWEEN -{10**18 // abs(factor)} AND {10**18 // abs(factor)}"
+    return f"CASE WHEN {fits} THEN {{0}} * {{1}} END"
+
+
 def _seconds_as_microseconds(call: Call) -> str:
     seconds, source = clamp("{0}", -(10**12), 10**12), call.arguments[0].type
     if not (source.is_float or source.carried_scale):
-        return f"(CAST({seconds} AS BIGINT) * {SECOND})"
+        narrow = seconds if source.is_integer else f"CAST({seconds} AS DECIMAL(18, 0))"
+        return f"(CAST({narrow} AS BIGINT) * {SECOND})"
     narrow = "CAST(trunc(exact) AS BIGINT) * 1000000 + CAST(exact % 1 * 1000000 AS BIGINT)"
     quick = let("exact", "CAST({0} AS DECIMAL(18, 6))", narrow)
     wide = f"CAST(CAST({seconds} AS DECIMAL(19, 6)) * {SECOND} AS BIGINT)"
@@ -146,7 +156,7 @@ PRIMITIVES: Lowerings = {
     "make_time": f"CASE WHEN {{1}} BETWEEN 0 AND 59 AND {{2}} BETWEEN 0 AND {MINUTE - 1} "
     f"AND {{0}} IS NOT NULL THEN CASE WHEN {{0}} < 0 THEN -1 ELSE 1 END * least({MAX_TIME}, "
     f"abs({clamp('{0}', -839, 839)}) * {HOUR} + {{1}} * {MINUTE} + {{2}}) END",
-    "scaled": f"CASE WHEN abs(CAST({{0}} AS DOUBLE) * {{1}}) <= {10**18} THEN {{0}} * {{1}} END",
+    "scaled": _scaled,
     "seconds_as_microseconds": _seconds_as_microseconds,
     "whole_quotient": "({0} // {1})",
     "add_months": _add_months(),

@@ -6,6 +6,8 @@ takes the narrowest way that holds it.
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from analysis.base.types import MAX_DECIMAL_DIGITS, Kind, SqlType
 from analysis.bound.expressions import Call
 from analysis.functions.conversion.numbers import whole_digits
@@ -15,6 +17,11 @@ from qe.engines.templates import Lowerings
 
 NARROW = 18
 _EXACT_IN_DOUBLE = 14  # digits that survive a conversion and a multiplication
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptedQuotient(Call):
+    """One that may fail beyond 38 digits, and is the quicker to plan for that."""
 
 
 def is_wide(type: SqlType) -> bool:
@@ -30,11 +37,12 @@ def _beyond(operand: str, type: SqlType, whole: int) -> list[str]:
         return []
     if whole < 0:
         return [f"{operand} IS NOT NULL"]
-    limit, held_as = 10**whole - 1, engine_type(type)
-    if type.unsigned and type.is_integer:
-        return [f"{operand} > {limit}"]
-    low, high = (f"CAST('{each}' AS {held_as})" for each in (-limit, limit))
-    return [f"{operand} NOT BETWEEN {low} AND {high}"]
+    limit = 10**whole - 1
+    if type.is_integer:  # of which the lowest has no absolute value
+        return [f"{operand} NOT BETWEEN {0 if type.unsigned else -limit} AND {limit}"]
+    if whole >= NARROW:  # beside a HUGEINT, it would be compared as a double
+        return [f"abs({operand}) > CAST({limit} AS {engine_type(type)})"]
+    return [f"abs({operand}) > {limit}"]
 
 
 def _operands_beyond(call: Call, room: tuple[int, int]) -> list[str]:
@@ -86,19 +94,24 @@ def narrow_room(quotient: Call) -> tuple[int, int]:
         return min(NARROW - shift, max(NARROW - scale, _EXACT_IN_DOUBLE)) - scale
 
     (dividend, divisor), (up, down) = quotient.arguments, _shifts(quotient)
-    return room(dividend.type, up), room(divisor.type, down)
+    as_it_is = divisor.type.kind is Kind.BIGINT and not (divisor.type.unsigned or down)
+    return room(dividend.type, up), MAX_DECIMAL_DIGITS if as_it_is else room(divisor.type, down)
 
 
 def _digits(operand: str, type: SqlType, shift: int) -> str:
     """Without the point, as a BIGINT."""
-    if scale := type.carried_scale:
-        held_as = f"DECIMAL({NARROW},{scale})" if NARROW - scale >= _EXACT_IN_DOUBLE else "DOUBLE"
-        operand = f"CAST({operand} AS {held_as}) * {10**scale}"
+    scale = type.carried_scale
+    if NARROW - scale < _EXACT_IN_DOUBLE:
+        operand = f"CAST({operand} AS DOUBLE)"
+    elif is_wide(type) and not type.is_integer:
+        operand = f"CAST({operand} AS DECIMAL({NARROW},{scale}))"
+    if scale:
+        operand = f"{operand} * {10**scale}"
     return f"(CAST({operand} AS BIGINT){f' * {10**shift}' if shift else ''})"
 
 
 def _last_place(scale: int) -> str:
-    return f"CAST('0.{1:0{scale}}' AS DECIMAL({scale},{scale}))" if scale else "1"
+    return f".{1:0{scale}}" if scale else "1"
 
 
 def _narrow_quotient(call: Call) -> str:
@@ -124,13 +137,14 @@ def _in_python(call: Call, operator: str) -> str:
     return f"CASE WHEN {{0}} IS NOT NULL AND {{1}} IS NOT NULL THEN CAST({exact} AS {{type}}) END"
 
 
-def _decimal_quotient(call: Call) -> str:
+def decimal_quotient(call: Call) -> str:
     """Cut off at the result's scale. DuckDB's own `/` is a double's."""
     common_scale = call.arguments[0].type.carried_scale + _shifts(call)[0]
     if common_scale >= MAX_DECIMAL_DIGITS:
         return _in_python(call, "/")
     whole = MAX_DECIMAL_DIGITS - common_scale
-    too_wide = _operands_beyond(call, (whole, whole + call.type.carried_scale))
+    room = whole, whole + call.type.carried_scale
+    too_wide = [] if isinstance(call, AttemptedQuotient) else _operands_beyond(call, room)
     wide = _unless(too_wide, rarely(_in_python(call, "/")), _wide_quotient(call, common_scale))
     room = narrow_room(call)
     if min(room) < 1:
@@ -150,6 +164,6 @@ def _decimal_product(call: Call) -> str:
 
 PRIMITIVES: Lowerings = {
     "DIV": _whole_quotient,
-    "decimal_quotient": _decimal_quotient,
+    "decimal_quotient": decimal_quotient,
     "decimal_product": _decimal_product,
 }

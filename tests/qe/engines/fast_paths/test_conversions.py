@@ -99,3 +99,21 @@ def test_anchors_beside_line_ends_and_letters(db, pattern):
         cursor.executemany("INSERT INTO t VALUES (%s, %s)", [(text, pattern) for text in texts])
     quick = db.rows("SELECT s REGEXP %s FROM t", [pattern])
     assert quick == db.rows("SELECT s REGEXP pattern FROM t")
+
+
+@pytest.mark.parametrize("key", ["DATE_FORMAT(d, '%Y-%b')", "YEAR(d), WEEK(d)", "d > '2024-06-01'"])
+def test_totals_by_day_add_up_to_those_of_the_rows(db, key):
+    chance = random.Random(5)
+    days = ["NULL", *(f"'{dt.date(2024, 1, 1) + dt.timedelta(n * 3)}'" for n in range(150))]
+    rows = (
+        f"({chance.choice(days)}, {chance.choice(['NULL', 0.5, -7, 99.99])})" for _ in range(600)
+    )
+    db.run(
+        "SET NAMES utf8mb4 COLLATE utf8mb4_0900_ai_ci",
+        "CREATE TABLE t (d DATE, n DECIMAL(4, 2))",
+        f"INSERT INTO t VALUES {', '.join(rows)}",
+    )
+    totals = f"SELECT {key}, COUNT(*), COUNT(n), SUM(n), AVG(n), MIN(n), MAX(d)"
+    rest = f"FROM t WHERE n <=> NULL OR n > 0 GROUP BY {key} HAVING COUNT(*) > 1 ORDER BY {key}"
+    by_rows = db.rows(f"{totals}, COUNT(DISTINCT n) {rest}")  # which cannot be added up
+    assert db.rows(f"{totals} {rest}") == [row[:-1] for row in by_rows]
