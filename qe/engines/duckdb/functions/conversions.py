@@ -28,7 +28,7 @@ PLAIN_DOUBLE = (
 
 def plain_datetime(scale: int) -> str:
     fraction = rf"(\.\d{{{{1,{scale}}}}})?" if scale else ""
-    clock = rf"([ T]([01]\d|2[0-3]):\d\d:\d\d{fraction})?"
+    clock = rf"([ T]([01]\d|2[0-3]):\d\d(:\d\d{fraction})?)?"
     pattern = rf"[1-9]\d\d\d-\d\d-\d\d{clock}"
     return f"CASE WHEN regexp_full_match({{0}}, '{pattern}') THEN TRY_CAST({{0}} AS TIMESTAMP) END"
 

@@ -119,6 +119,7 @@ def _format_time(call: Call) -> str:
 # Specifiers that strptime reads as MySQL does, given text of this form.
 _READ_ALIKE = {
     "%Y": ("%Y", r"[1-9]\d\d\d"),
+    "%y": ("%y", r"[0-57-9]\d|6[0-8]"),  # 69 is 2069 to MySQL alone
     **dict.fromkeys(["%m", "%c"], ("%m", r"\d\d?")),
     **dict.fromkeys(["%d", "%e"], ("%d", r"\d\d?")),
     **dict.fromkeys(["%H", "%k"], ("%H", r"[01]?\d|2[0-3]")),
@@ -163,8 +164,8 @@ def _read_by_week(pieces: Sequence[str]) -> str | None:
 def _read_by_month(pieces: Sequence[str]) -> str | None:
     steps = [_READ_ALIKE.get(piece) or (piece, re.escape(piece)) for piece in pieces]
     format = "".join(step for step, _ in steps)
-    alike = all(piece in _READ_ALIKE or re.fullmatch("[-/.:, T]+", piece) for piece in pieces)
-    if not (alike and "%Y" in format and "%d" in format and re.search("%[mbB]", format)):
+    alike = all(piece in _READ_ALIKE or re.fullmatch("[-/.:, TZ]+", piece) for piece in pieces)
+    if not (alike and all(re.search(part, format) for part in ("%[Yy]", "%[mbB]", "%d"))):
         return None
     if re.search("%[Ip]", format) and ("%H" in format or not re.search("%I.*%p", format)):
         return None

@@ -64,6 +64,18 @@ def test_hours_of_twelve(db):
     require_agreement(db, ["TEXT"], rows, "STR_TO_DATE({0}, '%m/%d/%Y %h:%i %p')")
 
 
+def test_years_of_two_digits(db):
+    rows = [(f"'01.03.{year}T10Z'",) for year in ("00", "68", "69", "70", "99", "7")]
+    require_agreement(db, ["TEXT"], rows, "STR_TO_DATE({0}, '%d.%m.%yT%HZ')")
+
+
+def test_times_without_seconds(db):
+    rows = [
+        (f"'2024-02-29{clock}'",) for clock in (" 00:00", "T23:59", " 23:60", " 24:00", " 9:05")
+    ]
+    require_agreement(db, ["TEXT"], rows, "CAST({0} AS DATETIME)")
+
+
 def test_doubles_as_decimals_and_integers(db):
     chance = random.Random(3)
     doubles = [0.5, 1.5, -2.5, 1.005, 2.675, 99999999.995, 999999999999999872.0, 1e18, 1e30, 1e-9]
