@@ -20,6 +20,7 @@ _PRINT_DEFINITIONS = """
 import duckdb, json, pathlib, sys
 suite, engine = sys.argv[1], duckdb.connect()
 [extension] = pathlib.Path.cwd().rglob(f"{suite}.duckdb_extension")
+engine.execute("SET enable_progress_bar = false")
 engine.load_extension(str(extension))
 engine.execute("CALL dsdgen(sf = 0)" if suite == "tpcds" else "CALL dbgen(sf = 0)")
 queries = engine.execute(f"SELECT 'Q' || query_nr, query FROM {suite}_queries()").fetchall()

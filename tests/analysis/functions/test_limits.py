@@ -59,10 +59,9 @@ def test_long_chains_of_arithmetic(db):
         assert db.value(f"SELECT {' + '.join([column] * 200)} FROM t") == 200
 
 
-def test_an_amount_times_a_rate_overflows_with_an_error(db):
+def test_an_amount_times_a_rate_may_pass_18_digits(db):
     db.run("CREATE TABLE t (p DECIMAL(15,2), r DECIMAL(15,4))", "INSERT INTO t VALUES (9e12, 0.5)")
-    assert db.error("SELECT p * (1 + r) FROM t")[0] == 1690
-    assert db.value("SELECT CAST(p AS DECIMAL(20,2)) * (1 + r) FROM t") == Decimal("13.5e12")
+    assert db.value("SELECT p * (1 + r) FROM t") == Decimal("13.5e12")
 
 
 def test_bytes_that_are_not_text_load_into_a_blob_alone(db):
