@@ -36,7 +36,7 @@ def fold(history: History, gone: dict[int, Trail]) -> None:
     for id in sorted(gone):
         by_name[gone[id].table.table_name].append(id)
     old = sorted(id for ids in by_name.values() for id in ids[:-GENERATIONS_KEPT])
-    shapes, written = _shapes(history.links.values(), gone)
+    shapes = _shapes(history.links.values(), gone)
     standing = {page.table_id for page in history.generations.values()}
     firsts: dict[object, int] = {}
     into = {}
@@ -44,7 +44,7 @@ def fold(history: History, gone: dict[int, Trail]) -> None:
         first = firsts.setdefault((gone[id].table.table_name, frozenset(shapes[id])), id)
         if first != id and id not in standing:
             into[id] = first
-            _add_generation(history, first, (id, written.get(id, 0)), gone[id].left)
+            _add_generation(history, first, id, gone[id].left)
             trail, own = history.trails[str(first),], history.trails.pop((str(id),))
             history.trails[trail.key] = replace(trail, left=max(trail.left, own.left))
 
@@ -57,12 +57,9 @@ def fold(history: History, gone: dict[int, Trail]) -> None:
             history.add(replace(link, target=moved(link.target), source=moved(link.source)))
 
 
-def _shapes(
-    links: Iterable[Link], gone: dict[int, Trail]
-) -> tuple[dict[int, set[object]], dict[int, float]]:
-    """How each table that is gone was made and used, and when it was first written."""
+def _shapes(links: Iterable[Link], gone: dict[int, Trail]) -> dict[int, set[object]]:
+    """How each table that is gone was made and used."""
     shapes: dict[int, set[object]] = defaultdict(set)
-    written: dict[int, float] = {}
     for link in links:
         target, source = link.target, link.source
         if source.table_id in gone:
@@ -73,12 +70,10 @@ def _shapes(
             origin = "" if source.nature is Nature.FILE else origin
             made = (target.column_id, target.column, origin, source.column, link.kind)
             shapes[target.table_id].add(made)
-            time = link.time or 0
-            written[target.table_id] = min(time, written.get(target.table_id, time))
-    return shapes, written
+    return shapes
 
 
-def _add_generation(history: History, first: int, member: tuple[int, float], left: float) -> None:
+def _add_generation(history: History, first: int, member: int, left: float) -> None:
     pages = (page for page in history.generations.values() if page.table_id == first)
     last = max(pages, key=lambda page: page.page, default=Generations(first, 0, (), left))
     if len(last.members) >= _PAGE:

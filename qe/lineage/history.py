@@ -14,8 +14,6 @@ from analysis.catalog.snapshot import Edit, Key, R, Record, Snapshot
 from analysis.inspection.lineage.edges import Place
 from qe.lineage.links import Change, Generations, Link, Trail, table_key
 
-_GAPS_KEPT = 16
-
 
 class History:
     """It has an edge from the instant that its rows commit, and keeps those of dropped tables."""
@@ -29,9 +27,6 @@ class History:
         for change in self.changes:
             self._apply(change)
 
-    def column_links(self) -> list[Link]:
-        return [link for link in self.links.values() if link.source.column]
-
     @cached_property
     def relations(self) -> dict[int, Table | View]:
         """Those that exist, by id."""
@@ -39,11 +34,10 @@ class History:
         return {relation.id: relation for relation in stored}
 
     @cached_property
-    def folded(self) -> dict[int, tuple[int, float]]:
-        """For the id of each old generation of a table that is rebuilt again and again: the id
-        under which its links are kept, and the time before which it had no rows from them."""
-        pages = self.generations.values()
-        return {id: (page.table_id, written) for page in pages for id, written in page.members}
+    def folded(self) -> dict[int, int]:
+        """By the id of each old generation of a table that is rebuilt again and again: the id
+        under which its links are kept."""
+        return {id: page.table_id for page in self.generations.values() for id in page.members}
 
     def edits(self) -> list[Edit]:
         """What makes the catalog hold this, and no waiting change."""
@@ -88,14 +82,14 @@ class History:
             assert edge.source is not None
             first, latest = (change.query_id, change.time), (change.time, change.query_id)
             source = self._standing_for(edge.source)
-            self.add(Link(edge.target, source, edge.kind, *first, *latest, change.first_read))
+            self.add(Link(edge.target, source, edge.kind, *first, *latest))
         for old, new in change.moves:
             self._move(old, new, change.time)
 
     def _standing_for(self, place: Place) -> Place:
         """A variable or an open transaction may outlast the table that it read."""
         if self.generations and place.table_id and place.table_id not in self.relations:
-            return replace(place, table_id=self.folded.get(place.table_id, (place.table_id,))[0])
+            return replace(place, table_id=self.folded.get(place.table_id, place.table_id))
         return place
 
     def _restore(self, table: Place) -> None:
@@ -104,13 +98,13 @@ class History:
             for link in self._links_into(table_key(table)):
                 self.links[link.key] = replace(link, past=None)
             return
-        twin, _ = self.folded.pop(id)
+        twin = self.folded.pop(id)
         for link in self._links_into(str(twin)):
             source = replace(link.source, table_id=id) if _is_inner(link) else link.source
             self.add(replace(link, target=replace(link.target, table_id=id), source=source))
         for key, page in self.generations.items():
             if page.table_id == twin:
-                others = tuple(member for member in page.members if member[0] != id)
+                others = tuple(member for member in page.members if member != id)
                 self.generations[key] = replace(page, members=others)
 
     def _move(self, old: Place, new: Place | None, moment: float) -> None:
@@ -134,19 +128,10 @@ def _is_inner(link: Link) -> bool:
 
 def _joined(old: Link, new: Link) -> Link:
     """The same edge, made again."""
-    first, second = sorted((old, new), key=lambda link: link.time or 0)
+    first = min(old, new, key=lambda link: link.time or 0)
     last = max(new, old, key=lambda link: link.latest or 0)
-    gaps = first.gaps
-    if first.past is not None and second.time is not None and first.past < second.time:
-        gaps = (*gaps, (first.past, second.time))
-    return replace(
-        last,
-        query_id=first.query_id,
-        time=first.time,
-        first_read=min(link.first_read or link.time or 0 for link in (old, new)),
-        past=None if old.past is None or new.past is None else max(old.past, new.past),
-        gaps=tuple(gap for gap in gaps if gap[1] <= (second.time or 0))[-_GAPS_KEPT:],
-    )
+    past = None if old.past is None or new.past is None else max(old.past, new.past)
+    return replace(last, query_id=first.query_id, time=first.time, past=past)
 
 
 def _by_key(snapshot: Snapshot, kind: type[R]) -> dict[Key, R]:

@@ -25,19 +25,11 @@ class Link(Record):
     time: float | None = None  # just before the first write committed
     latest: float | None = None  # the same for the latest write; format 1 does not know
     latest_query_id: str | None = None
-    first_read: float | None = None  # of the source, which is earlier than `time`
     past: float | None = None  # since when the target has had none of these rows
-    gaps: tuple[tuple[float, float], ...] = ()  # the last few spans in which it had none before
 
     @property
     def key(self) -> Key:
         return (*column_key(self.target), *column_key(self.source), self.kind.value)
-
-    def held_at(self, moment: float) -> bool:
-        """Whether the target may have had values from the source then."""
-        if moment < (self.time or 0) or (self.past is not None and moment > self.past):
-            return False
-        return not any(start < moment < end for start, end in self.gaps)
 
 
 def table_key(place: Place) -> str:
@@ -60,7 +52,6 @@ class Change(Record):
 
     query_id: str
     time: float
-    first_read: float
     edges: tuple[Edge, ...] = ()
     emptied: tuple[Place, ...] = ()  # the tables that lost all their rows first
     restored: tuple[Place, ...] = ()  # those that got rows back from the recycle bin
@@ -95,7 +86,7 @@ class Generations(Record):
 
     table_id: int  # that other
     page: int  # a record holds a limited number, so that adding one stays cheap
-    members: tuple[tuple[int, float], ...]  # each one's id, and when it was first written
+    members: tuple[int, ...]  # their ids
     left: float  # when the last of them was dropped
 
     @property

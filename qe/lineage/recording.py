@@ -12,7 +12,6 @@ from analysis.catalog.schema import Recycled, Table, View
 from analysis.catalog.snapshot import Edit, Snapshot
 from analysis.inspection.lineage.edges import Edge, EdgeKind, Place, file_place, whole
 from analysis.inspection.lineage.statements import (
-    carried_by,
     formula_edges,
     row_edges,
     tables_in,
@@ -38,11 +37,9 @@ def record(statement: BoundStatement, execution: Execution) -> None:
     moves, restored = tuple(_moves(statement)), tuple(_restored(statement))
     now = time.time()
     if emptied or moves or restored or not _are_routine(edges, execution.snapshot, now):
-        activity = execution.activity
         change = Change(
-            activity.query_id,
+            execution.activity.query_id,
             now,
-            min((each.since for each in carried_by(statement)), default=activity.started),
             tuple(edges),
             tuple(map(whole, emptied)),
             restored,

@@ -105,7 +105,7 @@ def test_what_commits_is_sent_and_no_statement_waits_for_it(endpoint):
     ]
 
 
-CHANGE = Change("id", 1, 1, emptied=(Place("internal", "d", "t", ""),))
+CHANGE = Change("id", 1, emptied=(Place("internal", "d", "t", ""),))
 
 
 @pytest.mark.parametrize(

@@ -39,14 +39,12 @@ def settled(root):
     return History(snapshot)
 
 
-def test_an_edge_knows_when_its_target_had_its_rows(root):
+def test_an_edge_knows_its_first_and_latest_write_and_since_when_it_is_past(root):
     copy = "INSERT INTO b SELECT * FROM a"
     run(root, copy, "TRUNCATE b", copy, "TRUNCATE b")
-    first, emptied, second, last = (c.time for c in root.execution().snapshot.all(Change))
+    first, _, second, last = (c.time for c in root.execution().snapshot.all(Change))
     [link] = settled(root).links.values()
     assert (link.time, link.latest, link.past) == (first, second, last)
-    moments = [first - 1, (first + emptied) / 2, (emptied + second) / 2, second, last + 1]
-    assert list(map(link.held_at, moments)) == [False, True, False, True, False]
 
 
 def test_rebuilding_for_ever_adds_no_links_and_loses_no_generation(root):
@@ -62,7 +60,7 @@ def test_rebuilding_for_ever_adds_no_links_and_loses_no_generation(root):
     pairs = {(link.source.table_id, link.target.table_id) for link in history.links.values()}
     a, b = (history.snapshot.get(Table, "d", name).id for name in "ab")
     for id in ids:
-        standing, _ = history.folded.get(id, (id, 0))
+        standing = history.folded.get(id, id)
         assert {(a, standing), (standing, b)} <= pairs
     assert ids[2] in history.folded
     run(root, f"RECOVER TABLE old {ids[2]}")
