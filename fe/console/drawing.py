@@ -13,9 +13,10 @@ from analysis.inspection.lineage.edges import EdgeKind, Nature, Place
 from fe.console.layout import Node, Port, Route, arrange
 from qe.lineage.graph import State, Step, shown_table
 
-HEIGHT, _GAP, _MARGIN = 34, 36, 18
+HEIGHT, _MARGIN = 34, 18
+_LEAST_GAP, _GREATEST_GAP, _ALL_GAPS = 36, 90, 280  # between rows; a short graph gets more
 _CHARACTER, _PADDING = 7.25, 16  # of the monospace font at 12px
-_MOST_CELLS, _LONGEST_LABEL = 4, 26
+_MOST_CELLS, _KEPT_CELLS, _LONGEST_LABEL = 6, 4, 26
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +39,8 @@ class Box:
     def x(self) -> float:
         return round(self.node.x + _MARGIN, 1)
 
-    @property
-    def y(self) -> float:
-        return _top(self.node)
+    def y(self, gap: int) -> int:
+        return _top(self.node, gap)
 
     def port(self, place: Place | None) -> Port:
         """The middle of a column's cell, or of the title."""
@@ -63,14 +63,16 @@ class Drawing:
     arrows: list[Arrow]
     width: float
     height: float
+    gap: int
     box_height: int = HEIGHT
 
 
 def draw(steps: Sequence[Step], chosen: Place | None, order: Mapping[Place, int]) -> Drawing:
     """`order` is that of the columns of views. Wide tables keep their busiest columns unfolded."""
-    traffic = Counter(place for step in steps for place in (step.source, step.target))
+    # By name, so that a table and its copy keep the same ones.
+    traffic = Counter(place.column for step in steps for place in (step.source, step.target))
     if chosen:
-        traffic[chosen] = 2 * len(steps) + 1
+        traffic[chosen.column] = 2 * len(steps) + 1
     places: dict[str, dict[str, Place]] = defaultdict(dict)
     for step in steps:
         for place in (step.source, step.target):
@@ -90,13 +92,15 @@ def draw(steps: Sequence[Step], chosen: Place | None, order: Mapping[Place, int]
     weights = {"direct": 1, "direct past": 0.2, "indirect": 0.05, "indirect past": 0.01}
     routes = [Route(source, target, weights[style]) for source, target, style in bundles]
     width = arrange([box.node for box in boxes.values()], routes)
+    gaps = max(box.node.row for box in boxes.values()) or 1
+    gap = min(max(_ALL_GAPS // gaps, _LEAST_GAP), _GREATEST_GAP)
     arrows = [
-        Arrow(_path(route.ports), style, bundle)
+        Arrow(_path(route.ports, gap), style, bundle)
         for route, ((*_, style), bundle) in zip(routes, bundles.items(), strict=True)
     ]
     arrows.sort(key=lambda arrow: weights[arrow.style])
-    height = max(box.y for box in boxes.values()) + HEIGHT + _MARGIN
-    return Drawing(list(boxes.values()), arrows, round(width + 2 * _MARGIN), height)
+    height = max(box.y(gap) for box in boxes.values()) + HEIGHT + _MARGIN
+    return Drawing(list(boxes.values()), arrows, round(width + 2 * _MARGIN), height, gap)
 
 
 def _box_name(place: Place) -> str:
@@ -104,11 +108,11 @@ def _box_name(place: Place) -> str:
     return place.table_name if place.nature is not Nature.TEMPORARY else shown_table(place)
 
 
-def _box(places: list[Place], traffic: Counter[Place]) -> Box:
+def _box(places: list[Place], traffic: Counter[str]) -> Box:
     table = next((place for place in places if place.nature is not Nature.DROPPED), places[0])
     groups = [[place] for place in places]
     if len(places) > _MOST_CELLS:
-        kept = sorted(places, key=lambda place: -traffic[place])[: _MOST_CELLS - 1]
+        kept = sorted(places, key=lambda place: -traffic[place.column])[:_KEPT_CELLS]
         groups = [*([p] for p in places if p in kept), [p for p in places if p not in kept]]
     title = _shortened(
         table.table.rpartition("/")[2] if table.nature is Nature.FILE else table.table
@@ -132,23 +136,23 @@ def _shortened(label: str) -> str:
     return label if fits else set_cell_size(label, _LONGEST_LABEL - 1).rstrip() + "…"
 
 
-def _top(node: Node) -> float:
-    return _MARGIN + node.row * (HEIGHT + _GAP)
+def _top(node: Node, gap: int) -> int:
+    return _MARGIN + node.row * (HEIGHT + gap)
 
 
-def _path(ports: list[Port]) -> str:
+def _path(ports: list[Port], gap: int) -> str:
     first, last = ports[0], ports[-1]
     if first.node is last.node:  # a loop below the strip, as from an UPDATE
-        y, left, right = _top(first.node) + HEIGHT, first.x + _MARGIN - 7, last.x + _MARGIN + 7
+        y, left, right = _top(first.node, gap) + HEIGHT, first.x + _MARGIN - 7, last.x + _MARGIN + 7
         return f"M{left:.1f} {y}C{left:.1f} {y + 20} {right:.1f} {y + 22} {right:.1f} {y + 6}V{y}"
     sign = 1 if last.node.row > first.node.row else -1
     aside = _MARGIN + (0 if sign > 0 else 9)  # so that one going up is apart from one going down
     leaves = (1 + sign) / 2 * HEIGHT
-    path = f"M{first.x + aside:.1f} {_top(first.node) + leaves:g}"
+    path = f"M{first.x + aside:.1f} {_top(first.node, gap) + leaves:g}"
     for one, other in itertools.pairwise(ports):
         x1, x2 = (port.x + (aside if port.node.width else _MARGIN) for port in (one, other))
-        start = _top(one.node) + leaves
-        end = start + sign * (_GAP - 7)  # the rest is straight, for the arrowhead
+        start = _top(one.node, gap) + leaves
+        end = start + sign * (gap - 7)  # the rest is straight, for the arrowhead
         middle = (start + end) / 2
         path += f"V{start:g}C{x1:.1f} {middle:g} {x2:.1f} {middle:g} {x2:.1f} {end:g}"
     return f"{path}v{sign * 7}"

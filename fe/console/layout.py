@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-_ROW_WIDTH = 860  # what does not fit goes into a later row
+_ROW_WIDTH = 1000  # what does not fit goes into a later row
 _GAP, _SLOT_GAP = 24, 12
 _SWEEPS = 4
 

@@ -15,7 +15,7 @@ from analysis.base.errors import SqlError
 from analysis.catalog.privileges import Need, Privilege, need
 from analysis.catalog.schema import Table, View
 from analysis.inspection.access import full_name
-from analysis.inspection.lineage.edges import Nature, Place
+from analysis.inspection.lineage.edges import EdgeKind, Nature, Place
 from fe.console.drawing import draw
 from fe.console.rendering import BadRequest, Visit, render, url
 from qe.lineage.graph import DOWNSTREAM, UPSTREAM, Graph, Step, places_of
@@ -78,11 +78,19 @@ def export(visit: Visit) -> Iterator[str]:
 
 
 def _hops(found: list[tuple[int, str, Step]], direction: str) -> list[Hop]:
+    """A key bears on all the columns of a row, and is listed once for them."""
     hops: dict[tuple[str, str], Hop] = {}
+    keys = set()
     for depth, way, step in found:
-        if way == direction:
-            tables = (step.source.table_name, step.target.table_name)
-            hops.setdefault(tables, Hop(depth, [])).steps.append(step)
+        key = (step.source, step.target.table_name, step.state)
+        if way != direction or (step.link.kind is EdgeKind.INDIRECT and key in keys):
+            continue
+        if step.link.kind is EdgeKind.INDIRECT:
+            keys.add(key)
+        tables = (step.source.table_name, step.target.table_name)
+        hops.setdefault(tables, Hop(depth, [])).steps.append(step)
+    for hop in hops.values():
+        hop.steps.sort(key=lambda step: step.link.kind)
     return list(hops.values())
 
 

@@ -201,7 +201,7 @@ def test_a_chain_of_eight_steps_is_drawn_whole(page, size, subject):
 def test_a_wide_table_is_folded_and_listed(page):
     page.goto("/lineage")
     follow(page, "dw.staged")
-    assert page.text_content(".folded text") == "+57 more"
+    assert page.text_content(".folded text") == "+56 more"
     page.get_by_text("60 edges").click()
     assert page.locator("#upstream li:visible").count() == 60
     page.get_by_text("60 columns").click()
