@@ -9,13 +9,16 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import structlog
 
 from analysis.catalog.accounts import Account
+from analysis.catalog.schema import Table
 from analysis.catalog.snapshot import Edit, Snapshot
-from analysis.inspection.lineage.edges import EdgeKind
-from qe.audit.files import flows_file
+from analysis.inspection.lineage.edges import EdgeKind, Nature, Place
+from qe.audit.chain import seal_of
+from qe.audit.files import flows_file, log_files
 from qe.audit.identities import catalog_names, id_of, name_of
 from qe.audit.rendering import line_of, utc_text
 from qe.base.folder import FORMAT, replace_file
@@ -32,7 +35,7 @@ def _number_accounts(store: Store) -> None:
 
 
 def _note_flows(store: Store) -> None:
-    """The records so far have no ids and state no copies, so the catalog's edges stand in."""
+    """No record says what was named and copied so far, so the catalog and its edges stand in."""
     store.folder.log.mkdir(exist_ok=True)
     lines = map(line_of, _flows_of(store.snapshot, time.time()))
     replace_file(flows_file(store.folder.log), b"".join(lines))
@@ -47,13 +50,16 @@ def _flows_of(snapshot: Snapshot, now: float) -> Iterator[dict[str, object]]:
         """An old record that has the name may have read the column."""
         return flow(1, now, copies={name: [id] for id, name in names.items() if id != name})
 
+    tables = {table.id: table for table in snapshot.all(Table)}
     gone: dict[str, str] = {}
     for link in snapshot.all(Link):
-        if link.kind is EdgeKind.DIRECT:
-            # It has only the time of the first such copy, which may have been repeated until now.
-            first = link.time or 1
-            names = {id_of(place): name_of(place) for place in (link.source, link.target)}
-            yield flow(first - 1, now, copies={id_of(link.target): [id_of(link.source)]})
+        if link.kind is EdgeKind.DIRECT and link.source.nature is not Nature.FILE:
+            source, target = (
+                _retyped(p, tables.get(p.table_id)) for p in (link.source, link.target)
+            )
+            names = {id_of(place): name_of(place) for place in (source, target)}
+            first = link.time or 1  # the copy may have been made again at any time since
+            yield flow(first - 1, now, copies={id_of(target): [id_of(source)]})
             yield flow(first, first, defined=names)
             yield called(names)
             gone |= dict.fromkeys(names, "")
@@ -63,6 +69,14 @@ def _flows_of(snapshot: Snapshot, now: float) -> Iterator[dict[str, object]]:
         for id in names:
             gone.pop(id, None)
     yield flow(now, now, defined=gone)
+
+
+def _retyped(place: Place, table: Table | None) -> Place:
+    """In format 1, a column got a new id when its type changed."""
+    if table is None or any(column.identity == place.column_id for column in table.columns):
+        return place
+    namesake = table.column(place.column)
+    return replace(place, column_id=namesake.identity) if namesake else place
 
 
 # By the format that they lead from.
@@ -77,3 +91,18 @@ def migrate(store: Store) -> None:
             step(store)
         store.folder.set_format(format + 1)
         structlog.get_logger().info("data folder migrated", format=format + 1)
+    if any(store.snapshot.all(Table)) and _lost_its_beginning(store.folder.log):
+        structlog.get_logger().warning("the audit log's first records are gone")
+        _note_flows(store)
+
+
+def _lost_its_beginning(folder: Path) -> bool:
+    """Otherwise than by retention, as when a folder is copied without it."""
+    if flows_file(folder).exists():
+        return False
+    for path in log_files(folder):
+        with path.open("rb") as lines:
+            for line in lines:
+                if seal := seal_of(line):
+                    return seal.head.seq > 1
+    return True

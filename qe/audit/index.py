@@ -16,7 +16,7 @@ from typing import BinaryIO, NamedTuple
 import duckdb
 
 from qe.audit.files import log_folder, steady_files
-from qe.audit.records import FIELDS, lines_sql, paths_sql
+from qe.audit.records import lines_sql, paths_sql
 from qe.audit.review import Review, connect
 from qe.settings import MB
 
@@ -140,7 +140,7 @@ def _reach(segments: list[Segment]) -> int:
 def _identity(file: BinaryIO) -> str:
     """With the fields, so that a release which adds one makes its own segments."""
     file.seek(0)
-    return hashlib.sha256(f"{FIELDS}".encode() + file.readline()).hexdigest()[:16]
+    return hashlib.sha256(lines_sql([]).encode() + file.readline()).hexdigest()[:16]
 
 
 def _identity_at(path: Path) -> str:

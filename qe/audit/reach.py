@@ -77,7 +77,7 @@ def reach_of(statement: BoundStatement, access: Access, snapshot: Snapshot) -> R
     return replace(
         named,
         reached=_reached(statement, access, written),
-        copies=_copies([*written, *moved]),
+        copies=_copies([*written, *moved], emptied=bool(named.emptied)),
         since=min((each.since for each in carried), default=None),
     )
 
@@ -133,10 +133,13 @@ def _through_views(
     return through
 
 
-def _copies(edges: Iterable[Edge]) -> dict[str, list[str]]:
+def _copies(edges: Iterable[Edge], *, emptied: bool) -> dict[str, list[str]]:
+    """A column keeps what it had in any case, unless its table is emptied."""
     copies: dict[str, set[str]] = defaultdict(set)
     for edge in edges:
-        if edge.kind is EdgeKind.DIRECT and edge.source and edge.source.nature is not Nature.FILE:
+        if edge.source is None or edge.source.nature is Nature.FILE:
+            continue
+        if edge.kind is EdgeKind.DIRECT and (emptied or edge.source != edge.target):
             copies[id_of(edge.target)].add(id_of(edge.source))
     return {target: sorted(ids) for target, ids in copies.items()}
 

@@ -6,6 +6,8 @@ import glob
 from collections.abc import Sequence
 from pathlib import Path
 
+from qe.audit.json_layout import object_sql
+
 _NAMES = "VARCHAR[]"
 _TEXT_BY_TEXT = "MAP(VARCHAR, VARCHAR)"
 
@@ -52,6 +54,7 @@ FIELDS = {
 }
 NAME_FIELDS = ("tables_read", "columns_read", "tables_written", "columns_written")
 REACH_FIELDS = ("ids", "reached", "copies", "emptied", "defined")
+PHASES_TEXT = "phases_text"  # beside the fields, since it is slow to make: the index keeps it
 
 
 def paths_sql(files: Sequence[Path]) -> str:
@@ -62,9 +65,10 @@ def lines_sql(files: Sequence[Path]) -> str:
     """A row for each line. One that is not a record, such as a torn one, has no time."""
     if not files:
         nulls = ", ".join(f'NULL::{type} AS "{name}"' for name, type in FIELDS.items())
-        return f"(SELECT {nulls} WHERE false)"
+        return f"(SELECT {nulls}, '' AS {PHASES_TEXT} WHERE false)"
     options = "format = 'newline_delimited', ignore_errors = true, hive_partitioning = false"
-    return f"read_json({paths_sql(files)}, columns = {FIELDS}, {options})"
+    lines = f"read_json({paths_sql(files)}, columns = {FIELDS}, {options})"
+    return f"(SELECT *, {object_sql('phases', 'member.value')} AS {PHASES_TEXT} FROM {lines})"
 
 
 def records_sql(files: Sequence[Path]) -> str:

@@ -9,8 +9,9 @@ from analysis.base import types
 from analysis.base.types import Kind, SqlType
 from qe.audit.column_access import ColumnAccess, access_sql
 from qe.audit.index import Index
+from qe.audit.json_layout import array_sql, object_sql
 from qe.audit.log import AuditLog
-from qe.audit.records import FIELDS, paths_sql, text_literal
+from qe.audit.records import FIELDS, PHASES_TEXT, paths_sql, text_literal
 from qe.audit.review import Review, connect
 from qe.audit.viewer import viewer_of
 from qe.catalogs.provider import ScanRequest
@@ -18,19 +19,6 @@ from qe.planning.system_tables import system_table
 from qe.session.execution import Execution
 
 _TIME = SqlType(Kind.TIMESTAMP, scale=6)
-
-
-# JSON is held as text in MySQL's layout, where the keys of an object go by length.
-def _array(list: str, item: str = "to_json(each)::VARCHAR") -> str:
-    return f"'[' || array_to_string([{item} FOR each IN {list}], ', ') || ']'"
-
-
-def _object(value: str) -> str:
-    keys = "list_sort([(strlen(key), key) FOR key IN map_keys(@)])"
-    members = f"[to_json(k[2])::VARCHAR || ': ' || {value} FOR k IN {keys}]"
-    return f"'{{' || array_to_string({members}, ', ') || '}}'"
-
-
 _REACHED = """'{"id": ' || to_json(each.id) || ', "kind": ' || to_json(each.kind)
     || ', "through": ' || to_json(each.through) || '}'"""
 # By a field's type in the engine: its column's type, and how its value @ becomes one of that.
@@ -40,11 +28,11 @@ _COLUMN_TYPES = {
     "BIGINT": (types.BIGINT, "@"),
     "DOUBLE": (types.DOUBLE, "@"),
     "BOOLEAN": (SqlType(Kind.TINYINT, 3), "@::TINYINT"),
-    "VARCHAR[]": (types.JSON, _array("@")),
-    "MAP(VARCHAR, DOUBLE)": (types.JSON, _object("@[k[2]]")),
-    "MAP(VARCHAR, VARCHAR)": (types.JSON, _object("to_json(@[k[2]])::VARCHAR")),
-    "MAP(VARCHAR, VARCHAR[])": (types.JSON, _object(_array("@[k[2]]"))),
-    FIELDS["reached"]: (types.JSON, _array("@", _REACHED)),
+    "VARCHAR[]": (types.JSON, array_sql("@")),
+    "MAP(VARCHAR, DOUBLE)": (types.JSON, PHASES_TEXT),
+    "MAP(VARCHAR, VARCHAR)": (types.JSON, object_sql("@", "to_json(member.value)::VARCHAR")),
+    "MAP(VARCHAR, VARCHAR[])": (types.JSON, object_sql("@", array_sql("member.value"))),
+    FIELDS["reached"]: (types.JSON, array_sql("@", _REACHED)),
 }
 _COLUMNS = {name: _COLUMN_TYPES[type][0] for name, type in FIELDS.items()}
 _COLUMNS |= {"error_message": types.TEXT, "stmt": types.LONGTEXT, "executed_stmt": types.LONGTEXT}

@@ -1,6 +1,7 @@
 """What a release has stored opens whole in this one."""
 
 import datetime as dt
+import shutil
 import tarfile
 from contextlib import closing
 from decimal import Decimal
@@ -9,12 +10,15 @@ from pathlib import Path
 import pytest
 
 from analysis.catalog.accounts import Account
+from analysis.statement import OriginStatement
 from fe.testing import temporary_server
 from qe import migration
+from qe.audit.column_access import ColumnAccess
 from qe.audit.files import log_files
+from qe.audit.index import AuditIndex
 from qe.audit.verification import verify
 from qe.base.folder import FORMAT, DataFolder
-from qe.server import RECORDS
+from qe.server import RECORDS, ServerState
 from qe.settings import Settings
 from qe.storage.store import Store
 from tests.formats.make import stream_load
@@ -113,6 +117,16 @@ def test_who_saw_a_column_before_and_since(root):
         with Client(root.server, user="auditor") as auditor:
             cut_short = "SELECT user FROM __internal_schema.audit_log WHERE state = 'UNKNOWN'"
             assert auditor.rows(cut_short) == [("root",)]
+
+
+def test_a_folder_without_its_log_still_knows_its_copies(tmp_path):
+    folder = unpacked(FORMAT, tmp_path)
+    shutil.rmtree(folder / "log")
+    with closing(ServerState(Settings(data_dir=folder))) as server:
+        with server.internal_connection("root", None) as root:
+            root.executor(OriginStatement("SELECT loud FROM shop.copied")).execute()
+        [row] = ColumnAccess(AuditIndex(folder).review(), folder).who_saw("kinds.name")
+    assert (row["through"], row["kind"]) == ("shop.copied.loud", "RETURNED")
 
 
 def test_a_migration_that_is_cut_short_is_done_again(tmp_path, monkeypatch):

@@ -85,6 +85,13 @@ def test_time(shop):
         assert reached(shop, fill, *keeping, "SELECT m FROM b") == seen, keeping
 
 
+def test_a_column_that_only_changes_itself_is_no_copy(shop):
+    shop.run("UPDATE c SET email = UPPER(email)")
+    update = last_record(shop)
+    assert reached(shop) == ["c.email c.email COPIED"]
+    assert update["copies"] == {}
+
+
 def test_a_swap_leaves_the_readers_of_the_old_table_under_the_name(shop):
     shop.run("SELECT email FROM c")
     read = last_record(shop)["query_id"]
