@@ -8,6 +8,7 @@ rebuilds chains of tables, and reads of them.
 
 import argparse
 import itertools
+import os
 import random
 import re
 import statistics
@@ -19,6 +20,7 @@ from pathlib import Path
 from unittest import mock
 
 import orjson
+import psutil
 
 from analysis.statement import OriginStatement
 from benchmarks.measuring import connect, fresh_database, run, seconds
@@ -34,7 +36,13 @@ from qe.settings import Settings
 
 CHAINS, STEPS, WIDTH = 50, 10, 20  # 10,000 edges
 REBUILDS = 20
-WHO_SAW = "FROM __internal_schema.column_access WHERE origin = 'demo.customers.email'"
+OPTIONS = (
+    "--column customers.email --copies",
+    "--column customers.email",
+    "--unread-since 1d",
+    "--summary --limit 10",
+    "--verify",
+)
 
 
 def point_query():
@@ -126,27 +134,37 @@ def make_index(data_dir):
 
 def questions():
     manual = (Path(__file__).parents[1] / "docs" / "audit.md").read_text()
-    yield from re.findall(r"```sql\n(SELECT.*?);\n```", manual, re.DOTALL)
-    yield f"SELECT user, kind, COUNT(*) {WHO_SAW} GROUP BY 1, 2"
+    return re.findall(r"```sql\n(SELECT.*?);\n```", manual, re.DOTALL)
+
+
+def _report(work, cpu_seconds, title):
+    cpu, start = cpu_seconds(), time.perf_counter()
+    rows, took = work(), time.perf_counter() - start
+    print(f"{took:5.2f} s, {cpu_seconds() - cpu:5.2f} s of CPU, {len(rows):5} rows: {title}")
+
+
+def ask(data_dir, sql):
+    """Just after a start."""
+    with temporary_server(data_dir=data_dir) as server:
+        client, process = connect(server.port), psutil.Process(server.process.pid)
+        title = " ".join(sql.split())[:90]
+        _report(lambda: run(client, sql), lambda: sum(process.cpu_times()[:2]), title)
+
+
+def command(data_dir, options):
+    words = [sys.executable, "-m", "fe", "audit", "--data-dir", data_dir, *options.split()]
+    _report(
+        lambda: subprocess.check_output(words).splitlines(),
+        lambda: os.times().children_user + os.times().children_system,
+        f"portico audit {options}",
+    )
 
 
 def review(data_dir):
     for sql in questions():
-        with temporary_server(data_dir=data_dir) as server:  # each just after a start
-            start, rows = time.perf_counter(), run(connect(server.port), sql)
-            took = time.perf_counter() - start
-        print(f"{took:5.2f} s  {len(rows):6} rows  {' '.join(sql.split())[:100]}")
-    for options in (
-        "--column customers.email --copies",
-        "--column customers.email",
-        "--unread-since 1d",
-        "--summary --limit 10",
-        "--verify",
-    ):
-        command = [sys.executable, "-m", "fe", "audit", "--data-dir", data_dir, *options.split()]
-        start, output = time.perf_counter(), subprocess.check_output(command)
-        took = time.perf_counter() - start
-        print(f"{took:5.2f} s  {len(output.splitlines()):6} lines portico audit {options}")
+        ask(data_dir, sql)
+    for options in OPTIONS:
+        command(data_dir, options)
 
 
 def main():
