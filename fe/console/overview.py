@@ -49,8 +49,9 @@ def _count(value: float) -> str:
 
 def _running(viewer: Execution) -> Iterator[Row]:
     sees_all = authority_of(viewer).allows(Need(Privilege.PROCESS))
+    own = viewer.connection.account_id
     for context in viewer.services.connections.copy().values():
-        if (activity := context.activity) and (sees_all or context.user == viewer.connection.user):
+        if (activity := context.activity) and (sees_all or context.account_id == own):
             yield {
                 "connection_id": context.peer.connection_id,
                 "user": context.user,
