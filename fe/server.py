@@ -50,6 +50,7 @@ def serve(settings: Settings, *, demo: bool = False) -> None:
 
                 create_demo(server)
             gc.freeze()  # what has been imported stays, so the collector need not walk it
+            gc.enable()
             with asyncio.Runner(loop_factory=_loop_factory()) as runner:
                 runner.run(_run(server, listener, query_socket, http_socket))
 

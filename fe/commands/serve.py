@@ -1,5 +1,6 @@
 """`portico serve`."""
 
+import gc
 import os
 from pathlib import Path
 from typing import Annotated
@@ -26,6 +27,7 @@ def command(
     flags = {"query_port": port, "http_port": http_port, "host": host, "data_dir": data_dir}
     settings = load_settings(conf, os.environ, flags | {"profile": profile})
 
+    gc.disable()  # until it serves: imports make many objects and next to no garbage
     from fe.server import serve  # the engine is slow to import, and --help does not need it
 
     serve(settings, demo=demo)

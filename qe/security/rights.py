@@ -9,6 +9,8 @@ from analysis.catalog.privileges import DATABASE_PRIVILEGES, Level, Privilege
 from analysis.catalog.snapshot import Snapshot
 
 _ROLE_PRIVILEGES = {Privilege.CREATE_ROLE, Privilege.DROP_ROLE}
+_MOST_KNOWN = 256
+_known: dict[object, tuple[object, Rights]] = {}  # with the accounts that each was read from
 
 
 def privileges_by_level(holders: Iterable[Account]) -> dict[Level, set[Privilege]]:
@@ -47,6 +49,20 @@ class Rights:
 
 def rights_of(
     snapshot: Snapshot, name: AccountName, roles: tuple[AccountName, ...] | None = None
+) -> Rights:
+    """Every statement asks, so the answer is kept until any account changes."""
+    accounts = snapshot.records.get(Account.KIND)
+    source, rights = _known.get((name, roles), (None, None))
+    if rights is None or source is not accounts:
+        if len(_known) >= _MOST_KNOWN:
+            _known.clear()
+        rights = _rights_of(snapshot, name, roles)
+        _known[name, roles] = accounts, rights
+    return rights
+
+
+def _rights_of(
+    snapshot: Snapshot, name: AccountName, roles: tuple[AccountName, ...] | None
 ) -> Rights:
     """An account that was dropped has none."""
     account = snapshot.get(Account, *name)
