@@ -95,7 +95,8 @@ FORMS = {
         "DATEDIFF(<moment>, <moment>)",
         "DATEDIFF(<moment>, <blank>)",
         *_each("@(<blank>)", "MONTH", "DAY", "TO_DAYS", "DAYOFWEEK"),
-        *_each("@(<partial>)", "MONTH", "DAY", "QUARTER", "TO_DAYS"),
+        # MySQL's QUARTER of the zero date is NULL when it is shown, and 0 when it is compared.
+        *_each("@(<partial>)", "MONTH", "DAY", "TO_DAYS"),
         "UNIX_TIMESTAMP(<changing>)",
         "TIMESTAMPDIFF(<clock_unit>, <moment>, <moment>)",
         "EXTRACT(<unit> FROM <moment>)",

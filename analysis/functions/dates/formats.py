@@ -12,8 +12,8 @@ from analysis.bound.expressions import Expr
 from analysis.bound.primitives import Primitive
 from analysis.functions.arguments import constant, text_type
 from analysis.functions.building import cast
-from analysis.functions.coercion import as_text, as_time
-from analysis.functions.dates.operands import moment
+from analysis.functions.coercion import as_text
+from analysis.functions.dates.operands import clock, counted, moment
 from analysis.functions.dates.partial import or_partial
 from analysis.functions.dates.reading import pieces_of, read_moment, read_time
 from analysis.functions.literals import literal_of, text_literal
@@ -73,7 +73,7 @@ def _formatted(analyzer: Analyzer, type: SqlType, value: Expr, format: Expr) -> 
 def time_format(analyzer: Analyzer, value: Expr, format: Expr) -> Expr:
     format = as_text(format)
     type = _result_type(analyzer, format)
-    return apply("format_time", type, as_time(value), format, nullable=True)
+    return apply("format_time", type, clock(value), format, nullable=True)
 
 
 def _name(analyzer: Analyzer, value: Expr, specifier: str) -> Expr:
@@ -82,7 +82,7 @@ def _name(analyzer: Analyzer, value: Expr, specifier: str) -> Expr:
 
 @function("DAYNAME")
 def dayname(analyzer: Analyzer, value: Expr) -> Expr:
-    return _name(analyzer, value, "%W")
+    return _name(analyzer, counted(value), "%W")
 
 
 @function("MONTHNAME")

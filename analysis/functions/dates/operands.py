@@ -10,7 +10,8 @@ from analysis.base import types
 from analysis.base.types import Kind, SqlType
 from analysis.bound.expressions import Expr, Literal, MomentText
 from analysis.functions.arguments import either, has_form, integer, text_type
-from analysis.functions.coercion import as_datetime, as_number, as_text, coerce, settled
+from analysis.functions.building import share
+from analysis.functions.coercion import as_datetime, as_number, as_text, as_time, coerce, settled
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, folds
 from analysis.values.temporal import SECOND
@@ -21,6 +22,7 @@ DAY = 24 * HOUR
 
 
 _DATE_ALONE = r"\s*(\d{1,4}[^\w\s]\d{1,2}[^\w\s]\d{1,2}|\d{1,8})\s*"
+_ISO = r"\s*\d+-\d+-\d+T[\d:.]+(?:[-+]\d\d:\d\d)?"
 _WITH_DATE = r"\s*(\d{1,4}[^\w\s:]\d{1,2}[^\w\s:]\d{1,2}|\d{8}).*"
 
 
@@ -54,6 +56,18 @@ def counted(value: Expr, read: Callable[[Expr], Expr] = moment) -> Expr:
     if not value.type.is_string or isinstance(day, Literal):
         return day
     return apply("past_year_zero_leap", day.type, day)
+
+
+def clock(value: Expr, *, with_tail: bool = True) -> Expr:
+    """The time of day. Unlike a cast to TIME, it finds one after the T of ISO 8601."""
+    if not value.type.is_string:
+        return as_time(value)
+
+    def read(text: Expr) -> Expr:
+        is_iso = has_form(as_text(text), _ISO + (".*" if with_tail else r"\s*"))
+        return either(is_iso, as_time(as_datetime(text)), as_time(text))
+
+    return share([value], read)
 
 
 def microseconds(seconds: Expr) -> tuple[Expr, int]:

@@ -50,7 +50,9 @@ def or_partial(
 def format_partial_date(text: str, format: str, is_text: bool, zero_dates: bool) -> str | None:
     """None for any value but a date with a zero month or day."""
     read = temporal.read_fields(text if is_text else temporal.spelled_out(Decimal(text)))
-    if read is None or (read.month and read.day) or not (zero_dates or read.year or read.month):
+    if read is None or (read.month and read.day):
+        return None
+    if not (zero_dates or read.year or read.month or read.day or read.micros):
         return None
     day_ending = (
         "th" if read.day // 10 == 1 else {1: "st", 2: "nd", 3: "rd"}.get(read.day % 10, "th")

@@ -16,7 +16,7 @@ from analysis.functions.building import cast, share
 from analysis.functions.coercion import as_date, as_integer, as_time
 from analysis.functions.dates.arithmetic import quotient
 from analysis.functions.dates.intervals import fields_of
-from analysis.functions.dates.operands import counted, has_date, microseconds, moment
+from analysis.functions.dates.operands import clock, counted, has_date, microseconds, moment
 from analysis.functions.dates.partial import or_partial
 from analysis.functions.direct import direct
 from analysis.functions.literals import literal_of
@@ -148,7 +148,8 @@ def _extracted(analyzer: Analyzer, unit: str, value: Expr) -> Expr:
         if fields[0] == "DAY":
             day = either(has_date(value), call(analyzer, "DAY", value), day)
         names = literal_of(" ".join(fields))
-        return apply("clock_digits", types.BIGINT, as_time(value), day, names, nullable=True)
+        time = clock(value, with_tail=False)
+        return apply("clock_digits", types.BIGINT, time, day, names, nullable=True)
 
     return share([value], digits) if fields[0] == "DAY" else digits(value)
 

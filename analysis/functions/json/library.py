@@ -156,6 +156,8 @@ def json_storage_free(analyzer: Analyzer, document: Expr) -> Expr:
 def json_contains(
     analyzer: Analyzer, document: Expr, candidate: Expr, path: Expr | None = None
 ) -> Expr:
+    if is_null_literal(candidate):
+        path = None
     operands = _part("json_contains", document, path), json_document(candidate, "json_contains", 2)
     return apply("json_contains", types.BOOL, *operands, nullable=True)
 
