@@ -87,6 +87,7 @@ class ForeignKey:
     parent_columns: tuple[str, ...]
     on_delete: str = "NO ACTION"
     on_update: str = "NO ACTION"
+    enforced: bool = False  # or else only recorded
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,6 +173,7 @@ class Table(Record):
     engine: str = "InnoDB"  # as declared; every table behaves as InnoDB's do
     options: Properties = ()  # ROW_FORMAT and its kin, which are only recorded
     last_column_id: int = 0  # the highest ever given, where that column has been dropped
+    adoptions: int = 0  # rises with each enforced key to it, so that its writers are bound again
 
     @property
     def key(self) -> Key:

@@ -1,4 +1,4 @@
-"""Foreign keys. Their definitions are checked and kept consistent; rows are not held to them."""
+"""Foreign keys. Their definitions are checked and kept consistent, be they enforced or not."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from analysis.base.errors import Er, SqlError
 from analysis.base.types import Kind, SqlType
 from analysis.catalog.keys import key_column
 from analysis.catalog.privileges import Need, Privilege
-from analysis.catalog.schema import PRIMARY, ForeignKey, Storage, Table
+from analysis.catalog.schema import PRIMARY, ForeignKey, Model, Storage, Table
+from analysis.ddl.enforcement import require_unique
 from analysis.ddl.indexes import find_index, starts_with
 from analysis.ddl.names import check_name, next_number, permanent_relation
 from analysis.ddl.nodes import Element, ForeignKeyDef
@@ -36,9 +37,19 @@ def add_foreign_keys(analyzer: Analyzer, table: Table, elements: Iterable[Elemen
             key = _foreign_key(analyzer, table, definition)
             keys = sorted((*table.foreign_keys, key), key=lambda each: each.name.lower())
             table = replace(table, foreign_keys=tuple(keys))
-            message = f"Foreign key '{key.name}' is recorded but not enforced"
-            analyzer.warn(Er.NOT_SUPPORTED_YET, message)
+            if not key.enforced:
+                _warn_unenforced(analyzer, table, key)
+    for key in table.foreign_keys:
+        _check_own_side(table, key)
     return table
+
+
+def _warn_unenforced(analyzer: Analyzer, table: Table, key: ForeignKey) -> None:
+    cause = "it was made without enforce_foreign_keys, which --profile mysql turns on"
+    if table.model is not Model.MYSQL:
+        cause = "its table is in Doris's syntax"
+    message = f"Foreign key '{key.name}' is recorded but not enforced: {cause}"
+    analyzer.warn(Er.NOT_SUPPORTED_YET, message)
 
 
 def _foreign_key(analyzer: Analyzer, table: Table, definition: ForeignKeyDef) -> ForeignKey:
@@ -52,6 +63,7 @@ def _foreign_key(analyzer: Analyzer, table: Table, definition: ForeignKeyDef) ->
         definition.parent_columns,
         definition.on_delete,
         definition.on_update,
+        table.model is Model.MYSQL and bool(analyzer.environment.variable("enforce_foreign_keys")),
     )
     parent = parent_of(analyzer, table, key)
     if not key.parent_columns and parent and (primary := find_index(parent, PRIMARY)):
@@ -114,6 +126,8 @@ def _checked_against(parent: Table, table: Table, key: ForeignKey) -> ForeignKey
             raise SqlError(Er.FK_NO_COLUMN_PARENT, f"{failed} column '{name}' {where}")
         names.append(column.name)
     check_compatible(table, key, parent)
+    if key.enforced:
+        require_unique(parent, key)
     if not any(starts_with(index, names) for index in parent.indexes):
         raise SqlError(Er.FK_NO_INDEX_PARENT, f"{failed} index {where}")
     return replace(key, parent_columns=tuple(names))
@@ -126,6 +140,14 @@ def check_compatible(table: Table, key: ForeignKey, parent: Table) -> None:
             pair = f"Referencing column '{name}' and referenced column '{parent_name}'"
             message = f"{pair} in foreign key constraint '{key.name}' are incompatible."
             raise SqlError(Er.FK_INCOMPATIBLE_COLUMNS, message)
+
+
+def is_compatible(table: Table, key: ForeignKey, parent: Table) -> bool:
+    own, theirs = (
+        [column and _family(column.type) for column in map(each.column, names)]
+        for each, names in ((table, key.columns), (parent, key.parent_columns))
+    )
+    return own == theirs
 
 
 def _family(type: SqlType) -> tuple[object, ...]:

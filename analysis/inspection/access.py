@@ -44,7 +44,7 @@ def access_of(statement: BoundStatement) -> Access:
     columns = [place for read in reads for place in read.columns]
     written = [
         *_former(statement),
-        *map(whole, statement.written_tables()),
+        *map(whole, (*statement.written_tables(), *statement.cascaded)),
         *(table_place(flow.table, flow.column) for flow in statement.flows()),
     ]
     made_up = (r.relation for r in reads if isinstance(r.relation, Table))

@@ -8,6 +8,7 @@ from dataclasses import replace
 from analysis.analyzer import Analyzer
 from analysis.passes.carrying import with_twin
 from analysis.passes.delivery import apply_select_limit, present_values
+from analysis.passes.foreign_keys import enforce_foreign_keys
 from analysis.passes.order import keep_implied_order, keep_union_order
 from analysis.passes.zone import localize_conversions
 from analysis.statement import BoundStatement, Statement
@@ -16,6 +17,7 @@ from analysis.statements.explain import BoundExplain
 # Each is given every statement, and returns as it is one that it has nothing to do with.
 PASSES: tuple[Callable[[Analyzer, BoundStatement], BoundStatement], ...] = (
     localize_conversions,
+    enforce_foreign_keys,
     keep_union_order,
     keep_implied_order,  # after the above, which stops at a SELECT that has an order
     present_values,  # after all that computes with the values, since nothing may afterwards

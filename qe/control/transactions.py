@@ -19,9 +19,12 @@ from qe.storage.transaction import Isolation
 
 @runs(BoundBegin)
 def run_begin(statement: BoundBegin, connection: ConnectContext) -> Done:
+    replaced = connection.storage.transaction  # which, as in MySQL, passes READ ONLY on
     connection.storage.commit()
     manner, connection.next_transaction = connection.manner, {}
-    read_only = manner.read_only if statement.read_only is None else statement.read_only
+    read_only = (
+        (replaced or manner).read_only if statement.read_only is None else statement.read_only
+    )
     transaction = connection.storage.begin(manner.isolation, read_only=read_only)
     if statement.snapshot and manner.isolation is Isolation.REPEATABLE_READ:
         transaction.take_snapshot()

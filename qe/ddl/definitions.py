@@ -61,6 +61,8 @@ def _commit(
             work.set_auto_increment(table, value)
         if load is not None:
             done = work.write(load, inputs)
+        if statement.new_keys is not None:
+            work.verify(statement.new_keys)
         recording.record(statement, execution)
         for table in statement.destroyed_tables():
             work.drop_table(table)

@@ -58,7 +58,7 @@ def _constraints(table: Table) -> Iterator[tuple[str, str, bool]]:
     for index in table.indexes:
         if index.unique:
             yield index.name, "PRIMARY KEY" if index.name == PRIMARY else "UNIQUE", True
-    yield from ((key.name, "FOREIGN KEY", False) for key in table.foreign_keys)
+    yield from ((key.name, "FOREIGN KEY", key.enforced) for key in table.foreign_keys)
     yield from ((check.name, "CHECK", check.enforced) for check in table.checks)
 
 

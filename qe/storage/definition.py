@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from analysis.catalog.schema import Storage, Table
 from analysis.statement import BoundStatement
-from analysis.statements.writes.bound import BoundInsert
+from analysis.statements.writes.bound import BoundInsert, References
 from qe.base.results import Done
 from qe.engines.duckdb.types import engine_type
 from qe.engines.engine import Inputs
 from qe.storage.clustering import clustering_columns
 from qe.storage.transaction import Transaction
 from qe.storage.writes import run_write
+from qe.storage.writes.parents import Family
 
 
 class Definition:
@@ -73,6 +74,11 @@ class Definition:
         for table in statement.written_tables():
             self._transaction.cursor_for(table.id)
         return run_write(self._transaction, statement, inputs)
+
+    def verify(self, keys: References) -> None:
+        """That the rows hold to these foreign keys. All their tables are locked."""
+        self._transaction.keep_row_ids()
+        self._transaction.settle(Family(self._transaction, keys).verify)
 
     def set_auto_increment(self, table: Table, value: int) -> None:
         """As in MySQL, it cannot go below the values that the table holds."""

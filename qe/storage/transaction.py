@@ -68,6 +68,7 @@ class Transaction:
         self.isolation = isolation
         self.single = single
         self.read_only = False
+        self.undoes_parts = False  # of a statement, whose changes must so stay out of the engine
         self.savepoints: dict[str, Mark] = {}
         self.changes = Changes()
         self.claims = Claims(store.locks, interrupts, covered)
@@ -207,7 +208,8 @@ class Transaction:
         """The engine's transaction sees only what was committed when it began."""
         changes = self.changes
         may_begin = changes.cursor is None and self.single and table.id in self._bulk
-        return table.id in changes.in_engine or (may_begin and table.id not in changes.deltas)
+        may_begin &= not self.undoes_parts and table.id not in changes.deltas
+        return table.id in changes.in_engine or may_begin
 
     def _ran_in_engine(self, change: Change, table: Table) -> bool:
         if not self.changes_in_engine(table):

@@ -11,6 +11,7 @@ from analysis.catalog.privileges import Need
 from analysis.catalog.schema import INTERNAL, Recycled, Storage, Table
 from analysis.catalog.snapshot import Edit, Record
 from analysis.statement import BoundStatement, Effect, Flow
+from analysis.statements.writes.bound import References
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,7 @@ class BoundDefinition(BoundStatement):
     load: BoundStatement | None = None  # the INSERT of CREATE TABLE AS
     view_query: Query | None = None  # which its creator must be allowed to run
     next_values: tuple[tuple[Table, int], ...] = ()  # of AUTO_INCREMENT
+    new_keys: References | None = None  # to which the stored rows must hold, at the end
     temporary: bool = False  # said TEMPORARY, so the transaction goes on
     force: bool = False  # does not wait for open transactions
     affected_rows: int = 0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from analysis.base.errors import Er
@@ -11,7 +11,7 @@ from analysis.binder.assignments import Assigning
 from analysis.bound.expressions import Column, ColumnRef, Expr, reference
 from analysis.bound.queries import Query, Select, TableScan
 from analysis.catalog.privileges import Need, Privilege, needs_through
-from analysis.catalog.schema import Table, TableColumn, View
+from analysis.catalog.schema import ForeignKey, Table, TableColumn, View
 from analysis.statement import BoundStatement, Effect, Flow
 
 
@@ -41,6 +41,7 @@ class WriteTarget(Node):
     keys: tuple[UniqueKey, ...] = ()
     rules: tuple[Rule, ...] = ()
     views: tuple[View, ...] = ()  # through which it is written, outermost first
+    references: References | None = None  # those of the whole statement
 
     def needs(self, *privileges: Privilege) -> Iterator[Need]:
         for privilege in privileges:
@@ -55,6 +56,47 @@ class Assignment(Node):
     reported: bool = False  # written as LAST_INSERT_ID(value)
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Link:
+    """An enforced foreign key. Each side is in terms of the `row` of its table's target."""
+
+    key: ForeignKey
+    child: Table
+    child_key: UniqueKey  # not unique, but compared as the parent's is
+    parent: Table | None  # None while there is no such table
+    parent_key: UniqueKey | None
+    regenerated: tuple[Assignment, ...]  # the child's columns that are computed from the key's
+
+    @property
+    def is_loop(self) -> bool:
+        return self.parent is not None and self.parent.id == self.child.id
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class References:
+    """The keys that a write can meet. No tree node, as what they do needs no privilege."""
+
+    links: tuple[Link, ...]
+    targets: Mapping[int, WriteTarget]  # for the tables at both ends, by id
+    cascaded: tuple[Table, ...]  # those that an action may change
+
+    def up_from(self, child: Table) -> list[Link]:
+        return [link for link in self.links if link.child.id == child.id]
+
+    def down_from(self, parent: Table) -> list[Link]:
+        return [link for link in self.links if link.parent and link.parent.id == parent.id]
+
+    def comes_back_to(self, table: Table) -> bool:
+        """Whether it is among its own descendants, so that the order of its rows matters."""
+        reached, pending = set(), [table]
+        while pending:
+            for link in self.down_from(pending.pop()):
+                if link.child.id not in reached:
+                    reached.add(link.child.id)
+                    pending.append(link.child)
+        return table.id in reached
+
+
 @dataclass(frozen=True, slots=True)
 class BoundWrite(BoundStatement):
     """`rows` is all that the statement reads. Its `warnings` columns hold '<number>:<message>'."""
@@ -66,6 +108,10 @@ class BoundWrite(BoundStatement):
     @property
     def effect(self) -> Effect:
         return Effect.WRITE
+
+    @property
+    def references(self) -> References | None:
+        raise NotImplementedError
 
     def changes_rows_of(self, scan: TableScan) -> bool:
         """Whether the rows of this scan are those that it updates or deletes."""
@@ -116,6 +162,10 @@ class BoundInsert(BoundWrite):
     def table(self) -> Table:
         return self.target.table
 
+    @property
+    def references(self) -> References | None:
+        return self.target.references
+
     def needs(self) -> Iterator[Need]:
         yield from self.target.needs(Privilege.INSERT)
         if self.replaces or self.overwrite:
@@ -159,6 +209,10 @@ class BoundUpdate(BoundWrite):
     joined: bool  # so a row may come up more than once
     assigning: Assigning | None = None  # what the same rows leave in user variables
 
+    @property
+    def references(self) -> References | None:
+        return self.tables[0].target.references if self.tables else None
+
     def needs(self) -> Iterator[Need]:
         for updated in self.tables:
             yield from updated.target.needs(Privilege.UPDATE)
@@ -184,6 +238,10 @@ class BoundDelete(BoundWrite):
 
     targets: tuple[WriteTarget, ...]
     joined: bool = False
+
+    @property
+    def references(self) -> References | None:
+        return self.targets[0].references
 
     def needs(self) -> Iterator[Need]:
         for target in self.targets:

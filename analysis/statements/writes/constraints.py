@@ -28,7 +28,7 @@ def bind_target(
     analyzer: Analyzer, table: Table, views: Sequence[View] = (), partitions: Sequence[str] = ()
 ) -> WriteTarget:
     row = tuple(analyzer.new_column(column.name, column.type) for column in table.columns)
-    keys = tuple(_key(analyzer, table, row, *declared) for declared in _declared_keys(table))
+    keys = tuple(bind_key(analyzer, table, row, *declared) for declared in _declared_keys(table))
     rules = (
         *check_option(analyzer, views, row),
         *_checks(analyzer, table, row),
@@ -47,7 +47,7 @@ def _declared_keys(table: Table) -> list[tuple[str, Sequence[IndexPart]]]:
     return [(index.name, index.parts) for index in table.indexes if index.unique]
 
 
-def _key(
+def bind_key(
     analyzer: Analyzer, table: Table, row: Sequence[Column], name: str, parts: Sequence[IndexPart]
 ) -> UniqueKey:
     columns: list[TableColumn] = []

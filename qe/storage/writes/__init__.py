@@ -24,7 +24,10 @@ def run_write(
     locker = ReadLocker(transaction, statement, inputs, implied)
     transaction.keep_row_ids()
     transaction.open(locker.tables)
-    for table in statement.written_tables():
+    if references := statement.references:
+        transaction.open(target.table for target in references.targets.values())
+        transaction.undoes_parts = statement.ignore
+    for table in (*statement.written_tables(), *(references.cascaded if references else ())):
         if any(column.auto_increment for column in table.columns):
             transaction.next_value(table)  # while the row with the highest value is still there
     if isinstance(statement, BoundUpdate):

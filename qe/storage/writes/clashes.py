@@ -83,6 +83,22 @@ class Clashes:
         self._gone.add(owner)
 
 
+def blocked_moves(
+    table: WrittenTable, keys: Sequence[UniqueKey], row_ids: pa.ChunkedArray, rows: pa.Table
+) -> list[tuple[int, UniqueKey]]:
+    """Rows move one after another, so a key is free only if its holder has moved already."""
+    clashes = Clashes(table, keys, rows, Mode.SHARED)
+    blocked: list[tuple[int, UniqueKey]] = []
+    for position, row_id in enumerate(row_ids.to_pylist() if clashes.positions else ()):
+        held = [key for key, owner in clashes.holders(position) if owner != row_id]
+        if held:
+            blocked.append((position, held[0]))
+        else:
+            clashes.vacate(row_id)
+            clashes.admit(position)
+    return blocked
+
+
 def _slots(table: WrittenTable, key: UniqueKey, rows: pa.Table) -> dict[int, Owner]:
     view, plain = table.view, table.plain_columns(key)
     if not rows.num_rows or any(rows[name].null_count == rows.num_rows for name in plain or ()):

@@ -19,6 +19,7 @@ from qe.storage.writes.clashes import Clashes
 from qe.storage.writes.delete import clear
 from qe.storage.writes.direct import insert_directly, may_insert_directly, sized
 from qe.storage.writes.models import merge
+from qe.storage.writes.parents import NewChildren
 from qe.storage.writes.replace import replace_rows
 from qe.storage.writes.report import Report
 from qe.storage.writes.staging import is_known, label, staged
@@ -66,6 +67,7 @@ def _only_appends(table: WrittenTable, statement: BoundInsert, inputs: Inputs) -
         (resolves and (target.keys or target.rules))
         or statement.warnings
         or statement.overwrite
+        or target.references
         or table.auto
         or table.table.model in _MERGING_MODELS
         or is_known(statement.rows, inputs)
@@ -104,13 +106,16 @@ class _Inserter:
         elif statement.replaces:
             replace_rows(table, self._admitted(rows))
         else:
-            table.append(self._admitted(without(rows, self._duplicates(rows))))
+            table.append(self._admitted(without(rows, self._refused(rows))))
 
     def _may_defer_numbers(self) -> bool:
         """In MySQL a row that does not go in passes its number on to the next. So rows are
         numbered last, unless something looks at their numbers before that."""
         table, upsert = self._table, self._statement.upsert
         if table.table.partitioning or table.target.views:
+            return False
+        links = table.target.references.up_from(table.table) if table.target.references else ()
+        if any(link.is_loop or table.auto in link.child_key.columns for link in links):
             return False
         if upsert is None or table.auto is None:
             return True
@@ -123,11 +128,26 @@ class _Inserter:
             if not (assignment.column is table.auto and ref.column == holders[0])
         )
 
-    def _duplicates(self, rows: pa.Table) -> list[int]:
-        clashes = Clashes(self._table, self._table.target.keys, rows, Mode.SHARED)
-        found = [(position, key) for position, key, _ in clashes.refused()]
-        self._table.report_duplicates(rows, found)
-        return [position for position, _ in found]
+    def _refused(self, rows: pa.Table) -> set[int]:
+        """In turn, since a row that is refused neither holds a key nor is a parent."""
+        table = self._table
+        clashes = Clashes(table, table.target.keys, rows, Mode.SHARED)
+        children = NewChildren(table, rows)
+        refused: set[int] = set()
+        duplicates = []
+        for position in sorted({*clashes.positions, *children.doubtful}):
+            if holder := next(clashes.holders(position), None):
+                duplicates.append((position, holder[0]))
+            elif error := children.failure(position, refused):
+                table.report.violations(error.code, [error.message], position)
+            else:
+                clashes.admit(position)
+                continue
+            refused.add(position)
+            if not table.report.ignore:
+                break
+        table.report_duplicates(rows, duplicates)
+        return refused
 
     def _upsert(self, upserter: Upserter, rows: pa.Table) -> None:
         outcome = upserter.apply(rows)
@@ -136,7 +156,8 @@ class _Inserter:
             self._upsert(upserter, rows.slice(0, half))
             self._upsert(upserter, rows.slice(half))
             return
-        self._table.append(self._admitted(outcome.new_rows))
+        orphans = NewChildren(self._table, outcome.new_rows).refused(self._table.report)
+        self._table.append(self._admitted(without(outcome.new_rows, orphans)))
         if self._auto is not None and outcome.last_updated is not None:
             self._auto.note_last(outcome.last_updated)
 

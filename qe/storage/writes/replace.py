@@ -6,11 +6,18 @@ import pyarrow as pa
 
 from qe.storage.arrays import differing, take, without
 from qe.storage.locks import Mode
+from qe.storage.writes.cascades import Removal, removal_from
 from qe.storage.writes.clashes import Clashes, Owner
+from qe.storage.writes.parents import NewChildren
+from qe.storage.writes.report import Report
 from qe.storage.writes.table import WrittenTable
 
 
 def replace_rows(table: WrittenTable, rows: pa.Table) -> None:
+    if removal := removal_from(table):
+        _replace_parents(table, rows, removal)
+        return
+    NewChildren(table, rows).refused(Report(False, table.report.earlier_rows))
     keys = table.target.keys
     clashes = Clashes(table, keys, rows, Mode.EXCLUSIVE)
     removed: set[Owner] = set()
@@ -31,6 +38,24 @@ def replace_rows(table: WrittenTable, rows: pa.Table) -> None:
     row_ids = pa.chunked_array([list(homes.values())], pa.int64())
     table.modify(row_ids, take(rows, homes), table.column_names)
     table.append(without(rows, [*homes, *(~owner for owner in removed if owner < 0)]))
+
+
+def _replace_parents(table: WrittenTable, rows: pa.Table, removal: Removal) -> None:
+    """The old row is really deleted, so its children restrict that, or go with it."""
+    references = table.target.references
+    assert references is not None
+    clashes = Clashes(table, table.target.keys, rows, Mode.EXCLUSIVE)
+    owners: dict[Owner, None] = {}
+    for position in clashes.positions:
+        owners.update(dict.fromkeys(owner for _, owner in clashes.holders(position)))
+        clashes.admit(position)
+    if owners and len(rows) > 1 and (min(owners) < 0 or references.comes_back_to(table.table)):
+        _replace_parents(table, rows[: len(rows) // 2], removal)
+        _replace_parents(table, rows[len(rows) // 2 :], removal)
+        return
+    table.report.deleted += removal.remove(table.table, list(owners))
+    NewChildren(table, rows).refused(Report(False, table.report.earlier_rows))
+    table.append(rows)
 
 
 def _identical(table: WrittenTable, rows: pa.Table, overwritten: dict[int, Owner]) -> int:

@@ -106,6 +106,11 @@ class WrittenTable:
             schema
         )
 
+    def rows_in_order(self, row_ids: Sequence[int] | Ids) -> pa.Table:
+        ids = np.asarray(row_ids)
+        order = ids.argsort()
+        return self.stored(ids[order].tolist()).take(order.argsort())
+
     def lock(self, row_ids: Iterable[int], mode: Mode) -> None:
         self.transaction.lock_rows(self.table, list(row_ids), mode)
 
@@ -184,8 +189,7 @@ class WrittenTable:
     def _completed(self, row_ids: Ids, rows: pa.Table, names: Sequence[str]) -> pa.Table:
         if rows.num_columns == len(self.column_names) and not self.is_named_twice:
             return rows
-        order = row_ids.argsort()
-        whole = self.stored(row_ids[order].tolist()).take(order.argsort())
+        whole = self.rows_in_order(row_ids)
         for name in names:
             whole = with_column(whole, name, rows[name])
         return whole

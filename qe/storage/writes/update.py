@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from analysis.base.errors import Er, SqlError
 from analysis.bound.expressions import ColumnRef, SortKey, reference
 from analysis.bound.queries import Query, Select, With
 from analysis.catalog.schema import PRIMARY, TableColumn
@@ -24,12 +25,19 @@ from qe.storage.arrays import (
     without,
 )
 from qe.storage.locking_reads import ReadLocker
-from qe.storage.locks import Mode
 from qe.storage.transaction import Transaction
-from qe.storage.writes.clashes import Clashes
+from qe.storage.writes.cascades import update_with_children
+from qe.storage.writes.clashes import blocked_moves
+from qe.storage.writes.parents import Family
 from qe.storage.writes.report import Report
 from qe.storage.writes.staging import label, staged, twin
 from qe.storage.writes.table import WrittenTable
+
+_IGNORABLE = (
+    Er.ROW_IS_REFERENCED_2,
+    Er.NO_REFERENCED_ROW_2,
+    Er.FOREIGN_DUPLICATE_KEY_WITH_CHILD_INFO,
+)
 
 
 class Assigner:
@@ -41,6 +49,16 @@ class Assigner:
         self.names = names_of(self.columns)
         self.keys = [key for key in table.target.keys if set(key.columns) & set(self.columns)]
         self._reported = names_of(each.column for each in assignments if each.reported)
+        references = table.target.references
+        up = references.up_from(table.table) if references else []
+        down = references.down_from(table.table) if references else []
+        up = [link for link in up if self._assigns(link.child_key)]
+        down = [link for link in down if self._assigns(link.parent_key)]
+        self.links = up + down  # the foreign keys that it bears on
+        self._goes_in_turn = any(link in down for link in up)
+
+    def _assigns(self, key: UniqueKey | None) -> bool:
+        return key is not None and not set(key.columns).isdisjoint(self.columns)
 
     def note_reported_id(self, rows: pa.Table) -> None:
         if self._reported and rows.num_rows:
@@ -52,24 +70,50 @@ class Assigner:
         table.require_values(rows, self.columns)
         broken = table.rule_breakers(rows)
         rows, row_ids = without(rows, broken), without(row_ids, broken)
-        blocked = self._blocked(row_ids, rows)
-        rows, row_ids = without(rows, blocked), without(row_ids, blocked)
+        if self.links:
+            return self._write_linked(row_ids, rows)
+        row_ids, rows = self._unblocked(row_ids, rows)
         table.modify(row_ids, rows, self.names)
         return int(rows.num_rows)
 
-    def _blocked(self, row_ids: pa.ChunkedArray, rows: pa.Table) -> list[int]:
-        """Rows move one after another, so a key is free only if its holder has moved already."""
-        clashes = Clashes(self.table, self.keys, rows, Mode.SHARED)
-        blocked: list[tuple[int, UniqueKey]] = []
-        for position, row_id in enumerate(row_ids.to_pylist() if clashes.positions else ()):
-            keys = [key for key, owner in clashes.holders(position) if owner != row_id]
-            if keys:
-                blocked.append((position, keys[0]))
-            else:
-                clashes.vacate(row_id)
-                clashes.admit(position)
+    def _unblocked(
+        self, row_ids: pa.ChunkedArray, rows: pa.Table
+    ) -> tuple[pa.ChunkedArray, pa.Table]:
+        blocked = blocked_moves(self.table, self.keys, row_ids, rows)
         self.table.report_duplicates(rows, blocked)
-        return [position for position, _ in blocked]
+        positions = [position for position, _ in blocked]
+        return without(row_ids, positions), without(rows, positions)
+
+    def _write_linked(self, row_ids: pa.ChunkedArray, rows: pa.Table) -> int:
+        """All at once if that is the same as in turn, and else in halves."""
+        count, half = len(row_ids), len(row_ids) // 2
+        if not count:
+            return 0
+        if count == 1 or not self._goes_in_turn:
+            written = self._try_linked(row_ids, rows)
+            if written is not None:
+                return written
+        first = self._write_linked(row_ids[:half], rows[:half])
+        return first + self._write_linked(row_ids[half:], rows[half:])
+
+    def _try_linked(self, row_ids: pa.ChunkedArray, rows: pa.Table) -> int | None:
+        """None, with nothing done, if IGNORE has yet to find the rows to skip."""
+        table, report, transaction = self.table, self.table.report, self.table.transaction
+        assert table.target.references is not None
+        mark, warned, alone = transaction.mark(), len(report.warnings), len(row_ids) == 1
+        row_ids, rows = self._unblocked(row_ids, rows)
+        try:
+            if len(row_ids):
+                family = Family(transaction, table.target.references)
+                update_with_children(family, table, row_ids.to_pylist(), rows.select(self.names))
+        except SqlError as error:
+            if not report.ignore or error.code not in _IGNORABLE:
+                raise
+            transaction.undo(mark)
+            del report.warnings[warned:]
+            report.violations(error.code, [error.message] * alone, 0)
+            return 0 if alone else None
+        return len(row_ids)
 
 
 class _TableUpdate:
@@ -77,7 +121,8 @@ class _TableUpdate:
         self, table: WrittenTable, updated: Updated, statement: BoundUpdate, locker: ReadLocker
     ) -> None:
         self._updated = updated
-        table.is_named_twice = [t.id for t in statement.written_tables()].count(table.table.id) > 1
+        written = (*statement.written_tables(), *statement.cascaded)
+        table.is_named_twice = [each.id for each in written].count(table.table.id) > 1
         self._assigner = Assigner(table, updated.assignments)
         self._first_seen = FirstSeen() if statement.joined else None
         # With few rows it is quicker to fetch them whole at once than their rest afterwards.

@@ -59,6 +59,8 @@ class Upserter:
             return Outcome(own)
         if several and table.report.ignore and table.target.rules:
             return None
+        if several and self._keys_need_turns(hits):
+            return None
         before = table.rows_of(list(hits), own)
         history = self._history(before, rows, list(hits.values()))
         if several and pc.any(history["moved"]).as_py():
@@ -79,6 +81,17 @@ class Upserter:
         return Outcome(
             _still_to_append(own, hits, after), after.slice(last, 1) if changed else None
         )
+
+    def _keys_need_turns(self, hits: dict[Owner, list[int]]) -> bool:
+        """Foreign keys hold for each state of a row, and not only for its last."""
+        table, references = self._table, self._table.target.references
+        if references is None:
+            return False
+        meets_new = min(hits) < 0
+        repeats = meets_new or any(len(positions) > 1 for positions in hits.values())
+        if self._assigner.links:
+            return repeats or references.comes_back_to(table.table)
+        return meets_new and table.report.ignore
 
     def _hits(self, rows: pa.Table) -> dict[Owner, list[int]]:
         clashes = Clashes(self._table, self._table.target.keys, rows, Mode.EXCLUSIVE)
