@@ -149,6 +149,10 @@ def _column(
             f" '{profile.name}'{advice}"
         )
     type = declared_type or profile.new_type(spelling)
+    is_typed = spelling is not None and type is not None
+    if profile.null_words and (is_typed or (declared_type and profile.fitting)):
+        words = ", ".join(map(repr, sorted(profile.null_words)))
+        tell(f"Column '{profile.name}' has NULL in place of {words}.")
     if spelling is not None and type is not None:
         return _Column(position, profile.name, type, lambda t: spelling.rewrite(as_values(t)))
     convert = as_values if declared_type and profile.fitting else as_text

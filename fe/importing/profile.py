@@ -81,6 +81,7 @@ class Profile:
         self.has_values = False
         self.fitting = {spelling: Extent() for spelling in spellings}
         self.misfits: dict[Spelling, tuple[int, str]] = {}  # the line and value that ruled it out
+        self.null_words: set[str] = set()  # such as N/A
         self._mostly_typed = False
         self._is_code = False  # such as 00123, which is not a quantity
         self._all_addresses = sum(s.kind == "number" for s in spellings) > 1  # without --decimal
@@ -90,7 +91,10 @@ class Profile:
         self.size = max(self.size, longest(texts))
         if not self.fitting:
             return
-        values = as_values(pc.unique(texts)).drop_null()
+        distinct = as_text(pc.unique(texts)).drop_null()
+        values = as_values(distinct)
+        self.null_words |= {w.strip() for w in distinct.filter(values.is_null()).to_pylist()} - {""}
+        values = values.drop_null()
         if not len(values):
             return
         seen_before, self.has_values = self.has_values, True

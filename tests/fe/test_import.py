@@ -63,11 +63,12 @@ def test_parquet(imported):
     assert imported(file.getvalue().to_pybytes(), "file.parquet") == ROWS
 
 
-def test_codes_stay_text_and_missing_numbers_are_null(imported):
+def test_codes_stay_text_and_missing_numbers_are_null(imported, capsys):
     assert imported("zip,n,land\n01234,N/A,NA\n98765,7,DE\n") == [
         ("01234", None, "NA"),
         ("98765", 7, "DE"),
     ]
+    assert capsys.readouterr().out.startswith("Column 'n' has NULL in place of 'N/A'.\nCreated")
 
 
 def test_a_value_that_makes_a_column_text_is_pointed_out(imported, capsys):
