@@ -17,6 +17,7 @@ _TAG = re.compile(
     re.DOTALL,
 )
 _NO_ROOM = re.compile(r"No space left on device|File too large|Disk quota exceeded")
+_NO_MEMORY = re.compile(r"Failed to commit: (?:failed to pin|(?:failed to|could not) allocate)")
 _ENGINE_TYPE = re.compile(r"\b(?:U?INT\d+|U?BIGINT|U?HUGEINT|DECIMAL|DOUBLE|FLOAT)\b")
 _TYPE_NAMES = {
     "UINT64": "BIGINT UNSIGNED",
@@ -63,7 +64,7 @@ def sql_error(error: BaseException) -> SqlError:
         return SqlError(code_numbered(int(tag[1])), tag[2])
     if kind == "INTERRUPT":
         return interrupted()
-    if kind == "Out of Memory":
+    if kind == "Out of Memory" or (kind == "TransactionContext" and _NO_MEMORY.match(detail)):
         return _out_of_memory(detail)
     if kind == "Out of Range" or (kind == "Conversion" and _ENGINE_TYPE.search(detail)):
         return _out_of_range(detail)

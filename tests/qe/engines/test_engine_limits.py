@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from analysis.base.errors import Er, SqlError
+from qe.engines.duckdb.errors import sql_error
 from qe.engines.engine import Lowered
 from qe.settings import Settings
 from qe.storage.session import Session
@@ -22,6 +23,13 @@ def store(tmp_path_factory):
 def fetched(store, sql):
     batches = Session(store).engine.run(Lowered(sql, ()), {})
     return [row for batch in batches for row in batch.to_pylist()]
+
+
+def test_a_commit_that_runs_out_of_memory_names_the_setting():
+    cause = "Failed to commit: failed to pin block of size 256.0 KiB (255.7 MiB/256.0 MiB used)"
+    error = sql_error(OSError(f"TransactionContext Error: {cause}"))
+    assert error.code is Er.OUT_OF_RESOURCES
+    assert "engine_memory_limit_mb" in error.message
 
 
 def test_only_its_own_folders_can_be_read(store, tmp_path):
