@@ -148,6 +148,83 @@ class Banker(Worker):
         return rows(connection, f"SELECT ({balances}), IFNULL(SUM(amount), 0) FROM ledger")[0]
 
 
+class Transferrer(Worker):
+    """Several of these move money among the same rows. Each knows its own transfers."""
+
+    setup = (
+        "CREATE TABLE IF NOT EXISTS purse (id INT PRIMARY KEY, balance BIGINT)",
+        "CREATE TABLE IF NOT EXISTS transfer (who BIGINT, n INT, payer INT, payee INT, amount INT,"
+        " PRIMARY KEY (who, n))",
+        "INSERT IGNORE INTO purse VALUES " + ", ".join(f"({id}, 0)" for id in range(6)),
+    )
+    state = (0, 0)
+    _UNEXPLAINED = (
+        "SELECT COUNT(*) FROM purse WHERE balance <> (SELECT"
+        " IFNULL(SUM(amount * ((payee = id) - (payer = id))), 0) FROM transfer)"
+    )
+
+    def __init__(self, chance: random.Random, scratch: Path) -> None:
+        super().__init__(chance, scratch)
+        self.who = chance.randrange(2**60)
+
+    def next_step(self) -> Step:
+        (payer, payee), amount = self.chance.sample(range(6), 2), self.chance.randrange(1, 100)
+        level = self.chance.choice(["READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE"])
+        count = self.state[0]
+        statements = [
+            f"SET TRANSACTION ISOLATION LEVEL {level}",
+            "BEGIN",
+            f"SELECT * FROM purse WHERE id IN ({payer}, {payee}) FOR UPDATE",
+            f"SET @had = (SELECT balance FROM purse WHERE id = {payer} FOR UPDATE)",
+            f"UPDATE purse SET balance = @had - {amount} WHERE id = {payer}",
+            f"UPDATE purse SET balance = balance + {amount} WHERE id = {payee}",
+            f"INSERT INTO transfer VALUES ({self.who}, {count}, {payer}, {payee}, {amount})",
+            "COMMIT",
+        ]
+        return Step(statements, (count + 1, 0))
+
+    def probe(self, connection: Any) -> Any:
+        own = f"SELECT COUNT(*) FROM transfer WHERE who = {self.who}"
+        return rows(connection, f"SELECT ({own}), ({self._UNEXPLAINED})")[0]
+
+
+class Cascader(Worker):
+    """Its state is the ids of the families, each of which is whole in all three generations."""
+
+    setup = (
+        "CREATE TABLE parent (id INT PRIMARY KEY)",
+        "CREATE TABLE child (id INT PRIMARY KEY, parent INT,"
+        " FOREIGN KEY (parent) REFERENCES parent (id) ON DELETE CASCADE ON UPDATE CASCADE)",
+        "CREATE TABLE grandchild (child INT,"
+        " FOREIGN KEY (child) REFERENCES child (id) ON DELETE CASCADE)",
+    )
+    state: tuple[tuple[int, ...], ...] = ((), (), ())
+
+    def next_step(self) -> Step:
+        ids = self.state[0]
+        new = max(ids, default=0) + 1
+        if len(ids) > 3:
+            statements, ids = [f"DELETE FROM parent WHERE id = {ids[0]}"], ids[1:]
+        elif ids and self.chance.random() < 0.3:
+            statements = [f"UPDATE parent SET id = {new} WHERE id = {ids[0]}"]
+            ids = (*ids[1:], new)
+        else:
+            statements = [
+                "BEGIN",
+                f"INSERT INTO parent VALUES ({new})",
+                f"INSERT INTO child VALUES ({new}, {new})",
+                f"INSERT INTO grandchild VALUES ({new})",
+                "COMMIT",
+            ]
+            ids = (*ids, new)
+        return Step(statements, (ids,) * 3)
+
+    def probe(self, connection: Any) -> Any:
+        youngest = "SELECT IFNULL(parent, 0) FROM grandchild LEFT JOIN child ON id = child"
+        queries = ("SELECT id FROM parent", "SELECT parent FROM child", youngest)
+        return tuple(tuple(sorted(id for (id,) in rows(connection, sql))) for sql in queries)
+
+
 class Loader(Worker):
     """Writes enough to bring checkpoints about, and deletes enough for them to move rows."""
 
@@ -195,8 +272,11 @@ class Definer(Worker):
 def run(kills: int, seed: int, witness: Witness | None = None) -> int:
     """Return the number of statements that were acknowledged."""
     chance, witness = random.Random(seed), witness or Witness()
-    with temporary_server() as server, tempfile.TemporaryDirectory() as scratch:
-        kinds = (Inserter, Banker, Loader, Definer)
+    with (
+        temporary_server(enforce_foreign_keys=True) as server,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
+        kinds = (Inserter, Banker, *[Transferrer] * 3, Cascader, Loader, Definer)
         workers: list[Worker] = [
             kind(random.Random(chance.random()), Path(scratch)) for kind in kinds
         ]
