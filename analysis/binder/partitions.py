@@ -5,8 +5,10 @@ An AUTO table's partitions are those that its rows fall in, so a write never cha
 
 from __future__ import annotations
 
+import datetime as dt
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from analysis.analyzer import Analyzer
@@ -37,6 +39,10 @@ from analysis.syntax.printer import to_sql
 _CLAUSE = "partition function"
 _TRUE, _FALSE = Literal(LiteralKind.BOOLEAN, "1"), Literal(LiteralKind.BOOLEAN, "0")
 _AUTOMATIC_NAMES = {"RANGE": re.compile(r"p(\d{14}|X)"), "LIST": re.compile(r"p.*[\dX]", re.DOTALL)}
+_FIRST_DAYS: dict[str, Callable[[int], dt.date]] = {
+    "YEAR": lambda year: dt.date(year, 1, 1),
+    "TO_DAYS": lambda days: dt.date.fromordinal(days - 365),
+}
 
 
 def restriction(
@@ -44,7 +50,8 @@ def restriction(
 ) -> bound.Expr:
     """True of the rows of the named partitions, in a scan that has these columns."""
     scope = row_scope(analyzer, table, scanned_row(table, columns), _CLAUSE)
-    return bind_condition(_Rules(table).named(names), scope)
+    rules = _Rules(table)
+    return bind_condition(_joined("AND", (rules.named(names), *rules.dates_of(names))), scope)
 
 
 def scanned_row(table: Table, columns: Sequence[bound.Column]) -> dict[str, bound.Expr]:
@@ -155,6 +162,23 @@ class _Rules:
                 raise SqlError(Er.UNKNOWN_PARTITION, message)
         automatic = InList(self.name(), tuple(map(_text, others))) if others else _FALSE
         return _joined("OR", (self._within(declared), automatic))
+
+    def dates_of(self, names: Sequence[str]) -> Iterator[Expr]:
+        """What follows for the date column of ranges of years or days. An engine skips rows by a
+        column's bounds, and not by those of a function of it."""
+        key, partitioning = self._keys[0], self._partitioning
+        if partitioning.method != "RANGE" or partitioning.automatic or not isinstance(key, Call):
+            return
+        if key.name not in _FIRST_DAYS or not isinstance(column := key.arguments[0], ColumnName):
+            return
+        wanted = {name.lower() for name in names}
+        ranges = [each for each in partitioning.partitions if each.name.lower() in wanted]
+        for operator, point in ((">=", ranges[0].lower), ("<", ranges[-1].upper)):
+            with suppress(ValueError, OverflowError):  # a number that no date has
+                if point and point[0] is not None:
+                    day = _FIRST_DAYS[key.name](int(point[0]))
+                    within = Binary(operator, column, _text(day.isoformat()))
+                    yield _joined("OR", (within, Is(column, "NULL")))
 
     def name(self) -> Expr:
         branches = tuple((self._within([p]), _text(p.name)) for p in self._partitioning.partitions)

@@ -58,3 +58,23 @@ def test_optimize_waits_for_a_writer_and_keeps_the_next_number(db):
         writer.run("COMMIT")
     db.run("OPTIMIZE TABLE t", "INSERT INTO t VALUES (NULL)")
     assert db.rows("SELECT id FROM t") == [(5,), (10,)]
+
+
+@pytest.mark.parametrize("function", ["YEAR", "TO_DAYS"])
+def test_a_partition_of_a_function_of_dates_keeps_the_rows_at_its_edges(db, function):
+    ends = [f"{function}('{year}-01-01')" for year in (2024, 2025)] + ["MAXVALUE"]
+    ranges = ", ".join(f"PARTITION p{n} VALUES LESS THAN ({end})" for n, end in enumerate(ends))
+    moments = [
+        "0000-00-00",
+        "2023-12-31 23:59:59",
+        "2024-01-01",
+        "2024-12-31 23:59:59",
+        "2025-01-01",
+    ]
+    db.run(
+        "SET sql_mode = ''",
+        f"CREATE TABLE t (id INT, at DATETIME) PARTITION BY RANGE ({function}(at)) ({ranges})",
+        f"INSERT INTO t VALUES (9, NULL), {', '.join(map(repr, enumerate(moments)))}",
+    )
+    for names, ids in {"p0": [0, 1, 9], "p1": [2, 3], "p2": [4], "p2, p0": [0, 1, 4, 9]}.items():
+        assert db.rows(f"SELECT id FROM t PARTITION ({names}) ORDER BY 1") == list(zip(ids))

@@ -1,4 +1,4 @@
-"""Exact arithmetic. DuckDB keeps 18 digits in 64 bits, and divides 128 bits thirty times as slowly.
+"""Exact arithmetic. DuckDB keeps 18 digits in 64 bits, and divides 128 bits far more slowly.
 
 Types are mostly far wider than their values. So what divides or rounds looks at each value, and
 takes the narrowest way that holds it.
