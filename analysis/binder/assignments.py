@@ -64,11 +64,23 @@ class Assigning(Node):
         query = project(analyzer, self.query, lambda items: map(as_variable, items[-width:]))
         return replace(self, query=query)
 
+    def with_finals(self, analyzer: Analyzer) -> Query:
+        """All its columns, and those last ones as the variables hold them."""
+        self._require_steady()
+        own = len(self.query.columns) - len(self.names)
+        return project(
+            analyzer, self.query, lambda items: [*items[:own], *map(as_variable, items[own:])]
+        )
+
     def rows(self, analyzer: Analyzer) -> Query:
         """Without those columns, for one who runs `query` once more to learn the variables."""
+        self._require_steady()
+        return project(analyzer, self.query, itemgetter(slice(-len(self.names))))
+
+    def _require_steady(self) -> None:
+        """A variable's column repeats the expression that is assigned."""
         if is_volatile(self.query):
             raise _unfaithful("in a derived table or a write with random values")
-        return project(analyzer, self.query, itemgetter(slice(-len(self.names))))
 
 
 def bind_assigning(node: nodes.Select, outer: Scope) -> list[Assigning]:
@@ -85,17 +97,17 @@ def bind_assigning(node: nodes.Select, outer: Scope) -> list[Assigning]:
     return [bind_row_assignments(node, outer)]
 
 
-def bind_written(analyzer: Analyzer, node: nodes.Query) -> tuple[Query, Assigning | None]:
-    """The rows of INSERT ... SELECT, and what they leave in variables, if they assign to any."""
+def bind_written(analyzer: Analyzer, node: nodes.Query) -> tuple[Query, tuple[str, ...]]:
+    """The rows of INSERT ... SELECT, and the variables for which its last columns stand."""
     outer = empty_scope(analyzer)
     if (
         not isinstance(node, nodes.Select)
         or not _assigned(node)
         or any(_assigning_tables(node.source))
     ):
-        return in_union_order(analyzer, outer.query(node)), None
+        return in_union_order(analyzer, outer.query(node)), ()
     assigning = bind_row_assignments(node, outer)
-    return assigning.rows(analyzer), assigning.finals(analyzer)
+    return assigning.with_finals(analyzer), assigning.names
 
 
 def _assigned(root: Node) -> set[str]:

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import pyarrow as pa
 
 from analysis.base.errors import Condition
-from analysis.bound.expressions import Column
+from analysis.bound.expressions import Column, Literal
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +22,7 @@ class Done:
     duplicates: int = 0  # of those, that met another row
     info: str = ""
     warnings: tuple[Condition, ...] = ()
+    variables: tuple[tuple[str, Literal], ...] = ()  # what its last row leaves in user variables
 
     def counted_rows(self, matched: bool) -> int:
         use_matched = matched and self.matched_rows is not None

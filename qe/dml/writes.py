@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from analysis.base.errors import Er, SqlError
-from analysis.binder.assignments import Assigning
 from analysis.catalog.schema import Storage
 from analysis.catalog.snapshot import Edit
 from analysis.statement import BoundStatement
@@ -16,7 +13,6 @@ from analysis.statements.writes.truncate import BoundTruncate
 from qe.base.results import Done
 from qe.dml.external import insert_external, truncate_external
 from qe.dml.literals.reading import with_literals_read
-from qe.dml.query import final_values
 from qe.dml.transfer import brought_in
 from qe.engines.engine import Inputs
 from qe.lineage import recording
@@ -34,25 +30,14 @@ def run_write(statement: BoundWrite, execution: Execution) -> Done:
 
 @runs(BoundUpdate)
 def run_update(statement: BoundUpdate, execution: Execution) -> Done:
-    with _assigning(statement.assigning, execution):
-        done = run_write(statement, execution)
+    done = run_write(statement, execution)
     execution.activity.found_rows = done.counted_rows(matched=True)
     return done
 
 
-@contextmanager
-def _assigning(assigning: Assigning | None, execution: Execution) -> Iterator[None]:
-    """The variables change last, since a statement that is run again must not see them."""
-    values = final_values(assigning, execution) if assigning else {}
-    yield
-    for name, value in values.items():
-        execution.connection.set_user_variable(name, value)
-
-
 @runs(BoundInsert)
 def run_insert(statement: BoundInsert, execution: Execution) -> Done:
-    with _assigning(statement.assigning, execution):
-        done = _insert(statement, execution)
+    done = _insert(statement, execution)
     if statement.numbering.row_count is None:  # its rows come from a query
         execution.activity.found_rows = done.records
     return done
@@ -89,6 +74,8 @@ def _write(statement: BoundWrite, local: BoundWrite, inputs: Inputs, execution: 
     with session.atomic():
         done = session.write(local, inputs)
         recording.record(statement, execution)
+    for name, value in done.variables:  # last: a statement that is run again must not see them
+        execution.connection.set_user_variable(name, value)
     warnings = len(execution.connection.warnings) + len(done.warnings)
     return replace(done, info=f"{done.info}  Warnings: {warnings}") if done.info else done
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from analysis.base.errors import Er
 from analysis.base.tree import Node, find
-from analysis.binder.assignments import Assigning
 from analysis.bound.expressions import Column, ColumnRef, Expr, reference
 from analysis.bound.queries import Query, Select, TableScan
 from analysis.catalog.privileges import Need, Privilege, needs_through
@@ -104,10 +103,15 @@ class BoundWrite(BoundStatement):
     rows: Query
     warnings: tuple[Column, ...]
     ignore: bool  # a row that breaks a constraint is skipped, with a warning
+    # The user variables that take their values from the last of `rows`.
+    variables: tuple[tuple[str, Column], ...] = field(default=(), kw_only=True)
 
     @property
     def effect(self) -> Effect:
         return Effect.WRITE
+
+    def variable_flows(self) -> Iterable[tuple[str, Expr]]:
+        return [(name, reference(column)) for name, column in self.variables]
 
     @property
     def references(self) -> References | None:
@@ -156,7 +160,7 @@ class BoundInsert(BoundWrite):
     overwrite: Overwrite | None = None
     numbering: Numbering = Numbering()
     label: str | None = None
-    assigning: Assigning | None = None  # what the same rows leave in user variables
+    reported: TableColumn | None = None  # whose one value is written as LAST_INSERT_ID(value)
 
     @property
     def table(self) -> Table:
@@ -181,9 +185,6 @@ class BoundInsert(BoundWrite):
         for assignment in self.upsert.assignments if self.upsert else ():
             yield Flow(table, assignment.column, assignment.value)
 
-    def variable_flows(self) -> Iterable[tuple[str, Expr]]:
-        return self.assigning.flows() if self.assigning else ()
-
     def written_tables(self) -> Iterable[Table]:
         return (self.target.table,)
 
@@ -207,7 +208,6 @@ class Updated(Node):
 class BoundUpdate(BoundWrite):
     tables: tuple[Updated, ...]
     joined: bool  # so a row may come up more than once
-    assigning: Assigning | None = None  # what the same rows leave in user variables
 
     @property
     def references(self) -> References | None:
@@ -221,9 +221,6 @@ class BoundUpdate(BoundWrite):
         for updated in self.tables:
             for assignment in updated.assignments:
                 yield Flow(updated.target.table, assignment.column, assignment.value)
-
-    def variable_flows(self) -> Iterable[tuple[str, Expr]]:
-        return self.assigning.flows() if self.assigning else ()
 
     def written_tables(self) -> Iterable[Table]:
         return [updated.target.table for updated in self.tables]

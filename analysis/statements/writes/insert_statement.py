@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from analysis.analyzer import Analyzer
-from analysis.base.errors import Er, SqlError
+from analysis.base.errors import Er, SqlError, unsupported
 from analysis.base.tree import Node
 from analysis.binder.assignments import bind_written
 from analysis.binder.partitions import fits, partition_of
@@ -58,16 +58,22 @@ class InsertStmt(Statement):
         named = () if self.partitions == ANY_PARTITION else self.partitions
         target = bind_target(analyzer, table, views, named)
         storing = Storing(analyzer, table, ignore=self.mode == "IGNORE")
-        carried, assigning = [], None
+        carried, reported = [], None
+        names: tuple[str, ...] = ()
         if isinstance(self.source, nodes.Query):
             carried = source_names(analyzer, self.source, self.on_duplicate)
-            query, assigning = bind_written(analyzer, selecting_also(self.source, carried))
-            rows = NewRows.of_query(storing, columns, query, len(carried))
+            query, names = bind_written(analyzer, selecting_also(self.source, carried))
+            rows = NewRows.of_query(storing, columns, query, len(carried) + len(names))
         else:
-            rows = self._bind_values(storing, columns, self.source)
+            source, reported = _with_counter(self.source, columns)
+            rows = self._bind_values(storing, columns, source)
         bound = rows.insert(target, self.mode)
-        if assigning:
-            bound = replace(bound, assigning=assigning)
+        if names or reported:
+            if names and not table.is_stored:
+                raise unsupported("assigning to a user variable while writing an external table")
+            finals = bound.rows.columns[len(table.columns) + len(carried) :]
+            variables = tuple(zip(names, finals, strict=False))
+            bound = replace(bound, variables=variables, reported=reported)
         if self.on_duplicate:
             upsert = bind_upsert(storing, bound, self.on_duplicate, self.alias, carried)
             bound = replace(bound, upsert=upsert)
@@ -189,6 +195,21 @@ def _columns_and_source(
     if not parser.accept_one("VALUES", "VALUE"):
         return columns, parser.query()
     return columns, literal_rows(parser) or _value_rows(parser)
+
+
+def _with_counter(
+    source: ValueRows | LiteralRows, columns: list[TableColumn]
+) -> tuple[ValueRows | LiteralRows, TableColumn | None]:
+    """A counter's first value: in a lone row, LAST_INSERT_ID(value) for an integer column."""
+    if isinstance(source, ValueRows) and len(source.rows) == 1:
+        [row] = source.rows
+        for at, (cell, column) in enumerate(zip(row, columns, strict=False)):
+            match cell:
+                case nodes.Call(name="LAST_INSERT_ID", arguments=(value,)) if (
+                    column.type.is_integer
+                ):
+                    return replace(source, rows=((*row[:at], value, *row[at + 1 :]),)), column
+    return source, None
 
 
 def _value_rows(parser: Parser) -> ValueRows:

@@ -44,15 +44,17 @@ def bind_with_variables(
     values = tuple(nodes.SelectItem(item.value) for item in items)
     select = nodes.Select(values, where=filter.where, order_by=filter.order_by)
     assigning = bind_row_assignments(select, outer, bind)
-    update, rows = attempts[-1], assigning.rows(analyzer)
+    update, rows = attempts[-1], assigning.with_finals(analyzer)
     width, block = len(update.rows.columns), rows.query if isinstance(rows, With) else rows
     assert isinstance(block, Select)
-    old = tuple(ref.column for item in block.items[width:] for ref in find(item, ColumnRef))
+    count = len(assigning.names)
+    old = tuple(ref.column for item in block.items[width:-count] for ref in find(item, ColumnRef))
+    rows = project(analyzer, rows, lambda outputs: [*outputs[:width], *outputs[-count:]])
     return replace(
         update,
-        rows=project(analyzer, rows, lambda outputs: outputs[:width]),
+        rows=rows,
         tables=(replace(update.tables[0], old=old),),
-        assigning=assigning.finals(analyzer),
+        variables=tuple(zip(assigning.names, rows.columns[width:], strict=True)),
     )
 
 

@@ -10,7 +10,7 @@ from analysis.catalog.schema import Model
 from analysis.statements.writes.bound import BoundInsert
 from qe.base.results import Done
 from qe.engines.engine import Inputs
-from qe.storage.arrays import without
+from qe.storage.arrays import last_id, name_of, without
 from qe.storage.locks import Mode
 from qe.storage.spool import Staged
 from qe.storage.transaction import Transaction
@@ -66,6 +66,8 @@ def _only_appends(table: WrittenTable, statement: BoundInsert, inputs: Inputs) -
     return not (
         (resolves and (target.keys or target.rules))
         or statement.warnings
+        or statement.variables
+        or statement.reported
         or statement.overwrite
         or target.references
         or table.auto
@@ -92,7 +94,10 @@ class _Inserter:
         table.report.earlier_rows = self._records
         self._records += chunk.num_rows
         table.report.collect(chunk.select([label(column) for column in statement.warnings]))
+        table.report.note_variables(statement.variables, chunk)
         rows = self.named(chunk)
+        if statement.reported is not None:
+            table.report.reported_id = last_id(rows[name_of(statement.reported)])
         table.require_values(rows, (c for c in table.table.columns if not c.auto_increment))
         if self._auto is not None:
             rows = self._auto.start(rows, defer=self._may_defer_numbers())

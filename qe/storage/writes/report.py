@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 
 from analysis.base.errors import Condition, Er, RowError
+from analysis.bound.expressions import Column, Literal
 from qe.base.results import Done
 from qe.engines.duckdb.errors import code_numbered
+from qe.storage.writes.staging import label
 
 MOST_WARNINGS = 1024
 
@@ -22,6 +25,7 @@ class Report:
     matched: int = 0
     changed: int = 0
     reported_id: int = 0  # what LAST_INSERT_ID(value) was last given
+    variables: tuple[tuple[str, Literal], ...] = ()
     warnings: list[Condition] = field(default_factory=list)
 
     @property
@@ -46,5 +50,12 @@ class Report:
             number, _, message = text.partition(":")
             self.warnings.append(Condition("Warning", code_numbered(int(number)), message))
 
+    def note_variables(self, variables: Iterable[tuple[str, Column]], chunk: pa.Table) -> None:
+        if chunk.num_rows:
+            self.variables = tuple(
+                (name, Literal(column.type, chunk[label(column)][-1].as_py()))
+                for name, column in variables
+            )
+
     def done(self, counts: Done) -> Done:
-        return replace(counts, warnings=tuple(self.warnings))
+        return replace(counts, warnings=tuple(self.warnings), variables=self.variables)

@@ -171,6 +171,7 @@ def run_update(
         locker.lock_targets(updated.target.table, chunks, query.columns.index(updated.row_id))
     for chunk in chunks:
         report.collect(chunk.select([label(column) for column in statement.warnings]))
+        report.note_variables(statement.variables, chunk)
         for update in updates:
             update.run(chunk)
     info = f"Rows matched: {report.matched}  Changed: {report.changed}"
