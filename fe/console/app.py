@@ -76,7 +76,8 @@ class _Console:
             lines = await self._visit(request, _FILES[name])
             response = web.StreamResponse(headers=HEADERS | headers)
             await response.prepare(request)
-            if is_csv:  # without the mark, a spreadsheet takes UTF-8 for the local encoding
+            # Without the mark a spreadsheet misreads UTF-8, and with it a script the first name.
+            if is_csv and (request.query.get("bom") == "1" or login.is_browser(request)):
                 await response.write(codecs.BOM_UTF8)
             while chunk := await self._in_worker(lambda: _next_chunk(lines)):
                 await response.write(chunk)

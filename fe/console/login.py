@@ -49,7 +49,7 @@ class Doorway:
         ip = request.remote or ""
         if session := self._sessions.find(_token(request)):
             return Caller(session.account.user, ip, session=session)
-        if _is_browser(request) and "Authorization" not in request.headers:
+        if is_browser(request) and "Authorization" not in request.headers:
             raise self.refusal(request, "")
         user, password = basic_login(request)
         return Caller(user, ip, password)
@@ -57,7 +57,7 @@ class Doorway:
     def refusal(self, request: web.Request, reason: str) -> web.HTTPException:
         """A browser is sent to the form, as it would never forget an answer to a challenge."""
         self._sessions.close(_token(request))
-        if _is_browser(request):
+        if is_browser(request):
             return web.HTTPSeeOther(url("/login", next=request.raw_path))
         return unauthorized(reason)
 
@@ -90,8 +90,10 @@ def _redirect(address: str) -> web.Response:
     return web.Response(status=303, headers={"Location": address})
 
 
-def _is_browser(request: web.Request) -> bool:
-    return "text/html" in request.headers.get("Accept", "")
+def is_browser(request: web.Request) -> bool:
+    """Java's HTTP client accepts HTML too, and sends its password only when it is challenged."""
+    headers = request.headers
+    return "text/html" in headers.get("Accept", "") and "Mozilla/" in headers.get("User-Agent", "")
 
 
 def _cookie(request: web.Request) -> str:

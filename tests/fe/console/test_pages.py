@@ -26,7 +26,7 @@ def get(server, path, login="root:", method="GET", **headers):
             method, path, headers={k.replace("_", "-"): v for k, v in headers.items()}
         )
         response = connection.getresponse()
-        return response.status, response.read().decode("utf-8-sig")
+        return response.status, response.read().decode()
     finally:
         connection.close()
 
@@ -168,3 +168,9 @@ def test_bad_parameters(server, path, status):
     answer = get(server, path)
     assert answer[0] == status
     assert "<i>" not in answer[1]
+
+
+def test_a_script_gets_a_challenge_and_no_byte_order_mark(server):
+    assert get(server, "/audit.csv", login=None, Accept="text/html, */*")[0] == 401
+    assert get(server, "/audit.csv")[1].startswith("time,")
+    assert get(server, "/audit.csv?bom=1")[1].startswith("\ufefftime,")
