@@ -18,7 +18,6 @@ import duckdb
 from rich.cells import set_cell_size
 
 from fe.errors import CommandError
-from qe.audit.chain import Head, Key
 from qe.audit.column_access import ACCESS_FIELDS, UNREAD_FIELDS, ColumnAccess
 from qe.audit.export import csv_lines, json_lines, visible
 from qe.audit.files import CURRENT, log_files, log_folder, steady_files
@@ -27,10 +26,13 @@ from qe.audit.records import FIELDS, lines_sql, records_sql
 from qe.audit.review import SUMMARY_FIELDS, Review, Row, connect, damaged_lines
 from qe.audit.selection import Selection
 from qe.audit.tail import LogTail
-from qe.audit.verification import Broken, verify, verify_index
 
 _POLL_SECONDS = 0.25
 _ON_ONE_LINE = str.maketrans({"\r": "\\u000d", "\n": "\\n", "\t": " "})
+_TABLE_FIELDS = (
+    *("time", "user", "db", "state", "error_code", "query_time", "return_rows", "affected_rows"),
+    *("stmt", "stmt_type", "client_ip"),
+)
 _RECORD_LAYOUT = "{:<19}  {:<12} {:<12} {:<8} {:>10} {:>9}  {}"
 _ACCESS_LAYOUT = "{0:<19}  {1:<14} {5:<8}  {3:<28} {4:<28} {2}"
 _UNREAD_LAYOUT = "{2:<19}  {1:<6}  {0}"
@@ -38,7 +40,7 @@ _SUMMARY_LAYOUT = "{:<12} {:>9} {:>7} {:>12} {:>10}  {}"
 
 
 @contextlib.contextmanager
-def _reading(data_dir: Path) -> Iterator[tuple[list[Path], Path]]:
+def reading(data_dir: Path) -> Iterator[tuple[list[Path], Path]]:
     """The log's files, and a scratch folder."""
     folder = log_folder(data_dir)
     try:
@@ -67,7 +69,7 @@ def report(
     summary: bool,
 ) -> None:
     folder = log_folder(data_dir)
-    with _reading(data_dir) as (files, scratch), connect(scratch) as engine:
+    with reading(data_dir) as (files, scratch), connect(scratch) as engine:
         index = Index(folder)
         review = Review(engine, index.records_sql(files, scratch))
         rows: Iterable[Row]
@@ -78,7 +80,7 @@ def report(
         elif limit:
             rows = reversed(list(review.newest(selection, limit)))
         else:
-            rows = review.in_order(selection)
+            rows = review.in_order(selection, _TABLE_FIELDS if format == "table" else FIELDS)
         sys.stdout.writelines(_lines(rows, format, summary=summary))
         sys.stdout.flush()
         for file in files:
@@ -107,30 +109,9 @@ def report_unread(data_dir: Path, since: dt.datetime, database: str | None, form
             _remark(f"the log begins at {earliest:%Y-%m-%d %H:%M:%S}, and knows no earlier read")
 
 
-def report_chain(data_dir: Path, keys: Sequence[Key], earlier: Head | None) -> None:
-    with _reading(data_dir) as (files, scratch):
-        try:
-            verdict = verify(log_folder(data_dir), files, keys, earlier)
-            verify_index(log_folder(data_dir), files, scratch)
-        except Broken as broken:
-            raise CommandError(visible(f"the audit log does not verify: {broken}")) from None
-        sealed = f"Records {verdict.first} to {verdict.head.seq} are as they were written."
-        print(sealed if verdict.first else "No record is sealed.")
-        for count, remark in (
-            (max(0, verdict.first - 1), "Deleted by retention"),
-            (verdict.unsealed, "Unsealed, from before the chain began"),
-            (verdict.keyless, "Sealed without a key"),
-            (verdict.torn, "Lines torn by a crash"),
-        ):
-            if count:
-                print(f"{remark}: {count}")
-        if verdict.first:
-            print(f"head {verdict.head}")
-
-
 @contextlib.contextmanager
 def _column_access(data_dir: Path) -> Iterator[ColumnAccess]:
-    with _reading(data_dir) as (files, scratch), connect(scratch) as engine:
+    with reading(data_dir) as (files, scratch), connect(scratch) as engine:
         records = Index(log_folder(data_dir)).records_sql(files, scratch)
         yield ColumnAccess(Review(engine, records), data_dir)
 

@@ -91,7 +91,9 @@ def command(
 
     folder = settings.data_dir
     if verify:
-        audit_report.report_chain(folder, keys, earlier)
+        from fe.audit_verdict import report_chain
+
+        report_chain(folder, keys, earlier)
     elif unread:
         audit_report.report_unread(folder, unread, database, format)
     elif copies:

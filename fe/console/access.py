@@ -16,7 +16,7 @@ from qe.audit.column_access import ACCESS_FIELDS, UNREAD_FIELDS, ColumnAccess
 from qe.audit.export import csv_lines
 from qe.audit.review import Row
 from qe.audit.selection import Selection, parse_time, utc_now
-from qe.audit.viewer import viewer_of
+from qe.audit.tables import viewer_of
 
 _PAGE_SIZE = 100
 _MOST_UNREAD = 5000

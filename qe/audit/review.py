@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -56,9 +56,10 @@ class Review:
     def through(self, view: Callable[[str], str]) -> Review:
         return Review(self._connection, view(self._records))
 
-    def in_order(self, selection: Selection) -> Iterator[Row]:
+    def in_order(self, selection: Selection, fields: Iterable[str] = FIELDS) -> Iterator[Row]:
         """As they were written, which is by the time that they ended."""
-        return self._rows(f"SELECT {_COLUMNS} {self._source(selection)}")
+        columns = ", ".join(f'"{name}"' for name in fields)
+        return self._rows(f"SELECT {columns} {self._source(selection)}")
 
     def newest(self, selection: Selection, limit: int, offset: int = 0) -> Iterator[Row]:
         order = f"ORDER BY time DESC, query_id DESC LIMIT {limit:d} OFFSET {offset:d}"

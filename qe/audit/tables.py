@@ -7,15 +7,18 @@ from pathlib import Path
 
 from analysis.base import types
 from analysis.base.types import Kind, SqlType
+from analysis.catalog.accounts import Account
+from analysis.catalog.schema import INTERNAL
 from qe.audit.column_access import ColumnAccess, access_sql
 from qe.audit.index import Index
 from qe.audit.json_layout import array_sql, object_sql
 from qe.audit.log import AuditLog
 from qe.audit.records import FIELDS, PHASES_TEXT, paths_sql, text_literal
 from qe.audit.review import Review, connect
-from qe.audit.viewer import viewer_of
+from qe.audit.viewer import AUDITOR, Viewer
 from qe.catalogs.provider import ScanRequest
 from qe.planning.system_tables import system_table
+from qe.security.authorization import PUBLIC_DATABASES, authority_of
 from qe.session.execution import Execution
 
 _TIME = SqlType(Kind.TIMESTAMP, scale=6)
@@ -70,6 +73,17 @@ def column_access(request: ScanRequest, execution: Execution) -> str:
     return access_sql(
         records, f"read_parquet({paths_sql([holdings])})", viewer_of(execution), by_name
     )
+
+
+def viewer_of(execution: Execution) -> Viewer:
+    authority, connection = authority_of(execution), execution.connection
+    if authority.is_auditor:
+        return AUDITOR
+    account = execution.snapshot.get(Account, *connection.account)
+    levels = (*authority.rights.data_levels, *PUBLIC_DATABASES)
+    names = (level[1:] if level[:1] == (INTERNAL,) else level for level in levels)
+    prefixes = tuple("".join(f"{part}." for part in name) for name in names)
+    return Viewer(False, connection.account_id, account.audited_as if account else "", prefixes)
 
 
 def visible_records(execution: Execution, records: str) -> str:

@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from analysis.catalog.accounts import Account
-from analysis.catalog.schema import INTERNAL
 from qe.audit.records import FIELDS, NAME_FIELDS, REACH_FIELDS, text_literal
-from qe.security.authorization import PUBLIC_DATABASES, authority_of
-from qe.session.execution import Execution
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,14 +43,3 @@ class Viewer:
 
 
 AUDITOR = Viewer(sees_all=True)
-
-
-def viewer_of(execution: Execution) -> Viewer:
-    authority, connection = authority_of(execution), execution.connection
-    if authority.is_auditor:
-        return AUDITOR
-    account = execution.snapshot.get(Account, *connection.account)
-    levels = (*authority.rights.data_levels, *PUBLIC_DATABASES)
-    names = (level[1:] if level[:1] == (INTERNAL,) else level for level in levels)
-    prefixes = tuple("".join(f"{part}." for part in name) for name in names)
-    return Viewer(False, connection.account_id, account.audited_as if account else "", prefixes)
