@@ -61,12 +61,12 @@ _COUNTED_AFTER = 10_000  # the literal rows of an INSERT have been passed over b
 _STRIDE = 1000
 
 
-def _has_too_many_tokens(text: str, position: int, quoting: Quoting) -> bool:
+def _has_more_tokens(most: int, text: str, position: int, quoting: Quoting) -> bool:
     """Counts roughly, and a hundred times as fast as tokens are made."""
     comment = r"/\*(?!!)[\s\S]*?(?:\*/|\Z)|(?:\#|--\s)[^\n]*+"
     token = rf"\s*+(?>{quoting.quoted()}|{comment}|-?[0-9]++\.?[0-9]*+|{NAME_CHARACTER}++|\S)"
     stride = re.compile(f"(?:{token}){{{_STRIDE}}}+")
-    for _ in range((MAX_TOKENS - _COUNTED_AFTER) // _STRIDE + 1):
+    for _ in range(most // _STRIDE + 1):
         if (found := stride.match(text, position)) is None:
             return False
         position = found.end()
@@ -91,12 +91,17 @@ class Lexer:
             return Token(TokenKind.END, "", self.position, self.position)
         token = self._last = self._token()
         self.position = token.end
-        self._count += 1
-        if self._count == _COUNTED_AFTER and _has_too_many_tokens(
-            self._text, token.end, self._quoting
-        ):
-            raise too_large(f"it has over {MAX_TOKENS} words, values and signs")
+        self.count(1)
         return token
+
+    def count(self, tokens: int) -> None:
+        """Note how many have been read. Once they are many, refuse a text that has too many."""
+        before = self._count
+        self._count += tokens
+        if before < _COUNTED_AFTER <= self._count:
+            left = MAX_TOKENS - self._count
+            if _has_more_tokens(left, self._text, self.position, self._quoting):
+                raise too_large(f"it has over {MAX_TOKENS} words, values and signs")
 
     def _skip_comments(self) -> int | None:
         """Move past blanks and comments. Returns the start of one that is left open."""

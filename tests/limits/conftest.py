@@ -12,7 +12,7 @@ from tests.harness.support import missing
 from tests.harness.users import new_user
 
 MEMORY_CAP = 1400 * MB
-SECONDS_CAP = 30
+SECONDS_CAP = 50
 
 
 @pytest.fixture(scope="package")

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from analysis.base.errors import unsupported
-from analysis.syntax import nodes
+from analysis.syntax import lexical, nodes
 from analysis.syntax.keywords import words
-from analysis.syntax.lexer import TokenKind
-from analysis.syntax.nodes import Binary, Expr, Unary
+from analysis.syntax.nodes import Binary, Expr, Literal, LiteralKind, Unary
 from analysis.syntax.rules import operands, queries
 
 if TYPE_CHECKING:
@@ -21,7 +21,9 @@ _LOGICAL = {"OR": 1, "||": 1, "XOR": 2, "AND": 3, "&&": 3}
 _SYNONYMS = {"!=": "<>", "MOD": "%", "&&": "AND", "||": "OR", "!": "NOT"}
 _NEGATABLE = words("IN BETWEEN LIKE REGEXP RLIKE")
 _FULL_TEXT = words("MATCH_ANY MATCH_ALL MATCH_PHRASE MATCH_PHRASE_PREFIX MATCH_REGEXP")
-_LITERALS = (TokenKind.INTEGER, TokenKind.DECIMAL, TokenKind.STRING)
+_LONG_LIST = 64
+_PLAIN = re.compile(r"(?:([0-9]++(?:\.[0-9]++)?+)|'([ -&(-\[\]-~]*+)'),[ \n]*+")
+_PLAIN_RUN = re.compile(rf"(?:{_PLAIN.pattern})*")
 _PREDICATES = _NEGATABLE | _FULL_TEXT | {"NOT", "SOUNDS", "MEMBER"}
 
 
@@ -122,18 +124,36 @@ def parenthesis(p: Parser) -> nodes.Query | tuple[Expr, ...]:
     if queries.starts_query(p):
         inside = p.query()
     else:
-        inside = p.comma_list(lambda: _item(p))
+        inside = _items(p)
         if len(inside) == 1 and isinstance(inside[0], nodes.Subquery):
             inside = queries.continued(p, inside[0].query)
     p.expect(")")
     return inside
 
 
-def _item(p: Parser) -> Expr:
-    """A literal alone need not go down through every layer, which counts in a long list."""
-    if p.token.kind in _LITERALS and p.peek(1).key == ",":
-        return operands.operand(p)
-    return expression(p)
+def _items(p: Parser) -> tuple[Expr, ...]:
+    items = [expression(p)]
+    while p.accept(","):
+        if len(items) >= _LONG_LIST:
+            items += _plain_literals(p)
+        items.append(expression(p))
+    return tuple(items)
+
+
+def _plain_literals(p: Parser) -> list[Expr]:
+    """Read at once the numbers and simple strings that come next, each with its comma."""
+    start = p.token.start
+    run = p.text[start : lexical.run_end(_PLAIN_RUN, p.text, start)]
+    literals: list[Expr] = [
+        Literal(LiteralKind.DECIMAL if "." in number else LiteralKind.INTEGER, number)
+        if number
+        else Literal(LiteralKind.STRING, text)
+        for number, text in _PLAIN.findall(run)
+    ]
+    if literals:
+        p.skip(len(run))
+        p.lexer.count(2 * len(literals))
+    return literals
 
 
 def arithmetic(p: Parser, weakest: int = 1) -> Expr:

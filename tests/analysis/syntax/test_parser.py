@@ -1,5 +1,7 @@
 """The shapes of trees. What MySQL accepts and refuses is recorded in tests/sql/syntax.test."""
 
+import random
+
 import pytest
 
 from analysis.base.errors import SqlError
@@ -113,3 +115,14 @@ def test_the_rest_of_a_statement_can_be_taken_unread():
     parser.skip(len(rows))
     assert parser.accept("AS", "NEW")
     assert parser.at_end
+
+
+def test_a_long_list_is_read_as_its_items_are_one_by_one():
+    forms = (
+        "7|007|1.50|1.|-2|1e3|2a|''|'a, 1,'|'it''s'|'\\n'|'é'|'a' 'b'|_binary 'a'|1 + 1|t.a|NULL"
+    )
+    choose = random.Random(1).choice
+    items = [choose(forms.split("|")) for _ in range(2000)]
+    text = "".join(item + choose([",", ", ", ",\n", " ,", ",/* 1, */"]) for item in items)
+    listed = parse_expression(f"x IN ({text} 0)").items
+    assert listed == tuple(map(parse_expression, [*items, "0"]))
