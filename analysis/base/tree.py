@@ -16,6 +16,12 @@ class Node:
     """Its children are the nodes in its fields, directly or in tuples."""
 
 
+class Abridged(tuple[N, ...]):
+    """A node and then many constants of one form. A walk sees the first constant for them all."""
+
+    __slots__ = ()
+
+
 def _field_names(node: Node) -> tuple[str, ...]:
     return node.__match_args__
 
@@ -25,7 +31,7 @@ def _collect(values: Iterable[object], found: list[Node]) -> list[Node]:
         if isinstance(value, Node):
             found.append(value)
         elif isinstance(value, tuple) and value:
-            _collect(value, found)
+            _collect(value[:2] if type(value) is Abridged else value, found)
     return found
 
 
@@ -52,6 +58,9 @@ def rewrite(root: N, replacement: Callable[[Node], Node | None]) -> N:
     """Copy the tree top down. A node that gets a replacement is not looked into."""
 
     def visit(value: Any) -> Any:
+        if type(value) is Abridged and visit(value[1]) is value[1]:
+            first = visit(value[0])
+            return value if first is value[0] else Abridged((first, *value[1:]))
         if isinstance(value, tuple):
             items = [visit(item) for item in value]
             same = all(new is old for new, old in zip(items, value, strict=True))

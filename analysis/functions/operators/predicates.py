@@ -10,6 +10,7 @@ from analysis.analyzer import Analyzer
 from analysis.base import types
 from analysis.base.errors import Er, SqlError
 from analysis.base.interruption import checkpoint
+from analysis.base.tree import Abridged
 from analysis.base.types import DEFAULT_COLLATION, Kind
 from analysis.bound.expressions import ZERO_DATE, Call, Case, Expr, Literal
 from analysis.functions.building import cast, conjunction, disjunction, is_null, share
@@ -28,6 +29,8 @@ from analysis.functions.conversion.strings import as_letters, collation_key, in_
 from analysis.functions.direct import direct
 from analysis.functions.literals import literal_of
 from analysis.functions.registry import apply, family, function
+
+_LONG_LIST = 1000
 
 
 @family(*COMPARISONS.values())
@@ -99,7 +102,7 @@ def between(operand: Expr, low: Expr, high: Expr) -> Expr:
 def in_list(operand: Expr, items: Sequence[Expr]) -> Expr:
     if all(each.type.is_string for each in (operand, *items)):
         strings = common_strings(" IN ", [operand, *items], comparing=True)
-        return apply("in", types.BOOL, *map(collation_key, strings))
+        return _among(*map(collation_key, strings))
     operand, *items = in_one_collation(" IN ", [operand, *items])
 
     def search(operand: Expr) -> Expr:
@@ -114,11 +117,27 @@ def in_list(operand: Expr, items: Sequence[Expr]) -> Expr:
             else:
                 values.append(value)
         return disjunction(
-            apply("in" if len(values) > 1 else "=", types.BOOL, key, *values)
+            _among(key, *values) if len(values) > 1 else apply("=", types.BOOL, key, *values)
             for key, values in lists
         )
 
     return share([operand], search)
+
+
+def _among(key: Expr, *items: Expr) -> Expr:
+    """A statement's tree is walked some twenty times, which a long list of constants is spared."""
+    call = apply("in", types.BOOL, key, *items)
+    if len(items) < _LONG_LIST or not isinstance(call, Call):
+        return call
+    is_keyed = all(
+        isinstance(item, Call)
+        and item.name == "unicode_key"
+        and isinstance(item.arguments[0], Literal)
+        for item in items
+    )
+    if is_keyed or all(isinstance(item, Literal) for item in items):
+        return Call(call.type, call.name, Abridged(call.arguments))
+    return call
 
 
 def like(analyzer: Analyzer, text: Expr, pattern: Expr, escape: Expr | None) -> Expr:
