@@ -189,6 +189,9 @@ _VALID_UTF8 = "strlen(decode({0}, 'ignore')) = octet_length({0})"
 
 
 def _temporal_to_number(call: Call) -> str:
+    match call.arguments:
+        case (Call(name="date_to_text" | "datetime_to_text"),):  # which has no sign to keep
+            return "CAST(replace(replace(replace({0}, '-', ''), ' ', ''), ':', '') AS {type})"
     return "CAST(regexp_replace({0}, '(\\d)[- :]', '\\1', 'g') AS {type})"
 
 

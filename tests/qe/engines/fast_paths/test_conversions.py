@@ -88,7 +88,7 @@ def test_doubles_as_decimals_and_integers(db):
 def test_dates_as_text(db):
     moments = ["0001-01-01 00:00:00", "0999-12-31 23:59:59", "9999-12-31 23:59:59"]
     rows = [(f"DATE '{each[:10]}'", f"TIMESTAMP '{each}'") for each in moments]
-    require_agreement(db, ["DATE", "DATETIME"], rows, "CONCAT({0}, {1})")
+    require_agreement(db, ["DATE", "DATETIME"], rows, "CONCAT({0}, {1}, {0} + 0, {1} + 0)")
 
 
 def test_hexadecimal_numbers_and_addresses(db):
