@@ -9,6 +9,7 @@ import itertools
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from analysis.base import types
 from analysis.base.tree import N, Node, find, rewrite, walk
@@ -38,6 +39,16 @@ class Read:
     conditions: tuple[e.Expr, ...]  # true of each row that matters
     tested: frozenset[int]  # the columns that decide whether a row does
     optional: bool  # an outer join makes up for a missing row
+    excludes: bool  # and a row may matter by what it keeps out of the result
+    equalities: tuple[tuple[e.Expr, e.Expr], ...]  # each of its own, and what that must equal
+
+    def joined_to(self, other: Read) -> tuple[e.Expr, e.Expr] | None:
+        """What must be equal of its rows and of the other's, each in its own table's terms."""
+        columns = other.scan.columns
+        for own, theirs in self.equalities:
+            if _is_about(theirs, columns) and not _are_constant([theirs]):
+                return own, in_own_terms(theirs, other.scan.table, columns)
+        return None
 
     @property
     def lookup(self) -> Lookup | None:
@@ -95,7 +106,7 @@ def blocks_of(root: Node) -> Iterator[Block]:
         if select.source is not None and id(select) not in merged:
             filters = _conjuncts(select.where)
             tests = [*filters, *(key.expr for key in select.order_by)]
-            if reads := tuple(_reads(select.source, filters, tests, False, merged)):
+            if reads := tuple(_reads(select.source, filters, tests, _Side(), merged)):
                 yield Block(select, reads)
 
 
@@ -124,11 +135,16 @@ def with_row_id(scan: q.TableScan) -> tuple[q.TableScan, e.Column]:
     return replace(scan, row_id=row_id), row_id
 
 
+class _Side(NamedTuple):
+    optional: bool = False
+    excludes: bool = False
+
+
 def _reads(
     source: q.Source,
     filters: list[e.Expr],
     tests: Sequence[Node],
-    optional: bool,
+    side: _Side,
     merged: set[int],
 ) -> Iterator[Read]:
     match source:
@@ -140,18 +156,31 @@ def _reads(
                 source,
                 tuple(in_own_terms(each, table, source.columns) for each in local),
                 frozenset(own[column].id for column in mentioned if column in own),
-                optional,
+                side.optional,
+                side.excludes,
+                tuple(
+                    (in_own_terms(mine, table, source.columns), other)
+                    for each in filters
+                    if isinstance(each, e.Call) and each.name == "="
+                    for mine, other in itertools.permutations(each.arguments)
+                    if _is_about(mine, own.keys()) and not _are_constant([mine])
+                ),
             )
         case q.Join(kind=kind):
             on = _conjuncts(source.condition)
             lateral = [source.right] if _is_lateral(source.right) else []
             tests = [*tests, *on, *lateral]
-            for side, kept, absent in (
+            for part, kept, absent in (
                 (source.left, ("LEFT", "FULL", "ANTI"), ("RIGHT", "FULL")),
                 (source.right, ("RIGHT", "FULL"), ("LEFT", "FULL", "SEMI", "ANTI")),
             ):
                 holding = (filters if kind not in absent else []) + (on if kind not in kept else [])
-                yield from _reads(side, holding, tests, optional or kind in absent, merged)
+                within = side
+                if kind in absent:
+                    asked = {ref.column for each in filters for ref in find(each, e.ColumnRef)}
+                    excludes = kind == "ANTI" or not asked.isdisjoint(q.source_columns(part))
+                    within = _Side(True, side.excludes or excludes)
+                yield from _reads(part, holding, tests, within, merged)
         case q.Derived(query=q.Select(source=q.Source() as inner) as select) if _merges(source):
             merged.add(id(select))
             items = dict(zip(select.columns, select.items, strict=True))
@@ -162,7 +191,7 @@ def _reads(
             where = _conjuncts(select.where)
             filters = [rewrite(each, inside) for each in filters] + where
             tests = [*(rewrite(each, inside) for each in tests), *where]
-            yield from _reads(inner, filters, tests, optional, merged)
+            yield from _reads(inner, filters, tests, side, merged)
 
 
 def _is_lateral(source: q.Source) -> bool:

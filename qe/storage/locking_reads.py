@@ -23,11 +23,12 @@ from analysis.functions.coercion import conjunction, negation
 from analysis.inspection.reads import Block, Read, blocks_of, lookups_of, with_row_id
 from analysis.statements.writes.bound import BoundWrite
 from qe.engines.duckdb.cursor import relations_of
-from qe.engines.duckdb.lowering import lower_expression, lower_query
+from qe.engines.duckdb.lowering import lower_query
 from qe.engines.engine import Inputs
 from qe.storage.claims import MOST_ROW_LOCKS, Again
-from qe.storage.keys import Sought, over, sought_by
+from qe.storage.keys import Sought, sought_by
 from qe.storage.locks import Mode
+from qe.storage.meeting import meeting, narrowed_by_join
 from qe.storage.moment import Moment
 from qe.storage.spool import Staged
 from qe.storage.transaction import Transaction
@@ -63,18 +64,22 @@ class ReadLocker:
         )
         self._blocks: list[tuple[Block, list[tuple[Read, Lock]]]] = []
         self._targets: list[Read] = []
+        self._by_block: list[list[tuple[Read, Lock]]] = []  # both of those
         self._missed: set[int] = set()  # look-ups that have not found all that they named
         self._sought: dict[int, Sought | None] = {}
+        self._narrowed: dict[int, Read] = {}
         self._unlocked: set[int] = set()
         for block in blocks_of(root):
-            locked = []
+            locked, targets = [], []
             for read in block.reads:
                 if isinstance(root, BoundWrite) and root.changes_rows_of(read.scan):
-                    self._targets.append(read)
+                    targets.append(read)
                 elif lock := read.scan.lock or implied:
                     locked.append((read, lock))
                 else:
                     self._unlocked.add(read.scan.table.id)
+            self._targets += targets
+            self._by_block.append([*((read, Lock(exclusive=True)) for read in targets), *locked])
             if locked:
                 self._blocks.append((block, locked))
         self._unlocked -= {read.scan.table.id for read in self._all_locked()}
@@ -103,20 +108,18 @@ class ReadLocker:
         """Within an attempt. Gives the statement, held to the rows that it has locked."""
         transaction, claims = self._transaction, self._transaction.claims
         transaction.pin(None)
-        for read in self._targets:
-            self._guard(read)
+        skipped: _Skipped = {}
+        for guarded in self._by_block:
+            narrow: list[Read] = []
+            for read, lock in sorted(guarded, key=lambda pair: not pair[0].conditions):
+                if lock.if_taken == _SKIP:
+                    skipped[id(read.scan)] = claims.taken_by_others(read.scan.table, _mode(lock))
+                else:
+                    with self._patience(lock):
+                        guard = self._guard(read, narrow)
+                    narrow += [guard] * bool(guard.conditions)
         if not self._blocks:
             return statement
-        skipped: _Skipped = {}
-        for _, locked in self._blocks:
-            for read, lock in locked:
-                with self._patience(lock):
-                    if lock.if_taken == _SKIP:
-                        skipped[id(read.scan)] = claims.taken_by_others(
-                            read.scan.table, _mode(lock)
-                        )
-                    else:
-                        self._guard(read)
         moment = Moment(transaction.store, transaction.interrupts)
         view = View(
             transaction.store, transaction.interrupts, transaction.changes, moment, self._elsewhere
@@ -156,7 +159,8 @@ class ReadLocker:
 
     # Rows that are not there
 
-    def _guard(self, read: Read) -> None:
+    def _guard(self, read: Read, partners: Sequence[Read]) -> Read:
+        """Gives the read, with all that is known of its rows. The partners are guarded."""
         transaction, table = self._transaction, read.scan.table
         if id(read) not in self._sought:
             found = sought_by(filter(None, [read.lookup]), transaction.latest.table)
@@ -165,7 +169,9 @@ class ReadLocker:
         if sought is not None and sought.key is not None:
             transaction.claims.await_keys(table, sought.key.sql, sought.values)
         if transaction.isolation.repeats and (sought is None or id(read) in self._missed):
+            read = self._narrowed[id(read)] = narrowed_by_join(read, partners, transaction.latest)
             transaction.store.ranges.claim(transaction.claims, read, transaction.interrupts)
+        return read
 
     def _check_found(self, read: Read, count: int) -> None:
         """The lock on a row stands for its key too. For a key without one it takes a range."""
@@ -188,15 +194,19 @@ class ReadLocker:
         rows = view.table(sql, self._relations, sought_by(lookups_of(query), view.table))
         if len(rows) > MOST_ROW_LOCKS:  # a join may have repeated a few rows very often
             return [self._meeting(view, read, skipped) for read in reads]
-        return [set(column.drop_null().to_pylist()) for column in rows.columns]
+        repeats = self._transaction.isolation.repeats
+        return [
+            self._meeting(view, read, skipped)
+            if read.excludes and repeats
+            else set(column.drop_null().to_pylist())
+            for read, column in zip(reads, rows.columns, strict=True)
+        ]
 
     def _meeting(self, view: View, read: Read, skipped: _Skipped) -> set[int]:
         """All the rows that meet the table's own conditions."""
-        tests = " AND ".join(["TRUE", *map(lower_expression, read.conditions)])
-        sql = over("rowid", read.conditions, f"t{read.scan.table.id}")
-        found = view.table(f"{sql} WHERE {tests} LIMIT {MOST_ROW_LOCKS + 1}").column(0)
+        found = meeting(self._narrowed.get(id(read), read), None, MOST_ROW_LOCKS + 1, view)
         taken = skipped.get(id(read.scan), [])
-        return set() if taken is None else set(found.to_pylist()).difference(taken)
+        return set() if taken is None else set(found).difference(taken)
 
     def _lock_rows(self, read: Read, lock: Lock, row_ids: Collection[int]) -> None:
         try:

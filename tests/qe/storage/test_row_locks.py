@@ -281,6 +281,25 @@ def test_no_row_enters_what_a_locking_read_has_covered(connect, waiting, level, 
     assert second.result() == 1
 
 
+def test_a_join_locks_only_the_range_that_it_reaches(connect, waiting):
+    one, two = connect(RR), connect()
+    sql = "SELECT u.id FROM t LEFT JOIN u ON u.id = t.grp WHERE t.id = 3 FOR UPDATE"
+    assert one.rows(sql) == [(None,)]
+    two.run("INSERT INTO u VALUES (0, 0)")
+    second = waiting(two.run, "INSERT INTO u VALUES (5, 0)")
+    one.run("COMMIT")
+    assert second.result() == 1
+
+
+def test_a_row_that_keeps_another_out_of_a_result_is_locked(connect, waiting):
+    one, two = connect(SERIALIZABLE), connect()
+    sql = "SELECT t.id FROM t LEFT JOIN u ON u.id = t.grp WHERE u.id IS NULL ORDER BY 1"
+    assert one.rows(sql) == [(3,), (9,)]
+    second = waiting(two.run, "DELETE FROM u WHERE id = 1")
+    one.run("COMMIT")
+    assert second.result() == 1
+
+
 def test_a_range_waits_for_a_row_that_is_on_its_way(connect, waiting):
     one, two = connect(RC), connect(RR)
     one.run("UPDATE t SET grp = 1 WHERE id = 9")
