@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import replace
+from typing import TypeVar
 
 from analysis.analyzer import Analyzer
 from analysis.base.errors import Er, SqlError
-from analysis.base.tree import rewrite
 from analysis.catalog.keys import key_column
 from analysis.catalog.schema import ForeignKey, Storage, Table
 from analysis.catalog.snapshot import Edit, Snapshot
@@ -17,17 +17,20 @@ from analysis.ddl.foreign_keys import checks_foreign_keys, is_compatible
 from analysis.statement import BoundStatement
 from analysis.statements.ddl.bound import BoundDefinition
 from analysis.statements.loading.bound import BoundLoad
-from analysis.statements.writes.bound import BoundDelete, BoundInsert, BoundUpdate, WriteTarget
+from analysis.statements.writes.bound import BoundDelete, BoundInsert, BoundUpdate, BoundWrite
 from analysis.statements.writes.references import ReferenceBinder
 from analysis.statements.writes.truncate import BoundTruncate
+
+W = TypeVar("W", bound=BoundWrite)
 
 
 def enforce_foreign_keys(analyzer: Analyzer, bound: BoundStatement) -> BoundStatement:
     match bound:
         case BoundInsert() | BoundUpdate() | BoundDelete():
-            return _with_references(analyzer, bound, bound)
+            return _with_references(analyzer, bound)
         case BoundLoad():
-            return _with_references(analyzer, bound, bound.insert)
+            insert = _with_references(analyzer, bound.insert)
+            return replace(bound, insert=insert, cascaded=insert.cascaded)
         case BoundDefinition():
             return _Redefinition(analyzer, bound).checked()
         case BoundTruncate():
@@ -35,11 +38,9 @@ def enforce_foreign_keys(analyzer: Analyzer, bound: BoundStatement) -> BoundStat
     return bound
 
 
-def _with_references(
-    analyzer: Analyzer, bound: BoundStatement, write: BoundInsert | BoundUpdate | BoundDelete
-) -> BoundStatement:
+def _with_references(analyzer: Analyzer, write: W) -> W:
     if not checks_foreign_keys(analyzer):
-        return bound
+        return write
     binder = ReferenceBinder(analyzer, analyzer.catalog.snapshot)
     if isinstance(write, BoundInsert):
         binder.inserts(write.table)
@@ -50,15 +51,11 @@ def _with_references(
     elif isinstance(write, BoundUpdate):
         for updated in write.tables:
             binder.updates(updated.target.table, (a.column.name for a in updated.assignments))
-    else:
+    elif isinstance(write, BoundDelete):
         for target in write.targets:
             binder.deletes(target.table)
-    if (references := binder.references()) is None:
-        return bound
-    held = rewrite(
-        bound, lambda n: replace(n, references=references) if isinstance(n, WriteTarget) else None
-    )
-    return replace(held, cascaded=references.cascaded)
+    references = binder.references()
+    return write if references is None else write.held_to(references)
 
 
 def _refuse_emptying(analyzer: Analyzer, table: Table) -> None:

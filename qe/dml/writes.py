@@ -19,6 +19,8 @@ from qe.lineage import recording
 from qe.loading.labels import labelled
 from qe.planning.dispatch import runs
 from qe.planning.reading import inputs_for
+from qe.security.authorization import authority_of
+from qe.security.concealment import with_keys_concealed
 from qe.session.execution import Execution
 
 
@@ -71,6 +73,8 @@ def _check_writable(statement: BoundStatement, execution: Execution) -> None:
 def _write(statement: BoundWrite, local: BoundWrite, inputs: Inputs, execution: Execution) -> Done:
     """`local` is what the embedded engine runs: the statement, less another engine's part."""
     session = execution.storage
+    if local.references is not None:
+        local = with_keys_concealed(local, local.references, authority_of(execution))
     with session.atomic():
         done = session.write(local, inputs)
         recording.record(statement, execution)

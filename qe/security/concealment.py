@@ -16,6 +16,7 @@ from analysis.catalog.privileges import Need, Privilege
 from analysis.environment import Environment
 from analysis.inspection.access import access_of
 from analysis.statement import BoundStatement, Statement
+from analysis.statements.writes.bound import BoundWrite, Link, References
 from analysis.statements.writes.delete import DeleteStmt
 from analysis.syntax.nodes import ColumnName, Star, TableName, WithClause
 from qe.planning.environment import ConnectionEnvironment
@@ -61,6 +62,22 @@ def analyze_discreetly(
             denial.access = access
             raise denial
     return bound
+
+
+def with_keys_concealed(
+    write: BoundWrite, references: References, authority: Authority
+) -> BoundWrite:
+    """As in MySQL, a foreign key's error describes it only to one who may know both its tables."""
+
+    def is_known(link: Link) -> bool:
+        child, key = link.child, link.key
+        names = (child.database, child.name), (key.parent_database, key.parent_table)
+        return all(authority.allows(Need(None, child.catalog, *name)) for name in names)
+
+    if all(map(is_known, references.links)):
+        return write
+    links = tuple(replace(link, concealed=not is_known(link)) for link in references.links)
+    return write.held_to(replace(references, links=links))
 
 
 def _first_hidden_table(

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 from analysis.base.errors import Er
-from analysis.base.tree import Node, find
+from analysis.base.tree import Node, find, rewrite
 from analysis.bound.expressions import Column, ColumnRef, Expr, reference
 from analysis.bound.queries import Query, Select, TableScan
 from analysis.catalog.privileges import Need, Privilege, needs_through
@@ -65,6 +66,7 @@ class Link:
     parent: Table | None  # None while there is no such table
     parent_key: UniqueKey | None
     regenerated: tuple[Assignment, ...]  # the child's columns that are computed from the key's
+    concealed: bool = False  # from a user who may not know of one of its tables
 
     @property
     def is_loop(self) -> bool:
@@ -116,6 +118,12 @@ class BoundWrite(BoundStatement):
     @property
     def references(self) -> References | None:
         raise NotImplementedError
+
+    def held_to(self, references: References) -> Self:
+        def held(node: Node) -> Node | None:
+            return replace(node, references=references) if isinstance(node, WriteTarget) else None
+
+        return replace(rewrite(self, held), cascaded=references.cascaded)
 
     def changes_rows_of(self, scan: TableScan) -> bool:
         """Whether the rows of this scan are those that it updates or deletes."""

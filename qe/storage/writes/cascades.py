@@ -129,10 +129,9 @@ def _require_acceptable(
     table.rule_breakers(rows)
     keys = [key for key in table.target.keys if not {*names}.isdisjoint(names_of(key.columns))]
     for _, key in blocked_moves(table, keys, row_ids, rows):
-        message = (
-            f"Foreign key constraint for table '{cause.key.parent_table}' would lead to a "
-            f"duplicate entry in table '{table.table.name}', key '{key.name}'"
-        )
+        place = f"table '{table.table.name}', key '{key.name}'"
+        place = "a child table" if cause.concealed else place
+        message = f"A foreign key constraint would lead to a duplicate entry in {place}"
         raise SqlError(Er.FOREIGN_DUPLICATE_KEY_WITH_CHILD_INFO, message)
 
 

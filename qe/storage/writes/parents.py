@@ -23,16 +23,18 @@ _FAILS = "a foreign key constraint fails"
 
 
 def no_parent(link: Link) -> SqlError:
-    message = f"Cannot add or update a child row: {_FAILS} {_described(link)}"
+    message = f"Cannot add or update a child row: {_FAILS}{_described(link)}"
     return SqlError(Er.NO_REFERENCED_ROW_2, message)
 
 
 def has_children(link: Link) -> SqlError:
-    message = f"Cannot delete or update a parent row: {_FAILS} {_described(link)}"
+    message = f"Cannot delete or update a parent row: {_FAILS}{_described(link)}"
     return SqlError(Er.ROW_IS_REFERENCED_2, message)
 
 
 def _described(link: Link) -> str:
+    if link.concealed:
+        return ""
     key, child = link.key, link.child
     home = "" if key.parent_database == child.database else f"{quote_name(key.parent_database)}."
     definition = spaced(
@@ -41,7 +43,7 @@ def _described(link: Link) -> str:
         key.on_delete in ("CASCADE", "SET NULL", "RESTRICT") and f"ON DELETE {key.on_delete}",
         key.on_update in ("CASCADE", "SET NULL", "RESTRICT") and f"ON UPDATE {key.on_update}",
     )
-    return f"({quote_name(child.database)}.{quote_name(child.name)}, {definition})"
+    return f" ({quote_name(child.database)}.{quote_name(child.name)}, {definition})"
 
 
 class Family:

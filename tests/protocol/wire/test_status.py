@@ -13,6 +13,9 @@ SCRIPT = [
     *("START TRANSACTION READ ONLY", "SELECT 1", PING, "COMMIT AND CHAIN", "BEGIN", "COMMIT"),
     *("SET TRANSACTION READ ONLY", "BEGIN", "ROLLBACK", "SET autocommit = 0", "SELECT 1"),
     *("INSERT INTO t VALUES (1)", "DO 1", "CREATE TABLE u (a INT)", "DELETE FROM t; COMMIT"),
+    # Below this level a read begins no transaction in Portico: docs/sql.md lists that.
+    "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+    *("SELECT * FROM t", "ROLLBACK", "SET @a = (SELECT MAX(id) FROM t)", "ROLLBACK"),
     *("SET sql_mode = NO_BACKSLASH_ESCAPES", "SET autocommit = 1, sql_mode = DEFAULT"),
 ]
 # The others tell how MySQL used its indexes, or belong to session tracking.

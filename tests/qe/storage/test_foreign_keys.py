@@ -130,6 +130,24 @@ def test_a_cascade_is_audited_and_needs_no_privilege(family):
     assert family.rows("TABLE c") == []
 
 
+def test_a_message_names_no_table_that_the_user_may_not_know(family):
+    family.run("INSERT INTO c VALUES (1, 1)")
+    with new_user(family, "SELECT, UPDATE ON p") as user:
+        message = "Cannot delete or update a parent row: a foreign key constraint fails"
+        assert user.error("UPDATE p SET id = 9 WHERE id = 1") == (1451, message)
+
+
+def test_keys_follow_renames_across_databases(family):
+    away = f"{family.database}_away"
+    family.run(f"CREATE DATABASE {away}", "INSERT INTO c VALUES (1, 1), (2, 2)")
+    family.run(f"RENAME TABLE p TO tmp, tmp TO {away}.q", "CREATE TABLE p (id INT)")
+    assert outcome(family, "INSERT INTO c VALUES (3, 9)") == 1452
+    assert outcome(family, f"DROP DATABASE {away}") == 3730
+    family.run(f"DELETE FROM {away}.q WHERE id = 1")
+    assert family.rows("TABLE c") == [(2, 2)]
+    family.run("DROP TABLE c", f"DROP DATABASE {away} FORCE")
+
+
 def test_loads_are_held_to_keys(family, tmp_path):
     (tmp_path / "c.tsv").write_text("1\t1\n2\t9\n")
     url = f"http://127.0.0.1:{family.server.http_port}/api/{family.database}/c/_stream_load"
