@@ -2,6 +2,12 @@
 
 import pytest
 
+from analysis.base import types
+from analysis.base.errors import SqlError
+from analysis.bound.expressions import Call
+from analysis.functions.literals import literal_of
+from qe.engines.duckdb.lowering import lower_expression
+
 
 def listed(form, count):
     return ",".join(form.format(7 * n) for n in range(count))
@@ -49,3 +55,11 @@ def test_too_many_tokens(user):
     assert (number, "1000000" in message) == (3170, True)
     rows = listed("({0}, '')", 200_000)
     assert user.run(f"INSERT INTO t VALUES {rows}") == 200_000
+
+
+def test_too_many_operations():
+    total = literal_of(1.0)
+    for _ in range(40):
+        total = Call(types.DOUBLE, "atan2", (total, total))
+    with pytest.raises(SqlError, match="150000 operations"):
+        lower_expression(total)

@@ -7,11 +7,10 @@ import pytest
 from tests.harness.support import wait_until
 from tests.harness.users import last_record
 
-_DOUBLING = ", ".join(f"c{n + 1} AS (SELECT a.i FROM c{n} a, c{n} b)" for n in range(40))
 _ONES, _TWOS = (f"CONCAT('[', REPEAT('[{n}],', {{0}}), '[3]]')" for n in (1, 3))
 SLOW = {
     "parsing": "SELECT " + "1 + i," * 240_000 + "1 FROM t",
-    "analysis": f"WITH c0 AS (SELECT i FROM t), {_DOUBLING} SELECT * FROM c40",
+    "analysis": " UNION ALL ".join(["SELECT * FROM wide"] * 1000),
     "many rows": "SELECT SUM(LENGTH(SOUNDEX(REPEAT(CONCAT('b', s), 10000)))) FROM t",
     "one value": f"SELECT JSON_CONTAINS({_ONES}, {_TWOS})".format(20_000),
     "a large value": f"SELECT JSON_CONTAINS({_ONES}, {_TWOS})".format(150_000),
@@ -20,6 +19,7 @@ SLOW = {
 
 @pytest.mark.parametrize("work", SLOW)
 def test_time_limit(user, work):
+    user.run(f"CREATE VIEW wide AS SELECT {', '.join(f'i + {n}' for n in range(200))} FROM t")
     user.run("SET max_execution_time = 300")
     assert user.error(SLOW[work])[0] == 3024
     assert last_record(user)["query_time"] < 5000
