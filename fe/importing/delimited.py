@@ -19,9 +19,7 @@ from fe.importing.spellings import SPELLINGS, Spelling, by_pattern
 from qe.loading.columnar import LINE_COLUMN
 from qe.loading.delimited import read_delimited
 from qe.loading.records import Tally
-from qe.loading.tokenizer import Dialect
 
-_SAMPLE_BYTES = 512 * 1024
 _LONGEST_NAME = 64
 _KINDS_BY_TYPE = {
     r"tinyint\(1\)": ("number", "boolean"),
@@ -43,8 +41,7 @@ def prepare_delimited(
     source: Source, existing: Mapping[str, str], scratch: Path, tell: Callable[[str], object]
 ) -> Prepared:
     """`existing` has the type of each column of the table, if there is one."""
-    sample = next(source.utf8_chunks(), b"")[:_SAMPLE_BYTES].decode(errors="ignore")
-    shape = sniff(sample, source.hints, existing)
+    shape = sniff(next(source.utf8_chunks(), b""), source.hints, existing)
     if shape.title_lines:
         tell(f"The table starts at line {shape.title_lines + 1}; what is above it is skipped.")
     names = _names(shape, existing, tell)
@@ -90,9 +87,8 @@ def _read(
     source: Source, shape: Shape, names: Sequence[str]
 ) -> Iterator[tuple[list[pa.Array], np.ndarray]]:
     """The fields and line numbers of the rows that are neither empty nor the header again."""
-    dialect = Dialect(shape.separator.encode(), b"\n", b'"', b"", b"", (), control_escapes=False)
     chunks = source.utf8_chunks()
-    for records in read_delimited(chunks, dialect, names, shape.lines_before_data, Tally()):
+    for records in read_delimited(chunks, shape.dialect, names, shape.lines_before_data, Tally()):
         arrays = [column.view(pa.string()) for column in records.columns]
         if shape.padded:
             arrays = [pc.ascii_ltrim(array, " ") for array in arrays]
@@ -140,7 +136,7 @@ def _column(
     shape: Shape,
     tell: Callable[[str], object],
 ) -> _Column:
-    spelling = profile.spelling(proven, tell, plain_points=shape.separator.strip() != ";")
+    spelling = profile.spelling(proven, tell, plain_points=shape.dialect.separator.strip() != b";")
     if declared_type is not None and profile.has_values and spelling is None:
         line, value = max(profile.misfits.values())
         advice = "; give --date-format" if next(iter(profile.misfits)).kind == "date" else ""

@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import itertools
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from fe.errors import CommandError
 from fe.importing.source import Hints
+from qe.loading.delimited import Row, as_saved, sample_rows
+from qe.loading.tokenizer import Dialect
 
-_SEPARATORS = (",", "\t", ";", "|")
+_CSV = Dialect(b",", b"\n", b'"', b"", b"", (), control_escapes=False)
+_SEPARATORS = (b",", b"\t", b";", b"|")
+_SAMPLE_BYTES = 512 * 1024
 _SAMPLE_ROWS = 500
-_EXCEL_SEPARATOR = re.compile(r'"?sep=(.)"?\r?\n')
+_EXCEL_SEPARATOR = re.compile(rb'"?sep=(.)"?[\r\n]')
 _YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
 _LOOKS_LIKE_DATA = re.compile(r"[-+]?\d[\d.,:/ -]*")
 
 
 @dataclass(frozen=True, slots=True)
 class Shape:
-    separator: str
+    dialect: Dialect
     names: list[str]  # one for each field; empty where the header has none
     title_lines: int
     lines_before_data: int
@@ -31,72 +32,82 @@ class Shape:
     padded: bool = False  # a space follows each separator, and is not data
 
 
-class _Row(NamedTuple):
-    lines_before: int
-    last_line: int
-    cells: list[str]
+@dataclass(frozen=True, slots=True)
+class _Reading:
+    """The start of the file, by one separator."""
+
+    dialect: Dialect
+    rows: list[Row]  # those that are not blank
+
+    @classmethod
+    def of(cls, sample: bytes, dialect: Dialect, skipped: int) -> _Reading:
+        """A quote counts only at the start of a field, so a space before it may be separator."""
+        separator = dialect.separator
+        dialects = [dialect]
+        if separator + b' "' in sample and separator + b'"' not in sample:
+            dialects.insert(0, replace(dialect, separator=separator + b" "))
+        readings = []
+        for each in dialects:
+            rows = itertools.islice(sample_rows(sample, each, skipped), skipped + _SAMPLE_ROWS)
+            readings.append(cls(each, [row for row in rows if _filled(row.cells)]))
+        return max(readings, key=lambda reading: reading.score[0])
+
+    @property
+    def score(self) -> tuple[int, int]:
+        """How many rows have the usual number of fields, and that number."""
+        split = [row for row in self.rows if len(row.cells) > 1]
+        if 2 * len(split) <= len(self.rows) and len(split) < 2:
+            return 0, 0
+        width = _usual_width(split)
+        return sum(len(row.cells) == width for row in split), width
 
 
-def sniff(sample: str, hints: Hints, known_columns: Collection[str]) -> Shape:
-    declared = _EXCEL_SEPARATOR.match(sample)
-    skipped = hints.skip_lines or int(bool(declared))
-    separator = (hints.separator or "").replace("\\t", "\t") or (declared and declared[1])
-    separator = separator or _likeliest_separator(sample, skipped)
-    rows = _rows(sample, separator, skipped)
+def sniff(start: bytes, hints: Hints, known_columns: Collection[str]) -> Shape:
+    reading = _likeliest_reading(start, hints)
+    dialect, rows = reading.dialect, reading.rows
     if not rows:
         raise CommandError("the file has no rows")
+    titles = 0
     if hints.skip_lines is None and hints.header is not False:
-        rows = rows[_title_rows(rows, known_columns) :]
-    first, *data = rows
+        titles = _title_rows(rows, known_columns)
+    first, *data = rows[titles:]
+    for row in rows[: titles + 1]:
+        if row.fault and (row is first or dialect.separator.decode() in row.cells[0]):
+            raise row.fault  # it may be the header, so it is not skipped as a title
     if not _has_header(first, data, hints, known_columns):
         unnamed = [""] * len(first.cells)
-        return Shape(separator, unnamed, first.lines_before, first.lines_before, has_header=False)
+        return Shape(dialect, unnamed, first.lines_before, first.lines_before, has_header=False)
     padded = len(first.cells) > 1 and all(cell.startswith(" ") for cell in first.cells[1:])
-    if padded and f'{separator} "' in sample and f'{separator}"' not in sample:
-        separator += " "  # else the quotes would not be at the start of their fields
-        first, *data = _rows(sample, separator, first.lines_before)
     names = _fitted([" ".join(cell.split()) for cell in first.cells], data)
-    return Shape(separator, names, first.lines_before, first.last_line, True, padded)
+    return Shape(dialect, names, first.lines_before, first.last_line, True, padded)
 
 
-def _rows(sample: str, separator: str, skipped: int) -> list[_Row]:
-    """Those that are not blank."""
-    lines = itertools.islice(io.StringIO(sample.replace(separator, "\x1f"), None), skipped, None)
-    csv.field_size_limit(max(csv.field_size_limit(), len(sample) + 1))
-    reader = csv.reader(lines, delimiter="\x1f")
-    rows, before = [], skipped
-    for cells in itertools.islice(reader, _SAMPLE_ROWS):
-        if _filled(cells):
-            rows.append(_Row(before, skipped + reader.line_num, cells))
-        before = skipped + reader.line_num
-    return rows
+def _likeliest_reading(start: bytes, hints: Hints) -> _Reading:
+    declared = _EXCEL_SEPARATOR.match(start)
+    skipped = hints.skip_lines or int(bool(declared))
+    given = (hints.separator or "").replace("\\t", "\t").encode() or (declared and declared[1])
+    dialect = as_saved(_CSV, start, width=1, skipped=1)
+    readings = [
+        _Reading.of(start[:_SAMPLE_BYTES], replace(dialect, separator=separator), skipped)
+        for separator in ([given] if given else _SEPARATORS)
+    ]
+    best, *others = sorted(readings, key=lambda reading: reading.score, reverse=True)
+    if others and others[0].score == best.score != (0, 0):
+        one, other = (reading.dialect.separator.decode() for reading in (best, others[0]))
+        raise CommandError(f"the separator may be {one!r} or {other!r}; give --separator")
+    return best
 
 
 def _filled(cells: Sequence[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
-def _usual_width(rows: Sequence[_Row]) -> int:
+def _usual_width(rows: Sequence[Row]) -> int:
     widths = Counter(len(row.cells) for row in rows)
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def _likeliest_separator(sample: str, skipped: int) -> str:
-    """The one that gives most rows the same number of fields."""
-    scores = {}
-    for separator in _SEPARATORS:
-        rows = _rows(sample, separator, skipped)
-        split = [row for row in rows if len(row.cells) > 1]
-        width = _usual_width(split)
-        if 2 * len(split) > len(rows) or len(split) > 1:
-            scores[separator] = sum(len(row.cells) == width for row in split), width
-    best = [separator for separator in scores if scores[separator] == max(scores.values())]
-    if len(best) > 1:
-        raise CommandError(f"the separator may be {best[0]!r} or {best[1]!r}; give --separator")
-    return best[0] if best else ","
-
-
-def _title_rows(rows: Sequence[_Row], known_columns: Collection[str]) -> int:
+def _title_rows(rows: Sequence[Row], known_columns: Collection[str]) -> int:
     """How many rows come before the header, which is the first that is mostly filled."""
     for count, row in enumerate(rows):
         if _names_columns(row, known_columns):
@@ -109,13 +120,13 @@ def _title_rows(rows: Sequence[_Row], known_columns: Collection[str]) -> int:
     return 0
 
 
-def _names_columns(row: _Row, known_columns: Collection[str]) -> bool:
+def _names_columns(row: Row, known_columns: Collection[str]) -> bool:
     names = {cell.strip().lower() for cell in row.cells} - {""}
     return len(names) > 1 and names <= set(map(str.lower, known_columns))
 
 
 def _has_header(
-    row: _Row, data: Sequence[_Row], hints: Hints, known_columns: Collection[str]
+    row: Row, data: Sequence[Row], hints: Hints, known_columns: Collection[str]
 ) -> bool:
     if hints.header is not None or _names_columns(row, known_columns):
         return hints.header is not False
@@ -129,7 +140,7 @@ def _has_header(
     return True
 
 
-def _year_columns(row: _Row, data: Sequence[_Row]) -> Collection[int]:
+def _year_columns(row: Row, data: Sequence[Row]) -> Collection[int]:
     """Where several years stand in order, above values that are mostly not years."""
     years = {at: int(cell) for at, cell in enumerate(row.cells) if _YEAR.fullmatch(cell.strip())}
     below = [cell.strip() for r in data for at, cell in enumerate(r.cells) if at in years]
@@ -140,7 +151,7 @@ def _year_columns(row: _Row, data: Sequence[_Row]) -> Collection[int]:
     )
 
 
-def _fitted(names: list[str], data: Sequence[_Row]) -> list[str]:
+def _fitted(names: list[str], data: Sequence[Row]) -> list[str]:
     """Spreadsheets leave empty fields after the last column, in the header or in the rows."""
     named = max((number for number, name in enumerate(names, 1) if name), default=0)
     if any(_filled(row.cells[len(names) :]) for row in data):

@@ -7,6 +7,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from analysis.base.errors import Er, SqlError
 from qe.loading.quick_csv import QuickCsv
@@ -26,6 +27,38 @@ def read_delimited(
     for chunk in itertools.chain([first], rest):
         yield from reader.feed(chunk)
     yield from reader.finish()
+
+
+class Row(NamedTuple):
+    lines_before: int
+    last_line: int
+    cells: list[str]
+    fault: SqlError | None = None  # then its only cell is the whole line
+
+
+def sample_rows(sample: bytes, dialect: Dialect, skipped: int) -> Iterator[Row]:
+    """The rows as `read_delimited` splits them, for one who does not yet know their width."""
+    tokenizer, position, line = Tokenizer(dialect), 0, 0
+    while position < len(sample):
+        end = position + (tokenizer.line_length(sample, position) or len(sample))
+        fields: list[bytes | None] = []
+        fault = None
+        try:
+            if line >= skipped and (
+                record := next(tokenizer.records(sample, position, final=True), None)
+            ):
+                _, end, fields = record
+        except BrokenQuote as broken:
+            fields, fault = [sample[position:end]], _not_closed(broken, line + 1)
+        before, line = line, line + sample.count(dialect.terminator, position, end)
+        cells = [(field or b"").decode(errors="ignore") for field in fields]
+        yield Row(before, line + (not sample.endswith(dialect.terminator, 0, end)), cells, fault)
+        position = end
+
+
+def _not_closed(broken: BrokenQuote, line: int) -> SqlError:
+    where = f"field {broken.field_number} at line {line}"
+    return unreadable(f"The quote that opens {where} is not closed at its end")
 
 
 def as_saved(dialect: Dialect, start: bytes, width: int, skipped: int) -> Dialect:
@@ -111,8 +144,7 @@ class _Reader:
                     self._tally.reject_unread(self._miscount(line, len(fields)))
         except BrokenQuote as broken:
             line = self._line + data.count(self._dialect.terminator, 0, broken.position)
-            where = f"field {broken.field_number} at line {line}"
-            raise unreadable(f"The quote that opens {where} is not closed at its end") from None
+            raise _not_closed(broken, line) from None
         self._consume(end)
         return Records(columns_of(rows, width), lambda: lines)
 

@@ -86,9 +86,9 @@ class Tokenizer:
         line = self._line.match(data, start)
         return line.end() - start if line else None
 
-    def records(self, data: bytes, *, final: bool) -> Iterator[Record]:
+    def records(self, data: bytes, position: int = 0, *, final: bool) -> Iterator[Record]:
         """The whole records at the start of the data. Only the file's last needs no line end."""
-        prefix, position = self._dialect.line_prefix, 0
+        prefix = self._dialect.line_prefix
         while not (final and _ONLY_BLANK_LINES.match(data, position)) and position < len(data):
             start = data.find(prefix, position)
             record = self._record(data, start + len(prefix), final) if start >= 0 else None

@@ -110,3 +110,11 @@ def test_scripts_of_the_mysql_client(server, db):
     assert "'nope'" in done.stderr
     assert "at line 9" in done.stderr
     assert portico(server, "sql", input="SELECT 1;;\n-- done\n").returncode == 0
+
+
+def test_the_header_is_split_as_the_rows_are(read):
+    assert read('"5" nails","kind"\n"7" nails","b"\n') == [('7" nails', "b")]
+    assert read('"id", "a, b"\n"1", "c, d"\n') == [(1, "c, d")]
+    assert read('"Sales" by day\nid,"two\nlines"\n1,a\x1fb\n') == [(1, "a\x1fb")]
+    with pytest.raises(CommandError, match="quote that opens field 2 at line 1"):
+        read('id,"name\nx,Ann\ny,Bob\n')
