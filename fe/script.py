@@ -20,6 +20,7 @@ from fe.errors import CommandError
 _BLANKS = re.compile(f"[{BLANKS}]*")
 _DELIMITER = re.compile(r"""(?:delimiter|\\d)(?!\S)[ \t]*(['"`]?)(\S*)\1.*""", re.IGNORECASE)
 _BARE_USE = re.compile(r"use[ \t]+(?:\w+|`[^`\n]+`)(?=[ \t]*\r?\n)", re.IGNORECASE)
+_SOURCE = re.compile(r"(?:source|\\\.)(?![^\s;])(.*)", re.IGNORECASE)
 _QUIT = re.compile(r"(?:quit|exit|\\q)[ \t]*(?:;|\r?\n|\Z)", re.IGNORECASE)
 
 
@@ -30,13 +31,21 @@ class Statement(NamedTuple):
     ended: bool
 
 
+class Include(NamedTuple):
+    """The command `source`."""
+
+    path: str
+    line: int
+    ended: bool = True
+
+
 @dataclass(slots=True)
 class Script:
     text: str
     delimiter: str
     quoting: Callable[[], Quoting]  # asked anew for each statement, as the last may change it
 
-    def __iter__(self) -> Iterator[Statement]:
+    def __iter__(self) -> Iterator[Statement | Include]:
         text, position, line, counted = self.text, 0, 1, 0
         while (start := self._code_from(position)) < len(text) and not _QUIT.match(text, start):
             line += text.count("\n", counted, start)
@@ -45,6 +54,11 @@ class Script:
                 if not command[2] or "\\" in command[2]:
                     raise CommandError(f"DELIMITER at line {line} needs a text without backslashes")
                 self.delimiter, position = command[2], command.end()
+            elif command := _SOURCE.match(text, start):
+                # As in the mysql client, the name ends with its line or at the delimiter.
+                name, mark, _ = command[1].partition(self.delimiter)
+                position = command.start(1) + len(name + mark)
+                yield Include(name.strip(), line)
             elif command := _BARE_USE.match(text, start):
                 position = command.end()
                 yield Statement(command[0], line, vertical=False, ended=True)

@@ -8,6 +8,7 @@ import signal
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 import pymysql
 from mysql_mimic.types import ServerStatus
@@ -17,11 +18,12 @@ from rich.cells import cell_len
 from analysis.syntax.lexical import Quoting
 from fe.client import Connection, Login, describe
 from fe.errors import CommandError
-from fe.script import Script, Statement
+from fe.script import Include, Script, Statement
 
 Row = Sequence[str | bytes | None]
 
 _EXIT_WORDS = ("quit", "exit", "\\q")
+_DEEPEST_SOURCE = 32
 _TSV_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r", "\0": "\\0"})
 # Stored text must not be able to drive the terminal.
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if code != 10}
@@ -34,14 +36,31 @@ class Shell:
         self._tables = tables
         self._delimiter = ";"
 
-    def run_script(self, script: str) -> None:
-        """Stops at the first error."""
+    def run_script(self, script: str | bytes, files: Sequence[str] = ()) -> None:
+        """Stops at the first error. `files` are those that `source` has led through."""
+        if isinstance(script, bytes):
+            script = script.decode("utf-8-sig", "surrogateescape")
         for statement in self._statements(script):
+            if isinstance(statement, Include):
+                self._source(statement, files)
+                continue
             try:
                 self._run(statement)
             except pymysql.Error as error:
-                where = f"in the statement at line {statement.line}"
+                where = f"in the statement at {_place(statement.line, files)}"
                 raise CommandError(f"{describe(error)} ({where})") from error
+
+    def _source(self, include: Include, files: Sequence[str]) -> None:
+        refusal = f"cannot source '{include.path}' at {_place(include.line, files)}"
+        if not include.path:
+            raise CommandError(f"{refusal}: write source FILE")
+        if len(files) >= _DEEPEST_SOURCE:
+            raise CommandError(f"{refusal}: files are nested more than {_DEEPEST_SOURCE} deep")
+        try:
+            script = Path(include.path).expanduser().read_bytes()
+        except (OSError, ValueError, RuntimeError) as error:
+            raise CommandError(f"{refusal}: {error}") from error
+        self.run_script(script, [*files, include.path])
 
     def converse(self) -> None:
         with contextlib.suppress(ImportError):
@@ -50,6 +69,9 @@ class Shell:
         while self._connection.open and (script := self._read_statements()) is not None:
             try:
                 for statement in self._statements(script):
+                    if isinstance(statement, Include):
+                        self._source(statement, ())
+                        continue
                     began = time.perf_counter()
                     summary = self._run(statement)
                     print(f"{summary} ({time.perf_counter() - began:.2f} s)\n")
@@ -79,12 +101,14 @@ class Shell:
         except CommandError:
             return True  # it is reported when the text is run
 
-    def _statements(self, text: str) -> Iterator[Statement]:
+    def _statements(self, text: str) -> Iterator[Statement | Include]:
+        """A delimiter holds on into a sourced file, and after it."""
         script = Script(text, self._delimiter, self._quoting)
-        try:
-            yield from script
-        finally:
+        for statement in script:
             self._delimiter = script.delimiter
+            yield statement
+            script.delimiter = self._delimiter
+        self._delimiter = script.delimiter
 
     def _quoting(self) -> Quoting:
         status: int = self._connection.server_status  # type: ignore[attr-defined]
@@ -118,6 +142,10 @@ class Shell:
             yield
         finally:
             signal.signal(signal.SIGINT, previous)
+
+
+def _place(line: int, files: Sequence[str]) -> str:
+    return f"line {line} of {files[-1]}" if files else f"line {line}"
 
 
 def _counted(count: int, noun: str) -> str:

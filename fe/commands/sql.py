@@ -32,4 +32,4 @@ def command(
         elif sys.stdin.isatty():
             shell.converse()
         else:
-            shell.run_script(sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape"))
+            shell.run_script(sys.stdin.buffer.read())
