@@ -28,6 +28,7 @@ from qe.session.context import ConnectContext
 from qe.stmt_executor import Outcome
 
 _ROUTE = "/api/{db}/{table}/_stream_load"
+_MOST_WARNINGS = 10
 
 
 def routes(server: ServerState) -> list[web.RouteDef]:
@@ -148,6 +149,9 @@ class _StreamLoad:
                 status |= {"Status": "Label Already Exists", "ExistingJobStatus": "FINISHED"}
         elif tally.first_fault:
             status["FirstErrorMsg"] = valid_unicode(tally.first_fault.message)
+        if not failed and self._context and self._context.warnings:
+            first = self._context.warnings[:_MOST_WARNINGS]
+            status["Warnings"] = [valid_unicode(warning.message) for warning in first]
         return {
             "TxnId": self._number,
             "Label": valid_unicode(self._label),

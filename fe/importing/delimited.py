@@ -12,6 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fe.errors import CommandError
+from fe.importing.names import column_names
+from fe.importing.odd_rows import OddRows
 from fe.importing.profile import Profile, as_text, as_values, text_type
 from fe.importing.sniffing import Shape, sniff
 from fe.importing.source import Hints, Prepared, Source
@@ -20,7 +22,6 @@ from qe.loading.columnar import LINE_COLUMN
 from qe.loading.delimited import read_delimited
 from qe.loading.records import Tally
 
-_LONGEST_NAME = 64
 _KINDS_BY_TYPE = {
     r"tinyint\(1\)": ("number", "boolean"),
     r"\w*int|decimal|float|double|year": ("number",),
@@ -44,10 +45,12 @@ def prepare_delimited(
     shape = sniff(next(source.utf8_chunks(), b""), source.hints, existing)
     if shape.title_lines:
         tell(f"The table starts at line {shape.title_lines + 1}; what is above it is skipped.")
-    names = _names(shape, existing, tell)
+    names = list(existing) if existing and not shape.has_header else column_names(shape.names, tell)
     types = {name.lower(): type for name, type in existing.items()}
     profiles = [Profile(name, _spellings(source.hints, types.get(name.lower()))) for name in names]
-    for arrays, lines in _read(source, shape, names):
+    odd_rows = OddRows(names)
+    for arrays, lines in _read(source, shape, names, tell):
+        odd_rows.observe(arrays, lines)
         for profile, texts in zip(profiles, arrays, strict=True):
             profile.observe(texts, lines.tolist)
 
@@ -61,30 +64,14 @@ def prepare_delimited(
     for profile in profiles:
         if not existing and (stray := profile.stray_value):
             tell(f"Column '{profile.name}' is text because of {stray[1]!r} at line {stray[0]}.")
-    _write_arrow(_read(source, shape, names), columns, scratch)
+    for notice in odd_rows.notices():
+        tell(notice)
+    _write_arrow(_read(source, shape, names, tell=None), columns, scratch)
     return Prepared(scratch, "arrow", {column.name: column.type for column in columns})
 
 
-def _names(shape: Shape, existing: Mapping[str, str], tell: Callable[[str], object]) -> list[str]:
-    """A name that is too long is shortened, and one that is taken is numbered."""
-    if existing and not shape.has_header:
-        return list(existing)
-    written = [name or f"column_{number}" for number, name in enumerate(shape.names, 1)]
-    reserved = {name.lower() for name in written}
-    names: dict[str, str] = {}
-    for position, wanted in enumerate(written, 1):
-        name, number = wanted[:_LONGEST_NAME].rstrip(), 1
-        while name.lower() in names or (name != wanted and name.lower() in reserved):
-            number += 1
-            name = f"{wanted[: _LONGEST_NAME - len(str(number)) - 1]}_{number}"
-        if name != wanted:
-            tell(f"Column {position}, '{wanted}', is named '{name}'.")
-        names[name.lower()] = name
-    return list(names.values())
-
-
 def _read(
-    source: Source, shape: Shape, names: Sequence[str]
+    source: Source, shape: Shape, names: Sequence[str], tell: Callable[[str], object] | None
 ) -> Iterator[tuple[list[pa.Array], np.ndarray]]:
     """The fields and line numbers of the rows that are neither empty nor the header again."""
     chunks = source.utf8_chunks()
@@ -93,9 +80,13 @@ def _read(
         if shape.padded:
             arrays = [pc.ascii_ltrim(array, " ") for array in arrays]
         wanted = ~_rows_equal_to([""] * len(names), arrays) if len(names) > 1 else None
-        if wanted is not None and shape.has_header:
-            wanted &= ~_rows_equal_to(shape.names, arrays)
         lines = np.array(records.lines(), np.int64)
+        if wanted is not None and shape.has_header:
+            repeats = wanted & _rows_equal_to(shape.names, arrays)
+            if tell and repeats.any():
+                tell(f"Rows that repeat the header are skipped, first at line {lines[repeats][0]}.")
+                tell = None
+            wanted &= ~repeats
         if wanted is None or wanted.all():
             yield arrays, lines
         else:

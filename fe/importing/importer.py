@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import re
 import sys
@@ -73,9 +74,9 @@ def _prepare(source: Source, existing: Mapping[str, str], scratch: Path) -> Prep
     try:
         match source.format:
             case "parquet":
-                prepared = prepare_parquet(source)
+                prepared = prepare_parquet(source, print)
             case "json":
-                prepared = prepare_json(source, scratch)
+                prepared = prepare_json(source, scratch, print)
             case _:
                 prepared = prepare_delimited(source, existing, scratch, print)
     except (SqlError, CommandError, OSError, pa.ArrowInvalid) as error:
@@ -113,12 +114,15 @@ def _new_table(
 def _load(path: Path, prepared: Prepared, table: str, connection: Connection) -> int:
     """The statement names the user's file, for the audit log and lineage."""
     name = os.fsencode(path.absolute()).decode(errors="replace")
+    properties = f"'format' = '{prepared.format}'"
+    if prepared.file_columns:
+        properties += f", 'file_columns' = {connection.escape(json.dumps(prepared.file_columns))}"
     connection.local_file = prepared.path
     with connection.cursor() as cursor:
         count = cursor.execute(
             f"LOAD DATA LOCAL INFILE {connection.escape(name)} INTO TABLE {table}"
             f" CHARACTER SET utf8mb4 {name_list(prepared.columns)}"
-            f" PROPERTIES ('format' = '{prepared.format}')"
+            f" PROPERTIES ({properties})"
         )
         if cursor.warning_count:
             cursor.execute("SHOW WARNINGS LIMIT 10")

@@ -111,7 +111,7 @@ class Profile:
             else:
                 self.misfits[spelling] = first(pc.invert(fits))
                 del self.fitting[spelling]
-                self._mostly_typed |= seen_before or fits.true_count > fits.false_count
+                self._mostly_typed |= seen_before or fits.true_count >= fits.false_count
         if readings and not self._doubt and not readings[0].equals(readings[-1]):
             self._doubt = first(pc.not_equal(readings[0], readings[-1]))
         self._is_code |= bool(readings) and pc.any(_CODE(values)).as_py()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,6 +46,7 @@ class Prepared:
     path: Path
     format: str
     columns: Mapping[str, str]  # each one's type, should the table have to be created
+    file_columns: Sequence[str] = ()  # what the file calls them, if not the same
 
 
 @dataclass(frozen=True, slots=True)

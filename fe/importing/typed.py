@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,12 +14,14 @@ import pyarrow.compute as pc
 from pyarrow import parquet
 
 from fe.errors import CommandError
+from fe.importing.names import column_names
 from fe.importing.profile import Extent, longest, text_type
 from fe.importing.source import Prepared, Source
 from fe.importing.spellings import matching
 from qe.loading.json_rows import documents, invalid_json
 
 _BATCH_VALUES = 8192
+_BATCH_BYTES = 1024 * 1024
 _JSON_KINDS = {
     "number": matching(r"-?\d.*"),
     "boolean": matching("true|false"),
@@ -42,9 +45,18 @@ _TYPES_BY_ARROW_NAME = {
 }
 
 
-def prepare_parquet(source: Source) -> Prepared:
+def prepare_parquet(source: Source, tell: Callable[[str], object]) -> Prepared:
     schema = parquet.read_schema(source.path)
-    return Prepared(source.path, "parquet", {c.name: _sql_type(c.type) for c in schema})
+    return _prepared(source.path, "parquet", [(c.name, _sql_type(c.type)) for c in schema], tell)
+
+
+def _prepared(
+    path: Path, format: str, columns: Sequence[tuple[str, str]], tell: Callable[[str], object]
+) -> Prepared:
+    given = [name for name, _ in columns]
+    names = column_names(given, tell)
+    types = {name: type for name, (_, type) in zip(names, columns, strict=True)}
+    return Prepared(path, format, types, given if given != names else ())
 
 
 def _sql_type(type: pa.DataType) -> str:
@@ -63,11 +75,13 @@ class _Member:
     unseen: list[bytes] = field(default_factory=list)
     kinds: dict[str, Extent] = field(default_factory=lambda: {k: Extent() for k in _JSON_KINDS})
     size: int = 0
+    unseen_bytes: int = 0
 
     def add(self, value: bytes) -> None:
         if value != b"null":
             self.unseen.append(value)
-        if len(self.unseen) >= _BATCH_VALUES:
+            self.unseen_bytes += len(value)
+        if len(self.unseen) >= _BATCH_VALUES or self.unseen_bytes >= _BATCH_BYTES:
             self._observe()
 
     def type(self) -> str:
@@ -79,7 +93,7 @@ class _Member:
 
     def _observe(self) -> None:
         values, self.unseen = pa.array(self.unseen, pa.string()), []
-        self.size = max(self.size, longest(values))
+        self.size, self.unseen_bytes = max(self.size, longest(values)), 0
         for kind, extent in list(self.kinds.items()):
             if _JSON_KINDS[kind](values).false_count:
                 del self.kinds[kind]
@@ -87,14 +101,12 @@ class _Member:
                 extent.widen(kind, pc.ascii_trim(values, '"'))
 
 
-def prepare_json(source: Source, scratch: Path) -> Prepared:
+def prepare_json(source: Source, scratch: Path, tell: Callable[[str], object]) -> Prepared:
     """The copy that is sent is the same text, uncompressed and in UTF-8."""
-    with scratch.open("wb") as copy:
-        copy.writelines(source.utf8_chunks())
     decode = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
     members: dict[str, _Member] = defaultdict(_Member)
     names: dict[str, str] = {}  # the first spelling of each key
-    for line, text in documents(source.utf8_chunks(), by_line=False):
+    for line, text in documents(_copied(source.utf8_chunks(), scratch), by_line=False):
         try:
             row = decode(text)
         except (ValueError, RecursionError) as error:
@@ -103,4 +115,11 @@ def prepare_json(source: Source, scratch: Path) -> Prepared:
             members[names.setdefault(key.lower(), key)].add(bytes(value))
     if not members:
         raise CommandError("the file has no rows")
-    return Prepared(scratch, "json", {name: member.type() for name, member in members.items()})
+    return _prepared(scratch, "json", [(key, each.type()) for key, each in members.items()], tell)
+
+
+def _copied(chunks: Iterator[bytes], path: Path) -> Iterator[bytes]:
+    with path.open("wb") as copy:
+        for chunk in chunks:
+            copy.write(chunk)
+            yield chunk

@@ -6,9 +6,8 @@ import contextlib
 import functools
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import orjson
 import pyarrow as pa
@@ -18,11 +17,9 @@ from analysis.base.errors import Condition, Er, SqlError, unsupported
 from analysis.statements.loading.bound import DELETE_SIGN
 from analysis.values.temporal import format_time
 from qe.loading.batches import arrow_batches, parquet_batches
-from qe.loading.records import Records, unreadable
+from qe.loading.records import Records, Warn, unreadable
 
 LINE_COLUMN = "__line__"  # in which `portico import` tells where in its file each row was
-
-Warn: TypeAlias = Callable[[Condition], None]
 
 
 def read_parquet(
@@ -56,6 +53,7 @@ def _records(
 ) -> Iterator[Records]:
     row = 1
     nans: Counter[str] = Counter()
+    nested: Counter[str] = Counter()
     for batch in batches:
         by_name = dict(zip(map(str.lower, batch.schema.names), batch.columns, strict=True))
         if (signs := by_name.get(DELETE_SIGN.lower())) and pc.any(signs.cast(pa.bool_())).as_py():
@@ -67,6 +65,8 @@ def _records(
             if pa.types.is_floating(array.type) and (is_nan := pc.is_nan(array)).true_count:
                 nans[name] += is_nan.true_count
                 array = pc.if_else(is_nan, pa.scalar(None, array.type), array)
+            elif pa.types.is_nested(array.type) and (count := _not_finite(array)):
+                nested[name] += count
             columns.append(_as_text(array, zone))
         if LINE_COLUMN in by_name:
             yield Records(columns, by_name[LINE_COLUMN].to_numpy)
@@ -76,6 +76,25 @@ def _records(
     for name, count in nans.items():
         message = f"NaN was read as NULL in column '{name}', in {count} of {row - 1} rows"
         warn(Condition("Warning", Er.WARN_DATA_OUT_OF_RANGE, message))
+    for name, count in nested.items():
+        message = (
+            f"NaN or infinity was read as null inside column '{name}', in {count} of its numbers"
+        )
+        warn(Condition("Warning", Er.WARN_DATA_OUT_OF_RANGE, message))
+
+
+def _not_finite(array: pa.Array) -> int:
+    """How many numbers, at any depth, JSON has no way to write."""
+    kind, types = array.type, pa.types
+    if types.is_floating(kind):
+        return int(pc.is_finite(array).false_count)
+    if types.is_struct(kind):
+        return sum(map(_not_finite, array.flatten()))
+    if types.is_map(kind):
+        array = array.view(pa.list_(kind.field(0)))
+    if types.is_dictionary(kind) and not types.is_string(kind.value_type):
+        return _not_finite(array.dictionary_decode())
+    return _not_finite(array.flatten()) if hasattr(array, "flatten") else 0
 
 
 def _require_once(names: Sequence[str], present: Sequence[str]) -> None:
@@ -93,7 +112,10 @@ def _as_text(array: pa.Array, zone: str) -> pa.Array:
     if types.is_dictionary(kind):
         return _as_text(array.dictionary_decode(), zone)
     if types.is_nested(kind):
-        values = array.to_pylist(maps_as_pydicts="strict")
+        try:
+            values = array.to_pylist(maps_as_pydicts="strict")
+        except KeyError as error:
+            raise unreadable(f"A map has a key twice, which JSON cannot hold: {error}") from error
         options = orjson.OPT_NON_STR_KEYS
         texts = [None if v is None else orjson.dumps(v, str, options) for v in values]
         return pa.array(texts, pa.binary())

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import itertools
+import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 import msgspec
 
-from analysis.base.errors import Er, SqlError, unsupported
+from analysis.base.errors import Condition, Er, SqlError, unsupported
 from analysis.statements.loading.bound import DELETE_SIGN
 from analysis.statements.loading.options import JsonPath, LoadOptions
-from qe.loading.records import LONGEST_RECORD, Records, Tally, columns_of, unreadable
+from qe.loading.records import LONGEST_RECORD, Records, Tally, Warn, columns_of, unreadable
 
 Json: TypeAlias = bytes | msgspec.Raw
 
@@ -35,17 +37,22 @@ def read_json(
     verbatim: Sequence[bool],
     options: LoadOptions,
     tally: Tally,
+    warn: Warn,
 ) -> Iterator[Records]:
     """A `verbatim` field is for a JSON column, to which true is not 1."""
     keys = [name.lower() for name in names]
     rows: list[list[bytes | None]] = []
     lines: list[int] = []
-    size = 0
+    size, repeated = 0, None
     for line, text in documents(chunks, by_line=options.json_by_line):
         try:
             found = [
                 _values(row, keys, options.json_paths) for row in _rows(text, options.json_root)
             ]
+            if repeated is None and (repeated := _repeated_key(text)) is not None:
+                message = f"The key '{repeated[:200]}' is repeated at line {line}"
+                rule = "here and wherever else a key is, only its last value counts"
+                warn(Condition("Warning", Er.WARN_DATA_TRUNCATED, f"{message}; {rule}"))
             rows += [list(map(_as_text, values, verbatim)) for values in found]
         except (ValueError, RecursionError) as error:
             tally.reject_unread(invalid_json(line, error))
@@ -60,6 +67,23 @@ def read_json(
 
 def invalid_json(line: int, cause: object) -> SqlError:
     return SqlError(Er.INVALID_JSON_TEXT, f"Cannot load the JSON at line {line}: {cause}")
+
+
+def _require_unique(members: list[tuple[str, object]]) -> None:
+    if len(dict(members)) < len(members):
+        raise KeyError(Counter(key for key, _ in members).most_common(1)[0][0])
+
+
+_check_keys = json.JSONDecoder(object_pairs_hook=_require_unique, parse_int=len, parse_float=len)
+
+
+def _repeated_key(document: bytes) -> str | None:
+    """At any depth. msgspec, which keeps the digits of numbers, does not tell of one."""
+    try:
+        _check_keys.raw_decode(document.decode(errors="replace"))
+    except KeyError as error:
+        return str(error.args[0])
+    return None
 
 
 def _rows(document: bytes, root: JsonPath) -> Sequence[Json]:

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import pyarrow as pa
 
-from analysis.base.errors import Er, SqlError
+from analysis.base.errors import Condition, Er, SqlError
 from qe.base.uploads import LoadCounts
 
 CHUNK_BYTES = 4 * 1024 * 1024
 LONGEST_RECORD = 64 * 1024 * 1024
 _PLACED_BATCHES = 8  # to know the lines of a batch is to hold its text
+
+Warn: TypeAlias = Callable[[Condition], None]
 
 
 @dataclass(frozen=True, slots=True)

@@ -93,7 +93,7 @@ def _records(
     load: BoundLoad, chunks: Iterable[bytes], tally: Tally, execution: Execution
 ) -> Iterator[Records]:
     options = load.options
-    names = [field.destination.name for field in load.fields]
+    names = options.file_columns or [field.destination.name for field in load.fields]
     zone, warn = load.fields[0].destination.zone, execution.connection.warn
     if options.codec:
         chunks = decompressed(chunks, options.codec)
@@ -103,7 +103,8 @@ def _records(
         return read_arrow(chunks, names, zone, warn)
     text = as_utf8(chunks, load.charset)
     if options.format == "json":
-        return read_json(text, names, [field.is_json for field in load.fields], options, tally)
+        verbatim = [field.is_json for field in load.fields]
+        return read_json(text, names, verbatim, options, tally, warn)
     dialect = Dialect.of(load.layout, mysql=options.format is None)
     return read_delimited(text, dialect, names, load.layout.skipped_lines, tally)
 

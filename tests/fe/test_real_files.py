@@ -2,6 +2,7 @@
 
 import datetime as dt
 import io
+import json
 from decimal import Decimal
 
 import pyarrow as pa
@@ -118,3 +119,64 @@ def test_the_header_is_split_as_the_rows_are(read):
     assert read('"Sales" by day\nid,"two\nlines"\n1,a\x1fb\n') == [(1, "a\x1fb")]
     with pytest.raises(CommandError, match="quote that opens field 2 at line 1"):
         read('id,"name\nx,Ann\ny,Bob\n')
+
+
+def test_rows_that_may_not_be_data_are_pointed_out(read, capsys):
+    rows = "a,x,1,2\nb,y,3,4\n"
+    for data, notice in [
+        (rows + "Total,z,4,6\n", "line 4 begins with 'Total'"),
+        (rows + "Gesamt,,,6\n", "line 4 is the only one with nothing for 'kind', 'n'"),
+        (",,kg,m\n" + rows, "line 2 is the only one with nothing for 'name', 'kind'"),
+        ("-,-,kg,m\na,x,1,2\nb,y,1,2\n", "'n' is text because of 'kg' at line 2"),
+        (rows + "name,kind,n,m\nc,z,5,6\n", "repeat the header are skipped, first at line 4"),
+    ]:
+        assert len(read("name,kind,n,m\n" + data)) == 3
+        assert notice in capsys.readouterr().out
+    read("name,kind,n,m\n" + rows + "c,z,,6\n")
+    assert capsys.readouterr().out.startswith("Created")
+
+
+def test_stream_load_tells_of_values_that_it_changes(server, db):
+    db.run("CREATE TABLE t (id INT, v JSON)")
+    nan, maps = float("nan"), pa.map_(pa.string(), pa.float64())
+    for data, format, warning, value in [
+        (b'\n{"id":1,"v":1,"v":2}', "json", "'v' is repeated at line 2", "2"),
+        (b'{"id":1,"v":[{"a":1,"\\u0061":2}]}', "json", "'a' is repeated", '[{"a": 2}]'),
+        ({"v": [[{"x": nan}]]}, "parquet", "null inside column 'v'", '[{"x": null}]'),
+        ({"v": pa.array([{"k": float("inf")}], maps)}, "parquet", "infinity", '{"k": null}'),
+        ({"v": [nan]}, "parquet", "NaN was read as NULL", None),
+    ]:
+        file = data if format == "json" else as_parquet({"id": [1], **data})
+        [told] = put(server, f"{db.database}/t", file, f"format:{format}")["Warnings"]
+        assert warning in told
+        assert db.value("SELECT v FROM t") == value
+        db.run("DELETE FROM t")
+    clean = b'{"id":1,"v":{"id":{"id":1}}}'
+    assert "Warnings" not in put(server, f"{db.database}/t", clean, "format:json")
+    twice = as_parquet({"id": [1], "v": pa.array([[("k", 1), ("k", 2)]], maps)})
+    assert "key twice" in put(server, f"{db.database}/t", twice, "format:parquet")["Message"]
+
+
+def test_long_names_are_shortened_in_every_format(server, db, read, capsys):
+    long = 'it\'s \\ "long" ' + "x" * 60
+    row = {long + "a": 1, long + "b": 2, "": 3}
+    for file in (json.dumps(row), as_parquet({name: [value] for name, value in row.items()})):
+        assert read(file) == [(1, 2, 3)]
+        assert f"is named '{long[:62]}_2'" in capsys.readouterr().out
+    db.run("CREATE TABLE t (a INT, b INT)")
+    for format, refusal in [("json", "1 names for 2 columns"), ("csv", "only for Parquet")]:
+        reply = put(server, f"{db.database}/t", b"", f"format:{format}", 'file_columns:["x"]')
+        assert refusal in reply["Message"]
+
+
+def test_source(server, db, tmp_path):
+    (tmp_path / "a b.sql").write_text("\ufeffSELECT 1 a;\n\\. inner.sql\nSELECT 3 c//\nDELIMITER ;")
+    (tmp_path / "inner.sql").write_text("SELECT 2 b;\nDELIMITER //\n")
+    (tmp_path / "bad.sql").write_text("\nSELECT nope;")
+    (tmp_path / "loop.sql").write_text("source loop.sql")
+    script = "SOURCE a b.sql; SELECT 4 source;\nsource bad.sql\r\nSELECT 5"
+    done = portico(server, "sql", input=script, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (1, "a\n1\nb\n2\nc\n3\nsource\n4\n")
+    assert "at line 2 of bad.sql" in done.stderr
+    for name, cause in [("loop.sql", "nested more than"), ("absent.sql", "No such file")]:
+        assert cause in portico(server, "sql", "-e", f"source {name}", cwd=tmp_path).stderr

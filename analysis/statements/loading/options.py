@@ -19,6 +19,7 @@ PROPERTIES = (
     "label",
     "compress_type",
     "max_filter_ratio",
+    "file_columns",
     "jsonpaths",
     "json_root",
     "read_json_by_line",
@@ -62,6 +63,7 @@ class LoadOptions:
     json_paths: tuple[JsonPath, ...] = ()
     json_root: JsonPath = ()
     json_by_line: bool = False
+    file_columns: tuple[str, ...] = ()  # the file's own name for each field
 
 
 def load_options(properties: Iterable[tuple[str, str]]) -> LoadOptions:
@@ -70,6 +72,10 @@ def load_options(properties: Iterable[tuple[str, str]]) -> LoadOptions:
         raise unsupported(f"the load property {key}")
     if "label" in given and not _LABEL.fullmatch(given["label"]):
         raise _wrong(given, "label", "up to 128 letters, digits, '-', '_' and ':'")
+    named = _choice(given, "format", FORMATS) not in (None, *HEADER_LINES)
+    if "file_columns" in given and (not named or "jsonpaths" in given):
+        message = "'file_columns' is only for Parquet, Arrow, and JSON without 'jsonpaths'"
+        raise SqlError(Er.WRONG_ARGUMENTS, message)
     _flag(given, "strict_mode")  # a bad value never turns into NULL, whichever is asked for
     by_line, outer_array = _flag(given, "read_json_by_line"), _flag(given, "strip_outer_array")
     return LoadOptions(
@@ -80,6 +86,7 @@ def load_options(properties: Iterable[tuple[str, str]]) -> LoadOptions:
         _json_paths(given),
         _json_path(given, "json_root", given.get("json_root", "$")),
         by_line and not outer_array,
+        _strings(given, "file_columns", '["id", "Full name"]'),
     )
 
 
@@ -104,13 +111,18 @@ def _ratio(given: Mapping[str, str]) -> float:
     return float(text)
 
 
-def _json_paths(given: Mapping[str, str]) -> tuple[JsonPath, ...]:
+def _strings(given: Mapping[str, str], key: str, example: str) -> tuple[str, ...]:
     try:
-        paths = json.loads(given.get("jsonpaths", "[]"))
-    except ValueError:
-        paths = None
-    if not isinstance(paths, list) or not all(isinstance(path, str) for path in paths):
-        raise _wrong(given, "jsonpaths", 'a JSON array such as ["$.id", "$.a.b[0]"]')
+        texts = json.loads(given.get(key, "[]"))
+    except (ValueError, RecursionError):
+        texts = None
+    if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
+        raise _wrong(given, key, f"a JSON array such as {example}")
+    return tuple(texts)
+
+
+def _json_paths(given: Mapping[str, str]) -> tuple[JsonPath, ...]:
+    paths = _strings(given, "jsonpaths", '["$.id", "$.a.b[0]"]')
     return tuple(_json_path(given, "jsonpaths", path) for path in paths)
 
 

@@ -81,6 +81,9 @@ class LoadDataStmt(Statement):
                     assigned=field.name.lower() in assigned,
                     empty_is_null=options.format in HEADER_LINES,
                 )
+        if options.file_columns and len(options.file_columns) != len(mapping.fields):
+            counts = f"{len(options.file_columns)} names for {len(mapping.fields)} columns"
+            raise SqlError(Er.WRONG_ARGUMENTS, f"'file_columns' has {counts}")
         if options.json_paths and len(options.json_paths) != len(mapping.fields):
             counts = f"{len(options.json_paths)} paths for {len(mapping.fields)} columns"
             raise SqlError(Er.WRONG_ARGUMENTS, f"'jsonpaths' has {counts}")
