@@ -70,6 +70,6 @@ def test_a_rule_in_read_table_reaches_the_users_reads_alone(world, monkeypatch, 
 
 def test_no_other_module_makes_a_scan():
     root = Path(analysis.__file__).parent
-    making = re.compile(r"(?<!case )(?<!class )\bTableScan\((?!\))")
+    making = re.compile(r"(?<!case )(?<!case q\.)(?<!class )\bTableScan\((?!\))")
     makers = {path for path in root.rglob("*.py") if making.search(path.read_text())}
     assert makers == {root / "binder/tables.py"}
