@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 from unittest import mock
 
@@ -36,6 +37,14 @@ from qe.settings import Settings
 
 CHAINS, STEPS, WIDTH = 50, 10, 20  # 10,000 edges
 REBUILDS = 20
+POINTS = (
+    "CREATE DATABASE points",
+    "USE points",
+    "CREATE TABLE p (id INT PRIMARY KEY, name TEXT, n INT)",
+    """INSERT INTO p WITH RECURSIVE r AS (SELECT 0 AS n UNION ALL SELECT n + 1 FROM r WHERE n < 319)
+    SELECT a.n * 320 + b.n, CONCAT('name ', a.n), b.n FROM r a, r b""",
+)
+LOOKUPS = [f"SELECT name, n FROM p WHERE id = {n * 97}" for n in range(1000)]
 OPTIONS = (
     "--column customers.email --copies",
     "--column customers.email",
@@ -45,47 +54,50 @@ OPTIONS = (
 )
 
 
-def point_query():
-    """The audit's own steps are timed within the server, and the whole query from a client."""
-    lookups = [f"SELECT name, n FROM p WHERE id = {id}" for id in range(3000)]
-    with tempfile.TemporaryDirectory() as folder:
-        with temporary_server(data_dir=folder) as server:
-            client = fresh_database(server.port, "point")
-            rows = ", ".join(f"({id}, 'name {id}', {id})" for id in range(100_000))
-            run(client, "CREATE TABLE p (id INT PRIMARY KEY, name TEXT, n INT)")
-            run(client, f"INSERT INTO p VALUES {rows}")
-            whole = statistics.median(seconds(run, client, sql) for sql in lookups)
-        spent, executing = _audit_seconds(Path(folder), ["USE point", *lookups])
-    print(f"The audit log takes {spent * 1e3:.3f} ms of a point query")
-    for where, total in (("from a client", whole), ("within the server", executing)):
-        print(f"  of {total * 1e3:.3f} ms {where}: {spent / (total - spent):.1%} more than without")
-
-
-def _audit_seconds(folder, statements):
-    spent, executing = [], []
+def _within_the_server():
+    """The CPU time of a point query's audit steps, and of all its way through the executor."""
+    spent, whole = [], []
 
     def timed(method):
         def call(*arguments):
-            start = time.perf_counter()
+            start = time.thread_time()
             method(*arguments)
-            spent[-1] += time.perf_counter() - start
+            spent[-1] += time.thread_time() - start
 
         return call
 
     steps = ("__init__", "require_writable", "announce", "conclude")
     timers = {name: timed(getattr(StatementAudit, name)) for name in steps}
-    state = ServerState(Settings(data_dir=folder))
     with (
-        state.internal_connection("root", None) as root,
+        tempfile.TemporaryDirectory() as folder,
+        closing(ServerState(Settings(data_dir=Path(folder)))) as server,
+        server.internal_connection("root", None) as root,
         mock.patch.multiple(StatementAudit, **timers),
     ):
-        for sql in statements:
+        for sql in (*POINTS, *LOOKUPS):
             spent.append(0)
-            executing.append(
-                seconds(lambda sql: root.executor(OriginStatement(sql)).execute(), sql)
-            )
-    state.close()
-    return statistics.median(spent), statistics.median(executing)
+            start = time.process_time()
+            outcome = root.executor(OriginStatement(sql)).execute()
+            whole.append(time.process_time() - start)
+            assert not isinstance(outcome, Exception), outcome
+    return statistics.median(spent), statistics.median(whole)
+
+
+def _over_the_wire():
+    """The CPU time of server and client for one."""
+    with temporary_server() as server:
+        client, process = connect(server.port), psutil.Process(server.process.pid)
+        run(client, *POINTS, *LOOKUPS[:10])
+        start = sum(process.cpu_times()[:2]) + time.process_time()
+        run(client, *LOOKUPS)
+        return (sum(process.cpu_times()[:2]) + time.process_time() - start) / len(LOOKUPS)
+
+
+def point_query():
+    audit, executing = _within_the_server()
+    print(f"The audit log takes {audit * 1e3:.3f} ms of a point query's CPU time")
+    for part, total in (("in all", _over_the_wire()), ("in the executor", executing)):
+        print(f"  of {total * 1e3:.3f} ms {part}: {audit / (total - audit):.1%} more than without")
 
 
 def make_warehouse(server):
