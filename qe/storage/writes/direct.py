@@ -23,7 +23,7 @@ from qe.storage.delta import FIRST_NEW
 from qe.storage.locks import Mode
 from qe.storage.transaction import BULK_ROWS, Transaction
 from qe.storage.writes.clashes import held_sql, repeats_sql
-from qe.storage.writes.staging import label
+from qe.storage.writes.staging import CHUNK_BYTES, label
 from qe.storage.writes.table import WrittenTable, null_message
 
 
@@ -34,10 +34,11 @@ def sized(transaction: Transaction, statement: BoundInsert, inputs: Inputs) -> t
     size, ahead = sum(counts), dict(inputs)
     for key, rows in inputs.items():
         if isinstance(rows, pa.RecordBatchReader):
-            head = []
+            head, held = [], 0
             while size < BULK_ROWS and (batch := next(rows, None)) is not None:
                 head.append(batch)
-                size += len(batch)
+                held += batch.nbytes
+                size += len(batch) if held < CHUNK_BYTES else BULK_ROWS
             ahead[key] = pa.RecordBatchReader.from_batches(rows.schema, itertools.chain(head, rows))
     return ahead, size
 
