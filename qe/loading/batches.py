@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from qe.loading.inflation import Inflation
 from qe.loading.records import CHUNK_BYTES, LONGEST_RECORD, unreadable
 from qe.loading.streams import ChunkFile
 
@@ -20,7 +21,7 @@ _USUAL_COMPRESSION = 100
 _VALUE_BYTES = 8
 
 
-def parquet_batches(file: IO[bytes]) -> Iterator[pa.RecordBatch]:
+def parquet_batches(file: IO[bytes], inflation: Inflation) -> Iterator[pa.RecordBatch]:
     from pyarrow import parquet  # slow to import
 
     metadata = parquet.read_metadata(file)
@@ -44,16 +45,16 @@ def parquet_batches(file: IO[bytes]) -> Iterator[pa.RecordBatch]:
         )
         rows = min(_BATCH_ROWS, 1 + CHUNK_BYTES * group.num_rows // max(size, 1))
         for batch in reader.iter_batches(rows, [number]):
-            yield from _pieces(batch)
+            yield from _pieces(batch, inflation)
 
 
-def arrow_batches(chunks: Iterable[bytes]) -> Iterator[pa.RecordBatch]:
+def arrow_batches(chunks: Iterable[bytes], inflation: Inflation) -> Iterator[pa.RecordBatch]:
     """Doris's connectors send several whole streams in one body."""
     body = io.BufferedReader(ChunkFile(chunks))
     while True:
         messages = map(_checked, pa.ipc.MessageReader.open_stream(body))
         for batch in pa.ipc.open_stream(io.BufferedReader(ChunkFile(messages))):
-            yield from _pieces(batch)
+            yield from _pieces(batch, inflation)
         if not body.peek(1):
             return
 
@@ -99,13 +100,15 @@ def _require_small(size: int, part: str) -> None:
         )
 
 
-def _pieces(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+def _pieces(batch: pa.RecordBatch, inflation: Inflation) -> Iterator[pa.RecordBatch]:
     batch.validate(full=True)
     for first in range(0, batch.num_rows or 1, _BATCH_ROWS):
         rows = batch.slice(first, _BATCH_ROWS)
         sizes = sum(map(_sizes, rows.columns), np.zeros(rows.num_rows, np.int64))
         if sizes.max(initial=0) > LONGEST_RECORD:
             raise unreadable(f"A row is longer than {LONGEST_RECORD >> 20} MB")
+        # Only what is long counts: a wide table that is mostly NULL is no danger.
+        inflation.add(int(sizes.sum()) - _VALUE_BYTES * rows.num_rows * rows.num_columns)
         cuts = (np.flatnonzero(np.diff(sizes.cumsum() // CHUNK_BYTES)) + 1).tolist()
         for start, end in zip([0, *cuts], [*cuts, rows.num_rows], strict=True):
             yield rows.slice(start, end - start)

@@ -17,25 +17,31 @@ from analysis.base.errors import Condition, Er, SqlError, unsupported
 from analysis.statements.loading.bound import DELETE_SIGN
 from analysis.values.temporal import format_time
 from qe.loading.batches import arrow_batches, parquet_batches
+from qe.loading.inflation import Inflation
 from qe.loading.records import Records, Warn, unreadable
 
 LINE_COLUMN = "__line__"  # in which `portico import` tells where in its file each row was
 
 
 def read_parquet(
-    chunks: Iterable[bytes], names: Sequence[str], directory: Path, zone: str, warn: Warn
+    chunks: Iterable[bytes],
+    names: Sequence[str],
+    directory: Path,
+    zone: str,
+    warn: Warn,
+    inflation: Inflation,
 ) -> Iterator[Records]:
     with tempfile.TemporaryFile(dir=directory) as file:  # its index is at its end
         file.writelines(chunks)
         with _reading("Parquet"):
-            yield from _records(parquet_batches(file), names, zone, warn)
+            yield from _records(parquet_batches(file, inflation), names, zone, warn)
 
 
 def read_arrow(
-    chunks: Iterable[bytes], names: Sequence[str], zone: str, warn: Warn
+    chunks: Iterable[bytes], names: Sequence[str], zone: str, warn: Warn, inflation: Inflation
 ) -> Iterator[Records]:
     with _reading("an Arrow stream"):
-        yield from _records(arrow_batches(chunks), names, zone, warn)
+        yield from _records(arrow_batches(chunks, inflation), names, zone, warn)
 
 
 @contextlib.contextmanager

@@ -91,12 +91,18 @@ class _Reader:
         self._quick = QuickCsv(dialect, len(names))
         self._pending = b""
         self._line = 1  # of the first pending byte
+        self._enough = 0  # pending bytes with which it is worth looking for a row's end again
 
     def feed(self, chunk: bytes) -> Iterator[Records]:
         if len(self._pending) > LONGEST_RECORD:
             message = f"The row at line {self._line} is longer than {LONGEST_RECORD >> 20} MB"
             raise unreadable(f"{message}: is a quote not closed, or the line terminator wrong?")
         self._pending += chunk
+        if len(self._pending) >= self._enough:
+            yield from self._whole_rows()
+            self._enough = min(2 * len(self._pending), LONGEST_RECORD)
+
+    def _whole_rows(self) -> Iterator[Records]:
         self._skip_lines()
         if self._to_skip:
             return
@@ -111,6 +117,7 @@ class _Reader:
             yield self._tokenize(data, final=False)
 
     def finish(self) -> Iterator[Records]:
+        self._skip_lines()
         if self._dialect.terminator == b"\r" and self._pending.endswith(b"\n"):
             self._pending = self._pending.rstrip(b"\r\n")
         if not self._to_skip:

@@ -19,6 +19,7 @@ from qe.lineage import recording
 from qe.loading.columnar import read_arrow, read_parquet
 from qe.loading.conversion import Converter
 from qe.loading.delimited import read_delimited
+from qe.loading.inflation import Inflation
 from qe.loading.json_rows import read_json
 from qe.loading.labels import labelled
 from qe.loading.records import Records, Tally
@@ -74,6 +75,7 @@ def _batches(
     tally.started = True
     chunks = _watched(upload.chunks(load.file_name), execution.activity)
     for records in _records(load, chunks, tally, execution):
+        execution.activity.check_interrupted()
         tally.note(records)
         batch = converter.batch(records)
         if batch.num_rows:
@@ -95,12 +97,16 @@ def _records(
     options = load.options
     names = options.file_columns or [field.destination.name for field in load.fields]
     zone, warn = load.fields[0].destination.zone, execution.connection.warn
+    settings = execution.services.settings
+    inflation = Inflation(settings)
+    chunks = inflation.received(chunks)
     if options.codec:
-        chunks = decompressed(chunks, options.codec)
+        chunks = inflation.inflated(decompressed(chunks, options.codec))
+    chunks = _watched(chunks, execution.activity)
     if options.format == "parquet":
-        return read_parquet(chunks, names, execution.services.settings.data_dir, zone, warn)
+        return read_parquet(chunks, names, settings.data_dir, zone, warn, inflation)
     if options.format == "arrow":
-        return read_arrow(chunks, names, zone, warn)
+        return read_arrow(chunks, names, zone, warn, inflation)
     text = as_utf8(chunks, load.charset)
     if options.format == "json":
         verbatim = [field.is_json for field in load.fields]

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from analysis.statements.loading.options import Layout
+from qe.loading.records import unreadable
 
 ESCAPES = {b"0": b"\0", b"b": b"\b", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"Z": b"\x1a"}
 
+_MOST_FIELDS = 100_000  # far more than a table has columns
 _ONLY_BLANK_LINES = re.compile(rb"[\r\n]*\Z")
 
 
@@ -106,6 +108,9 @@ class Tokenizer:
             if not fields and plain == b"" and line_end:
                 return Record(start, position, fields)
             fields.append(self._plain(plain) if quoted is None else self._quoted(quoted))
+            if len(fields) > _MOST_FIELDS:
+                message = f"A row has over {_MOST_FIELDS:,} fields: is the line terminator wrong?"
+                raise unreadable(message)
             if not separator:
                 return Record(start, position, fields) if line_end or final else None
         if final:
@@ -113,7 +118,9 @@ class Tokenizer:
         return None
 
     def _plain(self, text: bytes) -> bytes | None:
-        return None if text in self._dialect.nulls else self._in_plain.sub(self._unescaped, text)
+        if text in self._dialect.nulls:
+            return None
+        return self._in_plain.sub(self._unescaped, text) if self._dialect.escape else text
 
     def _quoted(self, text: bytes) -> bytes | None:
         if (
