@@ -78,6 +78,18 @@ class Block:
         select = self.select
         return select.limit is not None and is_mergeable(replace(select, limit=None, offset=0))
 
+    @property
+    def first_rows(self) -> tuple[e.SortKey, int] | None:
+        """If it takes so many rows of one table by a key, of those that meet its conditions."""
+        select, read = self.select, self.reads[0]
+        if not (select.source is read.scan and select.order_by and self.is_limited):
+            return None
+        key, count = select.order_by[0], (select.limit or 0) + select.offset
+        exact = len(read.conditions) == len(_conjuncts(select.where)) and not read.scan.restriction
+        if not (exact and 0 < count < 2**32 and _is_about(key.expr, read.scan.columns)):
+            return None
+        return in_own_terms(key, read.scan.table, read.scan.columns), count
+
     def row_ids(self, reads: Sequence[Read]) -> q.Select | None:
         """A column of ids for each, from the rows that the block takes or skips with OFFSET.
 

@@ -16,7 +16,7 @@ import pyarrow as pa
 from analysis.base import types
 from analysis.base.errors import Er, SqlError
 from analysis.base.tree import N, Node, find, rewrite
-from analysis.bound.expressions import Call, Expr, Literal, reference
+from analysis.bound.expressions import Call, Expr, Literal, SortKey, reference
 from analysis.bound.queries import Lock, TableScan
 from analysis.catalog.schema import Table
 from analysis.functions.coercion import conjunction, negation
@@ -28,7 +28,7 @@ from qe.engines.engine import Inputs
 from qe.storage.claims import MOST_ROW_LOCKS, Again
 from qe.storage.keys import Sought, sought_by
 from qe.storage.locks import Mode
-from qe.storage.meeting import meeting, narrowed_by_join
+from qe.storage.meeting import meeting, narrowed_by_join, within_limit
 from qe.storage.moment import Moment
 from qe.storage.spool import Staged
 from qe.storage.transaction import Transaction
@@ -67,6 +67,8 @@ class ReadLocker:
         self._by_block: list[list[tuple[Read, Lock]]] = []  # both of those
         self._missed: set[int] = set()  # look-ups that have not found all that they named
         self._sought: dict[int, Sought | None] = {}
+        self._first_rows: dict[int, tuple[SortKey, int]] = {}
+        self._limits: dict[int, Expr | None] = {}
         self._narrowed: dict[int, Read] = {}
         self._unlocked: set[int] = set()
         for block in blocks_of(root):
@@ -78,6 +80,8 @@ class ReadLocker:
                     locked.append((read, lock))
                 else:
                     self._unlocked.add(read.scan.table.id)
+            if transaction.isolation.repeats and (first_rows := block.first_rows):
+                self._first_rows[id(block.reads[0])] = first_rows
             self._targets += targets
             self._by_block.append([*((read, Lock(exclusive=True)) for read in targets), *locked])
             if locked:
@@ -109,8 +113,8 @@ class ReadLocker:
         transaction, claims = self._transaction, self._transaction.claims
         transaction.pin(None)
         skipped: _Skipped = {}
+        narrow: list[Read] = []  # a block comes before the subqueries that refer to it
         for guarded in self._by_block:
-            narrow: list[Read] = []
             for read, lock in sorted(guarded, key=lambda pair: not pair[0].conditions):
                 if lock.if_taken == _SKIP:
                     skipped[id(read.scan)] = claims.taken_by_others(read.scan.table, _mode(lock))
@@ -169,12 +173,25 @@ class ReadLocker:
         if sought is not None and sought.key is not None:
             transaction.claims.await_keys(table, sought.key.sql, sought.values)
         if transaction.isolation.repeats and (sought is None or id(read) in self._missed):
-            read = self._narrowed[id(read)] = narrowed_by_join(read, partners, transaction.latest)
-            transaction.store.ranges.claim(transaction.claims, read, transaction.interrupts)
+            narrowed = self._narrowed[id(read)] = narrowed_by_join(
+                read, partners, transaction.latest
+            )
+            claimed = narrowed
+            if (limit := self._limit_of(read)) is not None:
+                claimed = replace(narrowed, conditions=(*narrowed.conditions, limit))
+            self._limits[id(read)] = limit
+            transaction.store.ranges.claim(transaction.claims, claimed, transaction.interrupts)
+            return claimed
         return read
+
+    def _limit_of(self, read: Read) -> Expr | None:
+        first_rows = self._first_rows.get(id(read))
+        return within_limit(read, *first_rows, self._transaction.latest) if first_rows else None
 
     def _check_found(self, read: Read, count: int) -> None:
         """The lock on a row stands for its key too. For a key without one it takes a range."""
+        if (limit := self._limits.get(id(read))) and limit != self._limit_of(read):
+            raise Again  # rows have gone between claiming the range and locking them
         sought = self._sought.get(id(read))
         missed = sought is not None and count < len(set(sought.values))
         if missed and self._transaction.isolation.repeats and id(read) not in self._missed:

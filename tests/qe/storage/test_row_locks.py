@@ -291,6 +291,27 @@ def test_a_join_locks_only_the_range_that_it_reaches(connect, waiting):
     assert second.result() == 1
 
 
+def test_a_correlated_subquery_locks_only_the_rows_that_it_reaches(connect):
+    one, two = connect(RR), connect(RR)
+    for client, id in ((one, 1), (two, 2)):
+        client.run(f"UPDATE u SET n = {id} WHERE id = {id}")
+    for client, id in ((one, 1), (two, 2)):
+        total = "SELECT SUM(n) FROM u WHERE u.id = t.id"
+        assert client.run(f"UPDATE t SET n = ({total}) WHERE id = {id}") == 1
+
+
+@pytest.mark.parametrize(
+    "first", ["SELECT * FROM t ORDER BY id LIMIT 2 FOR UPDATE", "DELETE FROM t ORDER BY id LIMIT 2"]
+)
+def test_a_limit_ends_the_range(connect, waiting, first):
+    one, two = connect(RR), connect()
+    one.run(first)
+    two.run("INSERT INTO t (id) VALUES (20)")
+    second = waiting(two.run, "INSERT INTO t (id) VALUES (0)")
+    one.run("COMMIT")
+    assert second.result() == 1
+
+
 def test_a_row_that_keeps_another_out_of_a_result_is_locked(connect, waiting):
     one, two = connect(SERIALIZABLE), connect()
     sql = "SELECT t.id FROM t LEFT JOIN u ON u.id = t.grp WHERE u.id IS NULL ORDER BY 1"
