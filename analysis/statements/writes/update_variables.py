@@ -60,7 +60,10 @@ def bind_with_variables(
 
 def _reads_changed(items: Sequence[SetItem]) -> bool:
     """Whether a variable's value would depend on which of several columns are set by then."""
-    changed = {item.column.name.lower() for item in items}
-    assigned = (assign for item in items for assign in find(item, nodes.Assign))
-    names = (name.name.lower() for assign in assigned for name in find(assign, nodes.ColumnName))
-    return len(items) > 1 and not changed.isdisjoint(names)
+    is_read = len(items) > 1 and any(any(find(item, nodes.UserVariable)) for item in items)
+    for position, item in enumerate(items):
+        changed = {each.column.name.lower() for each in (items if is_read else items[:position])}
+        used = (name for each in find(item, nodes.Assign) for name in find(each, nodes.ColumnName))
+        if any(name.name.lower() in changed for name in used):
+            return True
+    return False
