@@ -9,6 +9,8 @@ from pyarrow import parquet
 
 from analysis.base.errors import SqlError
 from qe.loading.columnar import read_arrow, read_parquet
+from qe.loading.inflation import Inflation
+from qe.settings import Settings
 
 ROWS, TEXT = 16_000, "x" * 120_000
 
@@ -19,13 +21,14 @@ def repeated():
 
 def read(format, column, directory=Path()):
     table, file = pa.table({"s": column}), io.BytesIO()
+    inflation = Inflation(Settings(engine_memory_limit_mb=8192))
     if format == "parquet":
         parquet.write_table(table, file, compression="zstd", store_schema=False)
-        return read_parquet([file.getvalue()], ["s"], directory, "UTC", pytest.fail)
+        return read_parquet([file.getvalue()], ["s"], directory, "UTC", pytest.fail, inflation)
     options = pa.ipc.IpcWriteOptions(compression="zstd")
     with pa.ipc.new_stream(file, table.schema, options=options) as stream:
         stream.write_table(table)
-    return read_arrow([file.getvalue()], ["s"], "UTC", pytest.fail)
+    return read_arrow([file.getvalue()], ["s"], "UTC", pytest.fail, inflation)
 
 
 @pytest.mark.parametrize("format", ["parquet", "arrow"])
