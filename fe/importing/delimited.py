@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from fe.errors import CommandError
 from fe.importing.names import column_names
 from fe.importing.odd_rows import OddRows
-from fe.importing.profile import Profile, as_text, as_values, text_type
+from fe.importing.profile import Profile, as_text, as_values, rounding_notice, text_type
 from fe.importing.sniffing import Shape, sniff
 from fe.importing.source import Hints, Prepared, Source
 from fe.importing.spellings import SPELLINGS, Spelling, by_pattern
@@ -141,6 +141,8 @@ def _column(
         words = ", ".join(map(repr, sorted(profile.null_words)))
         tell(f"Column '{profile.name}' has NULL in place of {words}.")
     if spelling is not None and type is not None:
+        if not declared_type and profile.fitting[spelling].may_round:
+            tell(rounding_notice(profile.name))
         return _Column(position, profile.name, type, lambda t: spelling.rewrite(as_values(t)))
     convert = as_values if declared_type and profile.fitting else as_text
     return _Column(position, profile.name, type or text_type(profile.size), convert)

@@ -76,7 +76,7 @@ def _prepare(source: Source, existing: Mapping[str, str], scratch: Path) -> Prep
             case "parquet":
                 prepared = prepare_parquet(source, print)
             case "json":
-                prepared = prepare_json(source, scratch, print)
+                prepared = prepare_json(source, scratch, not existing, print)
             case _:
                 prepared = prepare_delimited(source, existing, scratch, print)
     except (SqlError, CommandError, OSError, pa.ArrowInvalid) as error:

@@ -18,6 +18,6 @@ def column_names(given: Sequence[str], tell: Callable[[str], object]) -> list[st
             number += 1
             name = f"{wanted[: _LONGEST_NAME - len(str(number)) - 1]}_{number}"
         if name != wanted:
-            tell(f"Column {position}, '{wanted}', is named '{name}'.")
+            tell(f"Column {position}, '{wanted[:200]}', is named '{name}'.")
         names[name.lower()] = name
     return list(names.values())

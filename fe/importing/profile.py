@@ -46,6 +46,11 @@ class Extent:
         elif kind == "date":
             self.time_of_day |= longest(values) > 10
 
+    @property
+    def may_round(self) -> bool:
+        """An exponent makes the column a DOUBLE, in which long whole numbers are not exact."""
+        return self.exponent and self.whole_digits > 15
+
     def type(self, kind: str) -> str | None:
         digits = self.whole_digits + self.scale
         fraction = f"({min(self.scale, 6)})" if self.scale else ""
@@ -60,6 +65,10 @@ class Extent:
         if digits <= 18:
             return f"DECIMAL(18,{self.scale})" if self.scale else "BIGINT"
         return f"DECIMAL(38,{self.scale})" if digits <= 38 else None
+
+
+def rounding_notice(name: str) -> str:
+    return f"Column '{name}' is DOUBLE because of an exponent; numbers of over 15 digits may round."
 
 
 def longest(values: pa.Array) -> int:

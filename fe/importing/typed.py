@@ -15,7 +15,7 @@ from pyarrow import parquet
 
 from fe.errors import CommandError
 from fe.importing.names import column_names
-from fe.importing.profile import Extent, longest, text_type
+from fe.importing.profile import Extent, longest, rounding_notice, text_type
 from fe.importing.source import Prepared, Source
 from fe.importing.spellings import matching
 from qe.loading.json_rows import documents, invalid_json
@@ -101,7 +101,9 @@ class _Member:
                 extent.widen(kind, pc.ascii_trim(values, '"'))
 
 
-def prepare_json(source: Source, scratch: Path, tell: Callable[[str], object]) -> Prepared:
+def prepare_json(
+    source: Source, scratch: Path, creates: bool, tell: Callable[[str], object]
+) -> Prepared:
     """The copy that is sent is the same text, uncompressed and in UTF-8."""
     decode = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
     members: dict[str, _Member] = defaultdict(_Member)
@@ -115,7 +117,11 @@ def prepare_json(source: Source, scratch: Path, tell: Callable[[str], object]) -
             members[names.setdefault(key.lower(), key)].add(bytes(value))
     if not members:
         raise CommandError("the file has no rows")
-    return _prepared(scratch, "json", [(key, each.type()) for key, each in members.items()], tell)
+    columns = [(key, member.type()) for key, member in members.items()]
+    for key, member in members.items():
+        if creates and member.kinds.get("number", Extent()).may_round:
+            tell(rounding_notice(key))
+    return _prepared(scratch, "json", columns, tell)
 
 
 def _copied(chunks: Iterator[bytes], path: Path) -> Iterator[bytes]:

@@ -21,6 +21,11 @@ from qe.loading.streams import is_transcoded, original_bytes
 from qe.storage.arrays import array_of, stored_type
 
 _NULL_REFUSED = Fault(Er.WARN_NULL_TO_NOTNULL, "NULL is not allowed")
+_ROUNDED = Fault(
+    Er.WARN_DATA_TRUNCATED, "A time finer than microseconds was rounded", harmless=True
+)
+_FINER_THAN_MICROS = re.compile(r":\d\d\.\d{6}0*[1-9]")
+_TIMES = (Kind.DATETIME, Kind.TIMESTAMP, Kind.TIME)
 _EMPTY, _NULL = pa.scalar(b"", pa.binary()), pa.scalar(None, pa.binary())
 _WARNINGS_PER_BATCH = 1024
 _BOOLEANS = {"true": "1", "false": "0"}
@@ -100,7 +105,12 @@ class Converter:
             text = data.decode()
         except UnicodeDecodeError as error:
             return _undecodable(data, error.start, column, self._charset)
-        return _json(text) if field.is_json else stored(_respelled(text, column), column)
+        if field.is_json:
+            return _json(text)
+        value, fault = stored(_respelled(text, column), column)
+        if not fault and column.type.kind in _TIMES and _FINER_THAN_MICROS.search(text):
+            return value, _ROUNDED
+        return value, fault
 
 
 def _respelled(text: str, column: Destination) -> str:

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from analysis.base.errors import Er, SqlError
+from analysis.base.errors import Condition, Er, SqlError
 from qe.loading.quick_csv import QuickCsv
-from qe.loading.records import LONGEST_RECORD, Records, Tally, columns_of, unreadable
+from qe.loading.records import LONGEST_RECORD, Records, Tally, Warn, columns_of, unreadable
 from qe.loading.tokenizer import BrokenQuote, Dialect, Tokenizer
 
 _NEWLINES = (b"\r\n", b"\n", b"\r")
@@ -38,6 +38,7 @@ class Row(NamedTuple):
 
 def sample_rows(sample: bytes, dialect: Dialect, skipped: int) -> Iterator[Row]:
     """The rows as `read_delimited` splits them, for one who does not yet know their width."""
+    sample = sample.rstrip(b"\r\n")
     tokenizer, position, line = Tokenizer(dialect), 0, 0
     while position < len(sample):
         end = position + (tokenizer.line_length(sample, position) or len(sample))
@@ -54,6 +55,22 @@ def sample_rows(sample: bytes, dialect: Dialect, skipped: int) -> Iterator[Row]:
         cells = [(field or b"").decode(errors="ignore") for field in fields]
         yield Row(before, line + (not sample.endswith(dialect.terminator, 0, end)), cells, fault)
         position = end
+
+
+def with_header_checked(
+    chunks: Iterator[bytes], dialect: Dialect, names: Sequence[str], warn: Warn
+) -> Iterator[bytes]:
+    """Doris skips the header and goes by position, which is a surprise if the two disagree."""
+    first = next(chunks, b"")
+    header = next(sample_rows(first, as_saved(dialect, first, len(names), 1), 0), None)
+    wanted = [name.lower() for name in names]
+    for position, cell in enumerate(header.cells[: len(names)] if header else ()):
+        if (name := cell.strip().lower()) in wanted and name != wanted[position]:
+            message = f"Field {position + 1}, '{cell}', was loaded as '{names[position]}'"
+            advice = "the header is only skipped, so list the columns in the file's order"
+            warn(Condition("Warning", Er.WRONG_ARGUMENTS, f"{message}: {advice}"))
+            break
+    return itertools.chain([first], chunks)
 
 
 def _not_closed(broken: BrokenQuote, line: int) -> SqlError:

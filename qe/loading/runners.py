@@ -13,12 +13,13 @@ from analysis.bound.queries import Select, TableScan
 from analysis.catalog.schema import Storage
 from analysis.catalog.snapshot import StaleCatalog
 from analysis.statements.loading.bound import BoundLoad
+from analysis.statements.loading.options import HEADER_LINES
 from qe.base.results import Done
 from qe.base.uploads import Upload
 from qe.lineage import recording
 from qe.loading.columnar import read_arrow, read_parquet
 from qe.loading.conversion import Converter
-from qe.loading.delimited import read_delimited
+from qe.loading.delimited import read_delimited, with_header_checked
 from qe.loading.inflation import Inflation
 from qe.loading.json_rows import read_json
 from qe.loading.labels import labelled
@@ -112,6 +113,8 @@ def _records(
         verbatim = [field.is_json for field in load.fields]
         return read_json(text, names, verbatim, options, tally, warn)
     dialect = Dialect.of(load.layout, mysql=options.format is None)
+    if HEADER_LINES.get(options.format or ""):
+        text = with_header_checked(text, dialect, names, warn)
     return read_delimited(text, dialect, names, load.layout.skipped_lines, tally)
 
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.fe.test_import import portico
 from tests.harness.support import Client, program
 
 SCHEMA = r"""
@@ -84,6 +85,14 @@ def test_a_dump_with_replication_state_restores(db, mysql):
     tool("mysql", db, script=dump.replace(b"`root`@`localhost`", b"`root`@`%`"))
     assert contents(db) == contents(mysql)
     assert db.value("SELECT @@gtid_purged") == ""
+
+
+def test_portico_sql_restores_a_dump(db, mysql, tmp_path):
+    tool("mysql", mysql, script=SCHEMA.encode())
+    dump = tool("mysqldump", mysql, "--force").stdout
+    (path := tmp_path / "dump.sql").write_bytes(dump.replace(b"`root`@`localhost`", b"`root`@`%`"))
+    assert portico(db.server, "sql", "-D", db.database, "-e", f"source {path}").stderr == ""
+    assert contents(db) == contents(mysql)
 
 
 def test_a_forced_restore_loses_only_what_is_not_supported(db, mysql):

@@ -1,6 +1,7 @@
 """Files and scripts as other programs write them, by each route that takes them."""
 
 import datetime as dt
+import functools
 import io
 import json
 from decimal import Decimal
@@ -180,3 +181,20 @@ def test_source(server, db, tmp_path):
     assert "at line 2 of bad.sql" in done.stderr
     for name, cause in [("loop.sql", "nested more than"), ("absent.sql", "No such file")]:
         assert cause in portico(server, "sql", "-e", f"source {name}", cwd=tmp_path).stderr
+
+
+def test_rounding_is_pointed_out(read, capsys):
+    nanos = as_parquet({"at": pa.array([1000, 1600], pa.timestamp("ns"))})
+    assert [at.microsecond for (at,) in read(nanos)] == [1, 2]
+    assert capsys.readouterr().err.endswith("was rounded for column 'at' at row 2\n")
+    for data in ("a,n\nx,1e3\ny,9007199254740993\n", '{"n":1e3}{"n":9007199254740993}'):
+        read(data)
+        assert "Column 'n' is DOUBLE because of an exponent" in capsys.readouterr().out
+
+
+def test_stream_load_warns_of_a_header_in_another_order(server, db):
+    db.run("CREATE TABLE t (a INT, b INT)")
+    load = functools.partial(put, server, f"{db.database}/t", b"B\ta\n1\t2\n")
+    assert "'B', was loaded as 'a'" in load("format:csv_with_names")["Warnings"][0]
+    assert "Warnings" not in load("format:csv_with_names", "columns:b,a")
+    assert db.rows("SELECT * FROM t ORDER BY a") == [(1, 2), (2, 1)]
