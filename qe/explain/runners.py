@@ -85,18 +85,26 @@ def _physical(explained: BoundExplain, execution: Execution) -> PlanNode:
 
 def _show_partitions(plan: PlanNode, scans: Iterable[PartitionScan]) -> None:
     """The engine does not say which of several scans of one table an operator is."""
-    shares: dict[str, dict[str, None]] = defaultdict(dict)
+    by_table: dict[str, list[PartitionScan]] = defaultdict(list)
     for each in scans:
-        shares[full_name(each.scan.table)][f"{len(each.names)}/{each.total}"] = None
+        by_table[full_name(each.scan.table)].append(each)
     operators = list(_operators(plan))
-    for table, found in shares.items():
+    for table, found in by_table.items():
         nodes = [node for node in operators if node.details.get("table") == table]
         if not nodes:  # the engine has seen from its statistics that no row can match
             empty = next((node for node in operators if node.operator == "Empty Result"), plan)
             nodes = [PlanNode("Skipped Scan", {"table": table})]
             empty.children += nodes
+        read = _either(f"{each.read}/{each.total}" for each in found)
+        matching = _either(f"{len(each.names)}/{each.total}" for each in found)
         for node in nodes:
-            node.details["partitions"] = " or ".join(found)
+            node.details["partitions"] = read
+            if matching != read:
+                node.details["matching"] = matching
+
+
+def _either(shares: Iterable[str]) -> str:
+    return " or ".join(dict.fromkeys(shares))
 
 
 def _operators(plan: PlanNode) -> Iterator[PlanNode]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -27,6 +27,7 @@ from analysis.ddl.partitions.points import (
     ranks,
     value_rank,
 )
+from analysis.functions.conversion.strings import collation_key
 from analysis.syntax import nodes
 from analysis.syntax.parser import parse_expression
 from analysis.values.temporal import midnight
@@ -43,7 +44,8 @@ _MIRRORED: dict[Primitive, Primitive] = {"=": "=", "<": ">", "<=": ">=", ">": "<
 @dataclass(frozen=True, slots=True)
 class PartitionScan:
     scan: TableScan
-    names: tuple[str, ...]  # those that are left to read
+    names: tuple[str, ...]  # those that can hold a matching row
+    read: int  # by an engine that skips rows by the bounds of their columns alone
     total: int
     filtered: bool  # a PARTITION clause or a condition on a partition key narrows it
 
@@ -102,15 +104,20 @@ def prune(
     evaluate: Evaluator,
 ) -> PartitionScan:
     pruner = _Pruner(analyzer, scan, evaluate)
-    spans = pruner.all_of(conditions)
-    chosen = {name.lower() for name in scan.partitions}
-    names = tuple(
-        partition.name
-        for number, partition in enumerate(partitions)
-        if (not chosen or partition.name.lower() in chosen)
-        and _common(spans, pruner.extent(partition, number, spans))
-    )
-    return PartitionScan(scan, names, len(partitions), bool(chosen) or spans != [_EVERYTHING])
+
+    def left(spans: Sequence[Span], chosen: Collection[str]) -> tuple[str, ...]:
+        return tuple(
+            partition.name
+            for number, partition in enumerate(partitions)
+            if (not chosen or partition.name.lower() in chosen)
+            and _common(spans, pruner.extent(partition, number, spans))
+        )
+
+    spans, chosen = pruner.all_of(conditions), {name.lower() for name in scan.partitions}
+    bounds = _Pruner(analyzer, scan, evaluate, by_bounds=True)
+    read = left(bounds.all_of(conditions), bounds.read_for(chosen))
+    filtered = bool(chosen) or spans != [_EVERYTHING]
+    return PartitionScan(scan, left(spans, chosen), len(read), len(partitions), filtered)
 
 
 def _common(these: Sequence[Span], those: Sequence[Span]) -> list[Span]:
@@ -138,16 +145,41 @@ def _uncast(expr: Expr) -> Expr:
 
 
 class _Pruner:
-    def __init__(self, analyzer: Analyzer, scan: TableScan, evaluate: Evaluator) -> None:
+    """With `by_bounds`, it goes only by what follows from a column's least and greatest value."""
+
+    def __init__(
+        self, analyzer: Analyzer, scan: TableScan, evaluate: Evaluator, *, by_bounds: bool = False
+    ) -> None:
         table, row = scan.table, scanned_row(scan.table, scan.columns)
         self._partitioning = partitioning_of(table)
         self._types = key_types(table, self._partitioning)
         self._key = next(iter(keys_of(analyzer, table, row)), None)
         self._evaluate = evaluate
         self._rising: tuple[Expr, Callable[[dt.datetime], int]] | None = None
+        self._function = ""
         match [parse_expression(sql) for sql in self._partitioning.expressions]:
             case [nodes.Call(name, (nodes.ColumnName(column),))] if name in RISING_FUNCTIONS:
                 self._rising = row[column], RISING_FUNCTIONS[name]
+                self._function = name
+        if by_bounds and not (self._is_compared_as_stored() or self._function == "YEAR"):
+            self._key = None
+
+    def _is_compared_as_stored(self) -> bool:
+        key = self._key
+        return isinstance(key, ColumnRef) and (not key.type.is_string or collation_key(key) == key)
+
+    def read_for(self, chosen: set[str]) -> Collection[str]:
+        """The partitions that bounds leave for a PARTITION clause. Empty if they leave all."""
+        declared = [each.name.lower() for each in self._partitioning.partitions]
+        method = self._partitioning.method
+        if not chosen or not chosen.issubset(declared):
+            return ()
+        if method == "RANGE" and self._function == "TO_DAYS":
+            numbers = sorted(map(declared.index, chosen))
+            return declared[numbers[0] : numbers[-1] + 1]
+        by_year = method == "RANGE" and self._function == "YEAR"
+        by_column = method in ("RANGE", "LIST") and self._is_compared_as_stored()
+        return chosen if by_year or by_column else ()
 
     def extent(self, partition: Partition, number: int, wanted: Sequence[Span]) -> list[Span]:
         """The values of the first key that the partition can hold."""

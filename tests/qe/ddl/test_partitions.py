@@ -115,3 +115,42 @@ def test_pruning_keeps_every_partition_that_has_a_matching_row(db, clause):
         needed = db.value(f"SELECT {' + '.join(parts)}")
         [figure] = pruned(db, f"SELECT * FROM t WHERE {where}") or ["0/3"]
         assert int(figure[0]) >= needed, where
+
+
+def test_explain_counts_as_read_what_the_engine_cannot_skip(db):
+    def ranges(first, second):
+        ends = enumerate((first, second, "MAXVALUE"))
+        return ", ".join(f"PARTITION p{n} VALUES LESS THAN ({end})" for n, end in ends)
+
+    letters = ", ".join(f"PARTITION p{n} VALUES IN ('{letter}')" for n, letter in enumerate("abc"))
+    days = ranges("TO_DAYS('2021-01-01')", "TO_DAYS('2022-01-01')")
+    skips, reads_all = ["1/3"], ["3/3", "1/3"]
+    expected = {
+        "HASH (n) PARTITIONS 3": {"PARTITION (p1)": reads_all, "WHERE n = 1": skips},
+        f"LIST COLUMNS (exact) ({letters})": {"PARTITION (p1)": skips},
+        f"LIST COLUMNS (caseless) ({letters})": {"PARTITION (p1)": reads_all},
+        f"LIST COLUMNS (padded) ({letters})": {"PARTITION (p1)": reads_all},
+        f"RANGE (MONTH(d)) ({ranges(2, 3)})": {
+            "PARTITION (p1)": reads_all,
+            "WHERE MONTH(d) = 2": reads_all,
+        },
+        f"RANGE (YEAR(d)) ({ranges(2021, 2022)})": {
+            "PARTITION (p1)": skips,
+            "WHERE YEAR(d) = 2021": skips,
+        },
+        f"RANGE (TO_DAYS(d)) ({days})": {
+            "PARTITION (p1)": skips,
+            "PARTITION (p0, p2)": ["3/3", "2/3"],
+            "WHERE d = '2021-02-01'": skips,
+            "WHERE TO_DAYS(d) = 738200": reads_all,
+        },
+    }
+    for clause, figures in expected.items():
+        db.run(
+            "DROP TABLE IF EXISTS t FORCE",
+            "CREATE TABLE t (n INT, d DATE, exact VARCHAR(5), padded VARCHAR(5) COLLATE"
+            f" utf8mb4_bin, caseless VARCHAR(5) COLLATE utf8mb4_0900_ai_ci) PARTITION BY {clause}",
+        )
+        for choice, figure in figures.items():
+            plan = str(db.rows(f"EXPLAIN SELECT * FROM t {choice}"))
+            assert re.findall(r"(?:partitions|matching)=(\d/\d)", plan) == figure, (clause, choice)
