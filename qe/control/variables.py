@@ -18,6 +18,7 @@ from qe.session.context import ConnectContext
 from qe.session.execution import Execution
 from qe.session.variables.definitions import HINTABLE, VARIABLES, canonical_name
 from qe.session.variables.kinds import wrong_value
+from qe.workload.allowances import warn_if_overruled
 from qe.workload.groups import usable_group
 
 Changes = dict[str, VariableValue]
@@ -62,6 +63,8 @@ def _checked(name: str, value: Literal | None, scope: str, execution: Execution)
         return {}
     if group := changes.get("workload_group"):
         usable_group(execution, str(group))
+    if name == "query_timeout" and scope != "GLOBAL" and value is not None:
+        warn_if_overruled(execution, int(changes[name] or 0))
     if isinstance(raw, int) and isinstance(changes[name], int) and changes[name] != raw:
         if "STRICT_ALL_TABLES" in execution.connection.variables.sql_mode:
             raise wrong_value(name, raw)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 
-from analysis.base.errors import Er, SqlError
+from analysis.base.errors import Condition, Er, SqlError
 from analysis.catalog.accounts import Account, UserProperties
 from qe.security.authorization import Authority
 from qe.session.execution import Execution
@@ -61,6 +61,14 @@ def _refusal(execution: Execution, account: Account) -> SqlError | None:
         message = f"User {user} already has more than 'max_user_connections' active connections"
         return SqlError(Er.TOO_MANY_USER_CONNECTIONS, message)
     return None
+
+
+def warn_if_overruled(execution: Execution, seconds: int) -> None:
+    """Of a `query_timeout` that is longer than its user's, and so is not in force."""
+    properties = execution.snapshot.get(UserProperties, execution.connection.user)
+    if properties and (limit := properties.query_timeout) and not 0 < seconds <= limit:
+        message = f"query_timeout cannot exceed the user's limit of {limit} s, which stays in force"
+        execution.connection.warn(Condition("Warning", Er.WRONG_VALUE_FOR_VAR, message))
 
 
 def allowed_seconds(execution: Execution, *, reads: bool) -> float:

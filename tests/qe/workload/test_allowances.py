@@ -63,7 +63,9 @@ def test_connections_of_one_user(db, user, limit, number):
 
 def test_a_user_cannot_lift_the_time_limit(db, user):
     db.run(f"SET PROPERTY FOR '{user.name}' 'query_timeout' = '1'")
-    user.run("SET query_timeout = 0")
+    for seconds, warnings in ((1, []), (2, [1231]), (0, [1231])):
+        user.run(f"SET query_timeout = {seconds}")
+        assert [code for _, code, _ in user.rows("SHOW WARNINGS")] == warnings
     assert user.error("SELECT /*+ SET_VAR(query_timeout = 99) */ SLEEP(30)")[0] == 3024
 
 
