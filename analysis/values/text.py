@@ -20,7 +20,8 @@ _BEYOND_16_BITS = re.compile("[^\0-\uffff]")
 
 _UNIT_BYTES = {"ucs2": 2, "utf16": 2, "utf32": 4}  # too few bytes get zeros before them
 
-_STROKES = str.maketrans("ØĐÐŁĦ", "ODDLH")
+_STROKES = str.maketrans("ØĐÐŁĦĿҐ", "ODDLHLГ")
+_HIRAGANA, _TO_KATAKANA = ("ぁ", "ゖ"), 0x60
 _SWEDISH = dict(zip("ÅÄÆÖÜÐØÞ", "[\\\\]YDØÞ", strict=True)) | {"ß": "ß", "Ÿ": "ÿ"}
 _SWEDISH |= {letter: letter for letter in "ŠŽŒšžœŸÿµƒ"}
 
@@ -114,13 +115,32 @@ def _weigher(name: str) -> Callable[[str], str]:
         return functools.cache(functools.partial(_chinese_weight, collation.charset))
     if name == "latin1_swedish_ci":
         return functools.cache(_swedish_weight)
-    if collation.order is Order.ACCENTS or name == "utf8mb3_tolower_ci":
+    if name == "utf8mb3_tolower_ci":
         return functools.cache(_upper)
     if name == "utf8mb3_general_mysql500_ci":
         return functools.cache(lambda letter: letter if letter == "ß" else _general_weight(letter))
     if collation.order is Order.WEIGHTS:
         return functools.cache(_general_weight)
-    return functools.cache(functools.partial(_plain_letter, collation.language.letters))
+    plain = functools.partial(_plain_letter, collation.language.letters)
+    weigh = _upper if collation.order is Order.ACCENTS else plain
+    if not collation.charset.startswith("utf"):
+        return functools.cache(weigh)
+    kept = "" if collation.has_dotted_capital else "ı"  # only in Turkish is I its capital
+    return functools.cache(lambda letter: letter if letter == kept else weigh(_usual_form(letter)))
+
+
+def _usual_form(letter: str) -> str:
+    """To the Unicode Collation Algorithm, width, shape, size and kind of kana are like case."""
+    # Signs stay as they are, or a wide one in a pattern would become a wildcard or an escape.
+    if letter.isalnum() and len(usual := unicodedata.normalize("NFKC", letter)) == 1:
+        letter = usual
+    if letter.isdecimal():
+        return str(int(letter))
+    if _HIRAGANA[0] <= letter <= _HIRAGANA[1]:
+        letter = chr(ord(letter) + _TO_KATAKANA)
+    if (name := unicodedata.name(letter, "")).startswith("KATAKANA LETTER SMALL"):
+        return unicodedata.lookup(name.replace("SMALL ", ""))
+    return "ß" if letter == "ẞ" else letter
 
 
 def _upper(letter: str) -> str:
@@ -135,7 +155,9 @@ def _base_letter(letter: str) -> str:
 
 
 def _plain_letter(distinct: str, letter: str) -> str:
-    """The Unicode Collation Algorithm takes a stroke for an accent too."""
+    """The Unicode Collation Algorithm takes a stroke, or a kana's voicing, for an accent too."""
+    if "ァ" <= letter <= "ヺ":
+        return unicodedata.normalize("NFD", letter)[0]
     if _upper(letter) in distinct:
         return _upper(letter)
     return _base_letter(letter).translate(_STROKES)

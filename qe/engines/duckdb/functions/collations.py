@@ -25,8 +25,8 @@ _SHORT = 32  # characters, up to which a pattern is the quickest test
 # As ranges of a regular expression: letters that are an ASCII one with an accent,
 ACCENTED = "À-ÅÇ-ÏÑ-ÖÙ-Ýà-åç-ïñ-öù-ýÿ-ďĒ-ĥĨ-İĴ-ķĹ-ľŃ-ňŌ-őŔ-ťŨ-ž"
 # signs that have no case, and characters that have no accent to lose.
-_SIGNS = "¡-´‐-‧€-€"
-_UNACCENTED = "А-я、-〿ぁ-ヿ一-鿿가-힣"
+_SIGNS = "¡-©«-±´-´‐-‧€-€"
+_UNACCENTED = "А-я、-〵ぁ-ヿ一-鿿가-힣"
 _RESPELLED = {"ß": "ss", "æÆ": "ae", "œŒ": "oe", "øØ": "o", "łŁ": "l", "đĐ": "d"}
 
 _ROOT, _LETTERS = "en", 1
@@ -93,8 +93,9 @@ def _compared(operator: Primitive, keys: Sequence[str]) -> str:
 
 
 def _icu_key(value: str, levels: object, locale: object) -> str:
-    """In hexadecimal."""
-    return f"icu_sort_key({value}, '{locale}-u-ks-level{levels}')"
+    """In hexadecimal. ICU alone ignores Catalan's dot after an L, unless a joiner parts them."""
+    parted = f"replace({value}, '·', '\N{COMBINING GRAPHEME JOINER}·')"
+    return f"icu_sort_key({parted}, '{locale}-u-ks-level{levels}')"
 
 
 @functools.cache
@@ -130,14 +131,18 @@ def key_of_start(key: Expr, text: str) -> str | None:
     return f"CASE WHEN {IS_ASCII.format(start)} THEN {_icu_key(start, _LETTERS, _ROOT)} END"
 
 
-def _weighs_as_capitals(collation: str, ranges: str, form: str) -> bool:
-    """Judged by the first 64 characters of each range, beyond which a script has no exceptions."""
-    for first, last in zip(ranges[::3], ranges[2::3], strict=True):
-        for letter in map(chr, range(ord(first), min(ord(last) + 1, ord(first) + 64))):
-            bare = unicodedata.normalize("NFD", letter)[0] if form == "bare" else letter
-            if weights(letter, collation) != bare.upper():
-                return False
-    return True
+def _weighed_as_capitals(collation: str, ranges: str, form: str) -> str:
+    """Those ranges, each judged by 64 characters, beyond which a script has no exceptions."""
+
+    def agrees(letter: str) -> bool:
+        bare = unicodedata.normalize("NFD", letter)[0] if form == "bare" else letter
+        return weights(letter, collation) == bare.upper()
+
+    return "".join(
+        f"{first}-{last}"
+        for first, last in zip(ranges[::3], ranges[2::3], strict=True)
+        if all(agrees(chr(code)) for code in range(ord(first), ord(last) + 1)[:64])
+    )
 
 
 @functools.cache
@@ -145,13 +150,14 @@ def _weights(collation: str) -> str:
     is_turkish = COLLATIONS[collation].has_dotted_capital
     plain = "upper(replace({0}, 'i', 'İ'))" if is_turkish else "upper({0})"
     ways = [f"WHEN {IS_ASCII} THEN {plain}"]
-    if not is_turkish and _weighs_as_capitals(collation, _SIGNS, "whole"):
+    if not is_turkish:
+        signs = _weighed_as_capitals(collation, _SIGNS, "whole")
         for ranges, form, native in (
             (ACCENTED, "bare", "upper(strip_accents({0}))"),
             (_UNACCENTED, "whole", plain),
         ):
-            if _weighs_as_capitals(collation, ranges, form):
-                usual = rf"regexp_full_match({{0}}, '[\x00-\x7f{_SIGNS}{ranges}]*')"
+            if letters := _weighed_as_capitals(collation, ranges, form):
+                usual = rf"regexp_full_match({{0}}, '[\x00-\x7f{signs}{letters}]*')"
                 ways.append(f"WHEN {usual} THEN {native}")
     other = rarely("{py}collation_weights({0}, {1})")
     return f"CASE {' '.join(ways)} WHEN {{0}} IS NOT NULL THEN {other} END"
