@@ -13,6 +13,7 @@ from analysis.bound.expressions import Expr
 from analysis.catalog.snapshot import StaleCatalog
 from analysis.grammar import Parsed, parse_statement
 from analysis.inspection.lineage.statements import stand_ins
+from analysis.passes.carrying import with_text_from
 from analysis.statement import BoundStatement, Effect, Statement
 from analysis.statements.prepare import BoundExecute
 from analysis.syntax.masking import mask_secrets
@@ -137,6 +138,7 @@ class StmtExecutor:
             statement, self._activity.prepared_in = prepared.statement, prepared.place
             environment.current_catalog, environment.current_database = prepared.place
             bound = self._bind(statement, bound.arguments, environment)
+            bound = with_text_from(prepared.stand_ins, bound)
             environment.repeatable = False
         if statement.DIAGNOSTIC:
             self._connection.warnings = self._connection.earlier_warnings

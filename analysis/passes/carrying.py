@@ -37,3 +37,11 @@ def with_twin(statement: Statement, bound: BoundStatement, analyzer: Analyzer) -
         inner = Carrying(stand_ins, twin.statement if isinstance(twin, BoundExplain) else None)
         return replace(bound, statement=replace(bound.statement, carrying=inner))
     return replace(bound, carrying=Carrying(stand_ins, twin))
+
+
+def with_text_from(stand_ins: tuple[Expr, ...], bound: BoundStatement) -> BoundStatement:
+    """Where the statement's own text came from stored columns, so may any of its values."""
+    if not stand_ins:
+        return bound
+    own = bound.carrying.stand_ins if bound.carrying else ()
+    return replace(bound, carrying=Carrying((*own, *stand_ins), None))

@@ -30,7 +30,9 @@ class PrepareStmt(Statement):
     def analyze(self, analyzer: Analyzer) -> BoundPrepare:
         if isinstance(self.source, str):
             return BoundPrepare(self.name, self.source)
-        value = analyzer.environment.user_variable(self.source.name).value
+        variable = analyzer.environment.user_variable(self.source.name)
+        analyzer.given(variable)  # so that the text carries its sources
+        value = variable.value
         if isinstance(value, bytes):
             value = value.decode(errors="surrogateescape")
         return BoundPrepare(self.name, "NULL" if value is None else str(value))

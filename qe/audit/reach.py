@@ -18,10 +18,12 @@ from analysis.statement import BoundStatement
 from analysis.statements.backup import BoundBackup
 from analysis.statements.ddl.bound import BoundDefinition
 from analysis.statements.explain import BoundExplain
-from analysis.statements.variables import BoundSet
+from analysis.statements.prepare import BoundPrepare
+from analysis.statements.variables import USER, BoundSet
 from analysis.statements.writes.bound import BoundInsert, Overwrite
 from analysis.statements.writes.truncate import BoundTruncate
 from qe.audit.identities import columns_of, id_of, name_of, names_in
+from qe.lineage.cascades import cascade_edges
 
 RETURNED, COPIED, TESTED = "RETURNED", "COPIED", "TESTED"
 
@@ -69,15 +71,15 @@ def reach_of(statement: BoundStatement, access: Access, snapshot: Snapshot) -> R
     named = replace(named, emptied=[id_of(whole(table)) for table in _emptied(statement)])
     if isinstance(statement, BoundDefinition) and statement.view_query is not None:
         return named
-    carried = carried_by(statement)
-    if not (access.read or carried or isinstance(statement, BoundDefinition)):
+    carried, cascaded = carried_by(statement), cascade_edges(statement)
+    if not (access.read or carried or cascaded or isinstance(statement, BoundDefinition)):
         return named
     written = written_edges(statement, names_views=True)
     moved = [edge for write in _moves(statement) for edge in written_edges(write)]
     return replace(
         named,
         reached=_reached(statement, access, written),
-        copies=_copies([*written, *moved], emptied=bool(named.emptied)),
+        copies=_copies([*written, *moved, *cascaded], renewing=bool(named.emptied or carried)),
         since=min((each.since for each in carried), default=None),
     )
 
@@ -87,15 +89,14 @@ def _reached(statement: BoundStatement, access: Access, written: list[Edge]) -> 
     tracer = Tracer(tree, names_views=True)
     shown = tree.outputs if statement.result_columns else ()
     returned, tested = tracer.sources([*shown, *loose]) if shown else (set(), set())
-    copied, _ = tracer.sources(value for _, value in tree.variable_flows())
+    copied, _ = tracer.sources(v for _, value in tree.variable_flows() for v in (value, *loose))
     for edge in written if any(statement.flows()) else ():
         if edge.source is not None:
             (copied if edge.kind is EdgeKind.DIRECT else tested).add(edge.source)
     for carried in carried_by(statement):
         tested |= carried.direct
     tested.update(place for place in access.read if place.column)
-    if not shown and not written and not copied:
-        returned = _kept_by_the_connection(statement, tracer)
+    returned |= _kept_by_the_connection(statement, tracer)
 
     kinds = dict.fromkeys(tested, TESTED)
     kinds |= dict.fromkeys(copied, COPIED) | dict.fromkeys(returned, RETURNED)
@@ -112,10 +113,14 @@ def _reached(statement: BoundStatement, access: Access, written: list[Edge]) -> 
 
 
 def _kept_by_the_connection(statement: BoundStatement, tracer: Tracer) -> set[Place]:
-    """A system variable is not followed, so what goes into one counts as handed over."""
-    if not isinstance(statement, BoundSet):
+    """What goes into a system variable, or into a statement's text, counts as handed over."""
+    if isinstance(statement, BoundPrepare):
+        return tracer.sources(carried_by(statement))[0]
+    tree, loose = traced(statement)
+    if not isinstance(tree, BoundSet):
         return set()
-    return tracer.sources([traced(statement)[0]])[0]
+    values = [each.value for each in tree.assignments if each.scope != USER and each.value]
+    return tracer.sources([*values, *loose])[0] if values else set()
 
 
 def _through_views(
@@ -133,13 +138,13 @@ def _through_views(
     return through
 
 
-def _copies(edges: Iterable[Edge], *, emptied: bool) -> dict[str, list[str]]:
-    """A column keeps what it had in any case, unless its table is emptied."""
+def _copies(edges: Iterable[Edge], *, renewing: bool) -> dict[str, list[str]]:
+    """A copy of a column into itself counts only where it may bring back what would be gone."""
     copies: dict[str, set[str]] = defaultdict(set)
     for edge in edges:
         if edge.source is None or edge.source.nature is Nature.FILE:
             continue
-        if edge.kind is EdgeKind.DIRECT and (emptied or edge.source != edge.target):
+        if edge.kind is EdgeKind.DIRECT and (renewing or edge.source != edge.target):
             copies[id_of(edge.target)].add(id_of(edge.source))
     return {target: sorted(ids) for target, ids in copies.items()}
 

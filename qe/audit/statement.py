@@ -5,12 +5,13 @@ from __future__ import annotations
 import weakref
 from dataclasses import replace
 
-from analysis.base.errors import SqlError
-from analysis.statement import Effect
+from analysis.base.errors import Er, SqlError
+from analysis.statement import BoundStatement, Effect
 from analysis.statements.transactions import BoundEnd
 from qe.audit.event import AuditEvent
 from qe.audit.identities import table_of
 from qe.audit.log import AuditLog
+from qe.audit.quoting import may_quote, with_quoted
 from qe.audit.reach import COPIED, RETURNED, TESTED, Reach, ids_of, reach_of
 from qe.audit.rendering import own_words
 from qe.base.results import Done, Sent
@@ -62,7 +63,7 @@ class StatementAudit:
         self._note_setting()
         event.conclude(outcome, self._execution.activity.seconds)
         if self._plan is not None:
-            event.reach = _as_it_went(event, outcome)
+            event.reach = _as_it_went(event, self._plan.bound, outcome)
         elif event.access.read or event.access.written:
             event.reach = ids_of(event.access)
         self._follow_transaction()
@@ -92,14 +93,14 @@ class StatementAudit:
             connection.uncommitted_copies += (event.query_id,)
 
 
-def _as_it_went(event: AuditEvent, outcome: Done | Sent | SqlError) -> Reach:
+def _as_it_went(event: AuditEvent, bound: BoundStatement, outcome: Done | Sent | SqlError) -> Reach:
     reach = event.reach
     if isinstance(outcome, SqlError):
-        if outcome.code.sqlstate.startswith(_REFUSALS) and not event.return_rows:
+        if _is_refusal(outcome.code) and not event.return_rows:
             return Reach(reach.ids)
         reach = Reach(reach.ids, reach.reached)
-        if "'" in outcome.message:  # as of a duplicate key, it may quote a value
-            return reach.with_kinds({COPIED: RETURNED})
+    if may_quote(outcome):
+        return with_quoted(reach, bound)
     if event.return_rows or event.affected_rows or not reach.reached:
         return reach
     if event.state == "OK" and not event.access.tables_written:  # it filled variables
@@ -111,6 +112,10 @@ def _as_it_went(event: AuditEvent, outcome: Done | Sent | SqlError) -> Reach:
         if (own := [source for source in sources if table_of(source) == table_of(target)])
     }
     return replace(reach.with_kinds({RETURNED: TESTED, COPIED: TESTED}), copies=kept)
+
+
+def _is_refusal(code: Er) -> bool:
+    return code.sqlstate.startswith(_REFUSALS) and code is not Er.WRONG_VALUE_FOR_VAR
 
 
 def record_rollback(execution: Execution, cause: str) -> None:

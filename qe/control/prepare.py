@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from analysis.base import types
 from analysis.base.errors import Er, SqlError
@@ -106,6 +107,8 @@ def run_prepare(statement: BoundPrepare, execution: Execution) -> Done:
         raise SqlError(Er.MAX_PREPARED_STMT_COUNT_REACHED, message)
     prepared = prepare(statement.text, execution)
     describe(prepared, execution)
+    if statement.carrying:
+        prepared = replace(prepared, stand_ins=statement.carrying.stand_ins)
     execution.connection.prepared[statement.name.lower()] = prepared
     return Done(info="Statement prepared")
 

@@ -23,6 +23,7 @@ from analysis.statements.ddl.bound import BoundDefinition
 from analysis.statements.loading.bound import BoundLoad
 from analysis.statements.writes.bound import BoundInsert, Overwrite
 from analysis.statements.writes.truncate import BoundTruncate
+from qe.lineage.cascades import cascade_edges
 from qe.lineage.links import Change, Link, table_key
 from qe.session.execution import Execution
 
@@ -31,7 +32,7 @@ _ROUTINE_SECONDS = 60
 
 def record(statement: BoundStatement, execution: Execution) -> None:
     """Call it within the statement's atomic step, once its rows are written."""
-    edges = _edges(statement)
+    edges = _edges(statement) + cascade_edges(statement)
     emptied = _emptied(statement, edges)
     edges += (edge for table in emptied for edge in formula_edges(table))
     moves, restored = tuple(_moves(statement)), tuple(_restored(statement))

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from analysis.base import collations
 from analysis.base.errors import Condition, SqlError
 from analysis.base.types import Coercibility
-from analysis.bound.expressions import Held, Literal
+from analysis.bound.expressions import Expr, Held, Literal
 from analysis.catalog.schema import INTERNAL, Database, Table
 from analysis.environment import VariableValue
 from analysis.grammar import Parsed
@@ -32,6 +32,7 @@ class PreparedStatement:
     statement: Statement
     parsed: Parsed
     place: tuple[str, str | None]  # the catalog and database that were current
+    stand_ins: tuple[Expr, ...] = ()  # for a text that was made from stored columns
 
 
 class ConnectContext:

@@ -47,6 +47,7 @@ def test_kinds(shop):
         ("SELECT m FROM k JOIN c ON m = email", ["c.email k.m RETURNED"]),
         ("SET @e = (SELECT email FROM c)", ["c.email c.email COPIED"]),
         ("SELECT @e", ["c.email c.email RETURNED"]),
+        ("SET @f = @e, div_precision_increment = LENGTH(@e)", ["c.email c.email RETURNED"]),
         ("EXPLAIN SELECT email FROM c", []),
         ("CREATE VIEW w AS SELECT email FROM c", []),
     ]:
@@ -61,6 +62,73 @@ def test_a_refusal_reaches_nothing_but_an_error_may_quote_a_value(shop):
     assert "a@b" in shop.error("INSERT INTO k SELECT email FROM c")[1]
     assert reached(shop) == ["c.email c.email RETURNED"]
     assert reached(shop, "SELECT m FROM k") == []
+
+
+def test_a_message_may_quote_a_value_that_was_only_checked(shop):
+    shop.run("ALTER TABLE c ADD n INT, ADD UNIQUE (email, n)", "UPDATE c SET n = 1")
+    shop.run("INSERT INTO c VALUES (2, 'a@b', 2)", "SET @e = (SELECT MAX(email) FROM c)")
+    for sql in (
+        "ALTER TABLE c MODIFY email INT",
+        "CREATE UNIQUE INDEX i ON c (email)",
+        "ALTER TABLE c ADD g INT AS (email) STORED",
+        "UPDATE c SET n = 1",
+        "INSERT INTO c (id) VALUES (2) ON DUPLICATE KEY UPDATE n = 1",
+        "SET sql_mode = @e",
+    ):
+        assert "a@b" in shop.error(sql)[1].lower(), sql
+        assert reached(shop) == ["c.email c.email RETURNED"], sql
+    shop.run("UPDATE c SET n = NULL")
+    for sql in ("UPDATE c SET id = 1", "ALTER TABLE c ADD UNIQUE ((id * 0))"):
+        assert shop.error(sql)[0] == 1062
+        assert reached(shop) == [], sql
+
+
+def test_a_warning_may_quote_a_value(shop):
+    shop.run("CREATE TABLE k (m VARCHAR(20) UNIQUE)")
+    fill = "INSERT IGNORE INTO k SELECT email FROM c"
+    assert reached(shop, fill) == ["c.email c.email COPIED"]
+    assert reached(shop, fill) == ["c.email c.email RETURNED"]
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        "UPDATE p JOIN c USING (id) SET k = email",
+        "INSERT INTO p VALUES (1, '') ON DUPLICATE KEY UPDATE k = (SELECT email FROM c)",
+    ],
+)
+def test_a_foreign_key_carries_a_value_to_all_descendants(shop, update):
+    key = "k VARCHAR(20) UNIQUE, FOREIGN KEY (k) REFERENCES {} (k) ON UPDATE {}"
+    shop.run(
+        "SET enforce_foreign_keys = ON",
+        "CREATE TABLE p (id INT PRIMARY KEY, k VARCHAR(20) UNIQUE)",
+        f"CREATE TABLE child ({key.format('p', 'CASCADE')})",
+        f"CREATE TABLE nulled ({key.format('p', 'SET NULL')})",
+        f"CREATE TABLE heir (g TEXT AS (UPPER(k)), {key.format('child', 'CASCADE')})",
+        "INSERT INTO p VALUES (1, 'x')",
+        *(f"INSERT INTO {table} (k) VALUES ('x')" for table in ("child", "nulled", "heir")),
+        update,
+    )
+    assert shop.rows("SELECT g FROM heir") == [("A@B",)]
+    assert reached(shop) == ["c.email heir.g RETURNED"]
+    assert reached(shop, "SELECT k FROM nulled") == []
+    edges = shop.rows(f"SHOW LINEAGE FOR {shop.database}.c.email DOWNSTREAM DIRECT")
+    targets = [f"{table.partition('.')[2]}.{column}" for table, column, *_ in edges]
+    assert targets == ["p.k", "child.k", "heir.k", "heir.g"]
+
+
+def test_a_variable_brings_a_value_back_to_the_column_that_lost_it(shop):
+    shop.run("CREATE TABLE k AS SELECT email AS m FROM c", "SELECT m INTO @m FROM k", "TRUNCATE k")
+    shop.run("INSERT INTO k VALUES (@m)")
+    assert reached(shop, "SELECT m FROM k") == ["c.email k.m RETURNED"]
+
+
+def test_a_value_in_the_text_of_a_prepared_statement(shop):
+    shop.run("CREATE TABLE k (m VARCHAR(20))")
+    shop.run("SELECT CONCAT('INSERT INTO k VALUES (', QUOTE(email), ')') INTO @text FROM c")
+    assert reached(shop, "PREPARE s FROM @text") == ["c.email c.email RETURNED"]
+    assert reached(shop, "SET @text = ''", "EXECUTE s") == ["c.email c.email COPIED"]
+    assert reached(shop, "SELECT m FROM k") == ["c.email k.m RETURNED"]
 
 
 def test_time(shop):
