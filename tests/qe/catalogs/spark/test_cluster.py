@@ -102,7 +102,7 @@ def outsider(cluster):
         patch.setattr(sys.modules["__main__"], "__file__", __file__, raising=False)
         from qe.engines.spark.link import Link, Remote
 
-    return Link(Remote(ExternalCatalog(0, "outside", (("remote", cluster.remote),))))
+    return Link(Remote(ExternalCatalog(0, "outside", (("remote", cluster.remote),))), lambda: None)
 
 
 @pytest.fixture(scope="module")
