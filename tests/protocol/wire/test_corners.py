@@ -18,7 +18,7 @@ from tests.harness.wire import STREAMED
 
 
 def audited(server, client):
-    lines = (server.data_dir / "log/fe.audit.log").read_text().splitlines()
+    lines = (server.data_dir / "log/fe.audit.log").read_bytes().splitlines()
     records = [r for r in map(json.loads, lines) if r["connection_id"] == client.id]
     return [record["stmt"] for record in records if record["stmt_type"] != "LOGIN"]
 
