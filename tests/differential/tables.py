@@ -2,6 +2,8 @@
 
 import random
 
+from tests.harness.reference_mysql import ZONES
+
 # For each sort of value: the columns that hold it, and some literals.
 COLUMNS = {
     "int": {"i": "INT", "k": "TINYINT", "b": "BIGINT"},
@@ -46,7 +48,7 @@ _CHANGES = [
         "06:30:00",
     )
 ]
-_ZONES = ["+00:00", "America/New_York", "Europe/Berlin", "Australia/Lord_Howe"]
+_ZONES = ["+00:00", *ZONES]
 _LONG = [str(sign * (179 * 10**16 + last)) for sign in (1, -1) for last in (1, 2, 3)] + ["7"]
 _DOCUMENTS = ['{"a": 1, "b": [1, 2]}', '{"a": "x"}', "[1, 2.5, null]", "3", '"ab"', "true", "[]"]
 

@@ -36,7 +36,7 @@ def internal_error(tmp_path, monkeypatch):
             ):
                 client.query("SELECT 1")
             [audit_log] = server.data_dir.rglob("fe.audit.log")
-            records = map(json.loads, audit_log.read_text().splitlines())
+            records = map(json.loads, audit_log.read_bytes().splitlines())
             [record] = (each for each in records if each["error_code"] == 1815)
             assert "RuntimeError: planted" in server.stderr
             assert "SESAME" not in server.stderr

@@ -135,6 +135,6 @@ def test_login_privileges_audit_and_labels_across_a_crash():
         assert put(server, "d/t", b"1\n", "label:one")["Status"] == "Label Already Exists"
         with Client(server) as root:
             assert root.rows("SELECT n FROM d.t") == [(1,)]
-        log = map(json.loads, (server.data_dir / "log/fe.audit.log").read_text().splitlines())
+        log = map(json.loads, (server.data_dir / "log/fe.audit.log").read_bytes().splitlines())
         loads = [(r["user"], r["state"]) for r in log if r["stmt_type"] == "STREAM_LOAD"]
         assert loads == [("loader", "ERR"), ("loader", "OK"), ("root", "ERR")]

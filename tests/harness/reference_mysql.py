@@ -2,13 +2,17 @@
 
 import contextlib
 import getpass
+import shutil
 import socket
 import subprocess
 import tempfile
 import time
+from pathlib import Path
 
 import pymysql
+from pymysql.constants import CLIENT
 
+ZONES = ["America/New_York", "Europe/Berlin", "Australia/Lord_Howe"]
 _OPTIONS = [
     "--bind-address=127.0.0.1",
     "--mysqlx=OFF",
@@ -30,9 +34,21 @@ def reference_mysql(mysqld, *options):
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
             try:
                 _wait_for(port, process)
+                _load_zones(mysqld, port)
                 yield port
             finally:
                 process.kill()
+
+
+def _load_zones(mysqld, port):
+    """A new MySQL knows no zone by name."""
+    converter = Path(shutil.which(mysqld)).with_name("mysql_tzinfo_to_sql")
+    login = {"user": "root", "database": "mysql", "client_flag": CLIENT.MULTI_STATEMENTS}
+    with pymysql.connect(host="127.0.0.1", port=port, autocommit=True, **login) as connection:
+        for zone in ZONES:
+            command = [converter, f"/usr/share/zoneinfo/{zone}", zone]
+            with connection.cursor() as cursor:
+                cursor.execute(subprocess.check_output(command, text=True))
 
 
 def _free_port():

@@ -15,7 +15,7 @@ from pymysql.constants import COMMAND
 from benchmarks import faults
 from fe.testing import temporary_server
 from qe.base.errors import StartupError
-from qe.base.folder import DATA_FILE, FORMAT_FILE, WAL_FILE, DataFolder
+from qe.base.folder import DATA_FILE, FORMAT, FORMAT_FILE, WAL_FILE, DataFolder
 from qe.settings import MB, Settings
 from qe.storage.store import Store
 from tests.harness.support import Client
@@ -146,8 +146,8 @@ def test_a_backup_taken_under_writes_can_be_served(own, tmp_path):
 def test_a_folder_that_is_locked_newer_or_damaged_is_refused(own, tmp_path):
     with pytest.raises(StartupError, match="is locked"):
         Store(Settings(data_dir=own.data_dir), ())
-    (tmp_path / FORMAT_FILE).write_text("2\n")
-    with pytest.raises(StartupError, match=r"newer format \(2\)"):
+    (tmp_path / FORMAT_FILE).write_text(f"{FORMAT + 1}\n")
+    with pytest.raises(StartupError, match=rf"newer format \({FORMAT + 1}\)"):
         Store(Settings(data_dir=tmp_path), ())
     (tmp_path / FORMAT_FILE).write_text("1\n")
     (tmp_path / DATA_FILE).write_text("not a database" * 1000)
