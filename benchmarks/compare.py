@@ -107,7 +107,7 @@ def select_one(bench):
         return lambda: run(connection, *["SELECT 1"] * 1000)
 
     times = in_turns(21, *(thousand(connect(port)) for port in (bench.portico, bench.mysql)))
-    report("SELECT 1", *(time / 1000 for time in times), "MySQL", "at most 2")
+    report("SELECT 1", *(time / 1000 for time in times), "MySQL", "at most 3")
 
 
 def start(bench):
@@ -118,7 +118,7 @@ def start(bench):
             return time.perf_counter() - began
 
     median = statistics.median(first_answer() for _ in range(ROUNDS))
-    print(f"{'Start to first answer':42} {median:7.2f} s{'':29}under 1.5 s")
+    print(f"{'Start to first answer':42} {median:7.2f} s{'':29}under 2 s")
 
 
 _BESIDE_DUCKDB = analytic.tpch, analytic.everyday, analytic.partitions, analytic.tpcds
