@@ -132,7 +132,7 @@ def _whole(expr: Expr, limits: tuple[int, int]) -> Expr:
     """An integer of any width. What was no integer is rounded, and kept within the limits."""
     if is_textual(expr) and expr.type.kind is not Kind.JSON:
         return apply("text_to_integer", types.LARGEINT, scalar_text(expr))
-    if expr.type.is_temporal and expr.type.scale:
+    if expr.type.is_temporal and expr.type.scale and not _adds_an_interval(expr):
         name: Primitive = "time_rounded" if expr.type.kind is Kind.TIME else "datetime_rounded"
         expr = apply(name, replace(expr.type, scale=0), expr, literal_of(0))
     number = member_number(expr) if expr.type.members else as_number(expr)
@@ -143,6 +143,12 @@ def _whole(expr: Expr, limits: tuple[int, int]) -> Expr:
     if whole_digits(number.type) < 18:
         return cast(number, types.BIGINT)
     return _within(cast(number, types.LARGEINT), limits)
+
+
+def _adds_an_interval(expr: Expr) -> bool:
+    """MySQL rounds the digits of such a sum as a number's, so that 59.9 seconds become 60."""
+    sums = ("add_months", "add_days", "add_microseconds", "time_plus", "time_plus_or_null")
+    return isinstance(expr, Call) and expr.name in sums
 
 
 def _within(integer: Expr, limits: tuple[int, int]) -> Expr:
