@@ -94,6 +94,9 @@ class Worker:
         except pymysql.Error as error:
             if error.args[0] not in _CONNECTION_LOST:
                 raise
+        except AttributeError:  # PyMySQL ends a file's upload on the socket that it has just lost
+            if connection.open:
+                raise
         finally:
             self.busy.set()
 
